@@ -1,0 +1,68 @@
+version: "2"
+
+linters:
+  default: standard
+  enable:
+    - bodyclose
+    - depguard
+    - errorlint
+    - ginkgolinter
+    - misspell
+    - nolintlint
+    - revive
+    - unconvert
+    - unparam
+  settings:
+    errcheck:
+      exclude-functions:
+        - fmt.Fprint
+        - fmt.Fprintf
+        - fmt.Fprintln
+    revive:
+      rules:
+        - name: exported
+        - name: package-comments
+        - name: context-as-argument
+        - name: error-return
+        - name: indent-error-flow
+        - name: receiver-naming
+        - name: var-naming
+    staticcheck:
+      checks: [all, -ST1005] # Errors end in a remedy, which is a sentence.
+    depguard:
+      rules:
+        evidence-knows-nothing-of-how-it-was-made:
+          files: ["**/evidence/**", "!$test"]
+          deny:
+            - pkg: github.com/labspec/labspec/harness
+            - pkg: github.com/labspec/labspec/fakes
+            - pkg: github.com/labspec/labspec/experiments
+        the-auditor-is-independent:
+          list-mode: strict
+          files: ["**/evidence/audit/**", "!$test"]
+          allow:
+            - $gostd
+            - github.com/go-json-experiment/json
+            - github.com/labspec/labspec/evidence$
+        only-specs-use-ginkgo:
+          files: ["$all", "!$test", "!**/harness/spec/**"]
+          deny:
+            - pkg: github.com/onsi/ginkgo
+        only-specs-and-tools-use-fakes:
+          files: ["$all", "!$test", "!**/harness/spec/**", "!**/tools/**", "!**/fakes/**"]
+          deny:
+            - pkg: github.com/labspec/labspec/fakes
+        the-harness-is-light:
+          files: ["**/harness/*.go", "**/harness/score/**", "**/harness/input/**", "!$test"]
+          deny:
+            - pkg: net/http
+            - pkg: gonum.org/v1/plot
+            - pkg: github.com/alecthomas/kong
+
+formatters:
+  enable:
+    - gofmt
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0

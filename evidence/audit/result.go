@@ -1,0 +1,80 @@
+package audit
+
+import (
+	"github.com/labspec/labspec/evidence"
+)
+
+// A Result is what an audit recomputed. Its JSON form is that of labspec audit --json.
+type Result struct {
+	// OK means consistent, not finished.
+	OK       bool     `json:"ok"`
+	Problems []string `json:"problems"`
+	// Warnings each start with a code and a colon: unfrozen, unfinished, torn_record, simulated,
+	// simulated_model, replay, deviations, custom_score or input_missing.
+	Warnings   []string      `json:"warnings"`
+	Kind       evidence.Kind `json:"kind"`
+	Experiment string        `json:"experiment"`
+	// Stop is the last segment's. It is empty, and null in JSON, for a folder that is not a run.
+	Stop       evidence.Stop `json:"stop"`
+	DesignHash string        `json:"design_hash"`
+	PlanHash   string        `json:"plan_hash"`
+	Seals      []string      `json:"seals"`
+
+	// Planned = Responses + Failed + Unknown + Skipped + NotRun, each job counted by its last try.
+	Planned int `json:"planned"`
+	// Attempts is the number of requests spent, Retries included.
+	Attempts  int `json:"attempts"`
+	Retries   int `json:"retries"`
+	Responses int `json:"responses"`
+	Failed    int `json:"failed"`
+	Unknown   int `json:"unknown"`
+	Skipped   int `json:"skipped"`
+	NotRun    int `json:"not_run"`
+
+	Blocks Blocks `json:"blocks"`
+	// Outcomes counts every response, also those in incomplete blocks.
+	Outcomes map[evidence.Outcome]int `json:"outcomes"`
+	Usage    Usage                    `json:"usage"`
+	// FailedTokens were reported by attempts that failed. They count against a token budget.
+	FailedTokens int64 `json:"failed_tokens"`
+	// MinPauseMS is the shortest gap from a result to the next attempt. It is nil if there was no
+	// such gap, or if concurrency was above 1.
+	MinPauseMS *int64 `json:"min_pause_ms"`
+
+	Deviations evidence.Deviations `json:"deviations"`
+	// ServedModels is, by role, the name that the responses reported.
+	ServedModels map[string]string `json:"served_models"`
+	Segments     []Segment         `json:"segments"`
+	// SpanningBlocks are the ids of the blocks that were run in more than one segment.
+	SpanningBlocks []string `json:"spanning_blocks"`
+}
+
+// Blocks counts blocks. One is complete when each of its jobs has a response.
+type Blocks struct {
+	Complete   int `json:"complete"`
+	Incomplete int `json:"incomplete"`
+	NotStarted int `json:"not_started"`
+}
+
+// Usage sums tokens over the Responses that reported any.
+type Usage struct {
+	Input     int64 `json:"input"`
+	Output    int64 `json:"output"`
+	Total     int64 `json:"total"`
+	Responses int   `json:"responses"`
+}
+
+// A Segment summarizes a run or a resume.
+type Segment struct {
+	Number   int           `json:"number"`
+	Attempts int           `json:"attempts"`
+	Stop     evidence.Stop `json:"stop"`
+}
+
+// Options add checks against things kept outside the folder.
+type Options struct {
+	// Against is a prepared folder whose design and messages the audited one must have.
+	Against string
+	// Seal is a published seal that must be one of the folder's.
+	Seal string
+}

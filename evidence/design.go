@@ -1,0 +1,177 @@
+package evidence
+
+import (
+	"encoding/json"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// A Design is everything that an experiment fixes in advance, apart from its blocks.
+type Design struct {
+	Experiment string     `json:"experiment"`
+	Version    int        `json:"version"`
+	Conditions []string   `json:"conditions"`
+	Protocol   Protocol   `json:"protocol"`
+	Analysis   Analysis   `json:"analysis"`
+	Templates  []Template `json:"templates,omitempty"`
+}
+
+// A Template is text from which requests were built. It is kept so that a reviewer sees a change
+// of wording in the frozen file's diff; the requests themselves are in the plan.
+type Template struct {
+	Name string `json:"name"`
+	Text string `json:"text"`
+}
+
+// A Protocol says how requests are sent and when a run stops. In an experiment or a config file,
+// a zero field means the default; in a folder every default is spelled out.
+type Protocol struct {
+	Params
+	// Budget is the most requests that may be sent, retries included. The default is the number
+	// of jobs times the tries that Retries allows each.
+	Budget int `json:"budget,omitzero" min:"1"`
+	// TokenBudget stops the run once reported usage reaches it. The default is no limit.
+	TokenBudget int64 `json:"token_budget,omitzero" min:"1"`
+	// Pause is the least time from saving one attempt to starting the next. The default is none.
+	Pause *Duration `json:"pause,omitzero"`
+	// Concurrency is the number of blocks in progress at once. The default is 1.
+	Concurrency int `json:"concurrency,omitzero" min:"1"`
+	// ConnectTimeout defaults to 10 seconds.
+	ConnectTimeout Duration `json:"connect_timeout,omitzero"`
+	// Timeout limits a whole request. The default is 90 seconds.
+	Timeout Duration `json:"timeout,omitzero"`
+	// MaxFailures is the number of failed jobs in a row that stops the run. The default is 2.
+	// Status 401, 402, 403 and 429 stop it at once.
+	MaxFailures int `json:"max_failures,omitzero" min:"1"`
+	// Retries is off by default.
+	Retries *Retries `json:"retries,omitzero"`
+	// ServedModels pins, by role, the model name that a live endpoint must report. By default the
+	// first response pins it.
+	ServedModels map[string]string `json:"served_models,omitempty"`
+}
+
+// Params are the sampling parameters of a request.
+type Params struct {
+	// Temperature defaults to 0.
+	Temperature *Temperature `json:"temperature,omitzero"`
+	// MaxTokens limits the output. The default is 1024.
+	MaxTokens int `json:"max_tokens,omitzero" min:"1"`
+	// ExtraBody is a JSON object whose members are added to the request's body.
+	ExtraBody json.RawMessage `json:"extra_body,omitzero"`
+}
+
+// Retries is a frozen allowance for sending a failed job again. A response is never retried.
+type Retries struct {
+	// On lists the failures: a status such as "429", "5xx", "transport_error" or "protocol_error".
+	On []string `json:"on"`
+	// PerJob is the number of tries after the first.
+	PerJob int `json:"per_job" min:"1"`
+	// MaxWait is the longest wait before a retry, one minute by default. A failure whose
+	// Retry-After asks for more is not retried.
+	MaxWait Duration `json:"max_wait"`
+}
+
+// Analysis is the analysis planned before any request is sent.
+type Analysis struct {
+	// Alpha is the two-sided level of tests and intervals. The default is 0.05.
+	Alpha     float64    `json:"alpha"`
+	Contrasts []Contrast `json:"contrasts,omitempty"`
+	// Judging is set when a judge scores two conditions' outputs.
+	Judging *Judging `json:"judging,omitzero"`
+}
+
+// A Contrast asks for condition B minus condition A.
+type Contrast struct {
+	A string `json:"a"`
+	B string `json:"b"`
+}
+
+// Judging describes a blind comparison and the rule that decides it.
+type Judging struct {
+	// Baseline and Candidate name conditions.
+	Baseline  string `json:"baseline"`
+	Candidate string `json:"candidate"`
+	Rubric    Rubric `json:"rubric"`
+	Rule      Rule   `json:"rule"`
+	// Margin is how far below the baseline, in rubric points, RuleNonInferiority tolerates.
+	Margin float64 `json:"margin,omitzero"`
+	// MaxExcluded is the number of cases that may be excluded with a verdict still given.
+	MaxExcluded int `json:"max_excluded,omitzero"`
+}
+
+// A Rule turns paired scores into a verdict.
+type Rule string
+
+// The verdict rules.
+const (
+	RuleScreen         Rule = "screen"
+	RuleSuperiority    Rule = "superiority"
+	RuleNonInferiority Rule = "non-inferiority"
+)
+
+// A Rubric is the scale and the dimensions on which a judge rates an output.
+type Rubric struct {
+	Min        float64     `json:"min"`
+	Max        float64     `json:"max"`
+	Dimensions []Dimension `json:"dimensions"`
+}
+
+// A Dimension is one question of a rubric.
+type Dimension struct {
+	ID   string `json:"id"`
+	Asks string `json:"asks"`
+	// Anchors describe points of the scale, such as "0: finds none of the defects".
+	Anchors []string `json:"anchors,omitempty"`
+}
+
+// A Duration is a time.Duration that is written as text, such as "20s".
+type Duration time.Duration
+
+func (d Duration) String() string { return time.Duration(d).String() }
+
+// MarshalText implements encoding.TextMarshaler.
+func (d Duration) MarshalText() ([]byte, error) { return []byte(d.String()), nil }
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (d *Duration) UnmarshalText(text []byte) error {
+	parsed, err := time.ParseDuration(strings.Join(strings.Fields(string(text)), ""))
+	if err != nil || parsed < 0 {
+		return fmt.Errorf("%q is not a duration; write a number with a unit, such as 0s, 500ms, 20s or 2m", text)
+	}
+	*d = Duration(parsed)
+	return nil
+}
+
+// A Temperature is a sampling temperature, or the choice to leave it out of the request.
+type Temperature struct {
+	Value float64 `json:"-"`
+	// Omit is for models that reject any temperature. It is written "none".
+	Omit bool `json:"-"`
+}
+
+func (t Temperature) String() string {
+	if t.Omit {
+		return "none"
+	}
+	return strconv.FormatFloat(t.Value, 'f', -1, 64)
+}
+
+// MarshalText implements encoding.TextMarshaler.
+func (t Temperature) MarshalText() ([]byte, error) { return []byte(t.String()), nil }
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (t *Temperature) UnmarshalText(text []byte) error {
+	if strings.EqualFold(string(text), "none") {
+		*t = Temperature{Omit: true}
+		return nil
+	}
+	value, err := strconv.ParseFloat(string(text), 64)
+	if err != nil || value < 0 || math.IsNaN(value) || math.IsInf(value, 0) {
+		return fmt.Errorf("%q is not a temperature; write a number such as 0 or 0.7, or none to leave it out", text)
+	}
+	*t = Temperature{Value: math.Abs(value)} // -0 must hash as 0
+	return nil
+}

@@ -1,0 +1,176 @@
+package evidence
+
+import "time"
+
+// A Record is one line of the journal. Exactly one of its pointers is set.
+type Record struct {
+	// Prev is the SHA-256 of the line before. The first line of a segment has that of the whole
+	// file before: the manifest, or the previous segment.
+	Prev    string    `json:"prev"`
+	At      time.Time `json:"at"`
+	Start   *Start    `json:"start,omitzero"`
+	Attempt *Attempt  `json:"attempt,omitzero"`
+	Result  *Result   `json:"result,omitzero"`
+	Skip    *Skip     `json:"skip,omitzero"`
+	End     *End      `json:"end,omitzero"`
+}
+
+// Start opens a segment: a run, or a resume.
+type Start struct {
+	Segment  int    `json:"segment"`
+	Kind     Kind   `json:"kind"`
+	PlanHash string `json:"plan_hash"`
+	// Deadline is when the process had to be done, if it had to.
+	Deadline time.Time `json:"deadline,omitzero"`
+}
+
+// An Attempt is on disk before its request is sent.
+type Attempt struct {
+	// N counts attempts from 1, across segments.
+	N int `json:"n"`
+	// Block counts the plan's blocks from 1.
+	Block int    `json:"block"`
+	Job   string `json:"job"`
+	// Retry is 0 for a job's first attempt.
+	Retry       int    `json:"retry,omitzero"`
+	RequestHash string `json:"request_hash"`
+}
+
+// A Result is how attempt N ended. An attempt without one is unknown, and counts as spent.
+type Result struct {
+	N int `json:"n"`
+	Reply
+	Score
+}
+
+// A Reply is what a transport read. It holds listed fields only: never a key, reasoning text or
+// the raw body of a 2xx.
+type Reply struct {
+	Class Class `json:"class"`
+	// Status is the HTTP status, or 0 where there was none.
+	Status int `json:"status,omitzero"`
+	// InnerStatus is a status reported inside the body of a 2xx. Stop rules treat it as Status.
+	InnerStatus int `json:"inner_status,omitzero"`
+	// Error says briefly why a failure failed.
+	Error string `json:"error,omitempty"`
+	// ErrorCode is the server's name for the error, such as "insufficient_quota".
+	ErrorCode    string `json:"error_code,omitempty"`
+	RetryAfterMS *int64 `json:"retry_after_ms,omitzero"`
+	ServedModel  string `json:"served_model,omitempty"`
+	// Text is the answer of a response, untrimmed. Bytes that are not UTF-8 are stored as U+FFFD.
+	Text string `json:"text,omitempty"`
+	// Finish is empty where the server gave no reason.
+	Finish Finish `json:"finish,omitempty"`
+	// Reasoning records that reasoning text was there and was dropped.
+	Reasoning  bool   `json:"reasoning,omitzero"`
+	Usage      Usage  `json:"usage,omitzero"`
+	BodySHA256 string `json:"body_sha256,omitempty"`
+	BodyBytes  int64  `json:"body_bytes,omitzero"`
+}
+
+// Usage is the token counts that a server reported. A missing count is nil, not 0.
+type Usage struct {
+	Input  *int64 `json:"input,omitzero"`
+	Output *int64 `json:"output,omitzero"`
+	// Total may exceed Input plus Output.
+	Total *int64 `json:"total,omitzero"`
+}
+
+// A Class says whether the protocol worked, not whether the answer was right.
+type Class string
+
+// The classes of attempt. ClassUnknown is never stored: it is an attempt without a result.
+const (
+	ClassResponse       Class = "response"
+	ClassHTTPError      Class = "http_error"
+	ClassProtocolError  Class = "protocol_error"
+	ClassTransportError Class = "transport_error"
+	ClassUnknown        Class = "unknown"
+)
+
+// Finish says why the model stopped.
+type Finish string
+
+// The reasons, the same for every API.
+const (
+	FinishStop     Finish = "stop"
+	FinishLength   Finish = "length"
+	FinishFiltered Finish = "filtered"
+	FinishToolCall Finish = "tool_call"
+)
+
+// A Score is what scoring made of a response. A failure has none.
+type Score struct {
+	Outcome Outcome `json:"outcome,omitempty"`
+	// Lure is the label of the wrong answer given, if it is one of the job's lures.
+	Lure string `json:"lure,omitempty"`
+	// Ratings are a judge's, by label and then in the rubric's order of dimensions.
+	Ratings map[string][]float64 `json:"ratings,omitempty"`
+	// Finding is the first output check that failed.
+	Finding *Finding `json:"finding,omitzero"`
+}
+
+// An Outcome is the scored meaning of a response.
+type Outcome string
+
+// The outcomes of a job with an expected answer.
+const (
+	Correct           Outcome = "correct"
+	Incorrect         Outcome = "incorrect"
+	Abstention        Outcome = "abstention"
+	CorrectAbstention Outcome = "correct_abstention"
+	// FormatError is also the outcome of a judge's reply that is neither ratings nor a refusal.
+	FormatError Outcome = "format_error"
+)
+
+// The outcomes of ScoreOutput and ScoreRubric.
+const (
+	PassedChecks Outcome = "passed_checks"
+	FailedCheck  Outcome = "failed_check"
+	Rated        Outcome = "rated"
+	Refused      Outcome = "refused"
+)
+
+// A Finding is an output check that failed, and where.
+type Finding struct {
+	// Check is empty, cut_off, invalid_text, escape_sequence, control_character or names_variant.
+	Check string `json:"check"`
+	// Line and Column count lines and code points from 1.
+	Line   int `json:"line"`
+	Column int `json:"column"`
+}
+
+// A Skip records that a job was not sent, because the output that it Needs cannot be used.
+type Skip struct {
+	Block int    `json:"block"`
+	Job   string `json:"job"`
+	Needs string `json:"needs"`
+}
+
+// End closes a segment. Its totals cover that segment, and the audit recomputes them.
+type End struct {
+	Stop      Stop  `json:"stop"`
+	Attempts  int   `json:"attempts"`
+	Responses int   `json:"responses"`
+	Input     int64 `json:"input_tokens"`
+	Output    int64 `json:"output_tokens"`
+	Total     int64 `json:"total_tokens"`
+	// Replies is the SHA-256 of the segment's replies: see docs/evidence.md.
+	Replies string `json:"replies"`
+}
+
+// Stop says why a run ended.
+type Stop string
+
+// The reasons. StopUnfinished is never stored: it is a segment without a seal.
+const (
+	StopCompleted       Stop = "completed"
+	StopRateLimited     Stop = "rate_limited"
+	StopUnauthorized    Stop = "unauthorized"
+	StopPaymentRequired Stop = "payment_required"
+	StopFailures        Stop = "failures"
+	StopBudget          Stop = "budget"
+	StopDeadline        Stop = "deadline"
+	StopInterrupted     Stop = "interrupted"
+	StopUnfinished      Stop = "unfinished"
+)

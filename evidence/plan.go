@@ -1,0 +1,243 @@
+package evidence
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+)
+
+// The roles that the shipped experiments use. A job may name any other.
+const (
+	RoleSubject = "subject"
+	RoleJudge   = "judge"
+)
+
+// A Block is the unit of comparison: one case under every condition, run in order.
+type Block struct {
+	// ID is unique in the plan.
+	ID string `json:"id"`
+	// Case is the unit of evidence. Blocks that share a case are not independent.
+	Case    Case     `json:"case"`
+	Factors []Factor `json:"factors,omitempty"`
+	Claims  []Claim  `json:"claims,omitempty"`
+	Jobs    []Job    `json:"jobs"`
+}
+
+// Group names the block's factors, such as "240 lines". Reports break results down by it.
+func (b Block) Group() string {
+	levels := make([]string, len(b.Factors))
+	for i, f := range b.Factors {
+		levels[i] = f.Level + " " + f.Name
+	}
+	return strings.Join(levels, ", ")
+}
+
+// Title names the block in a message, such as "block 4 (F1, 240 lines)". Numbers start at 1.
+func (b Block) Title(number int) string {
+	if len(b.Factors) == 0 {
+		return fmt.Sprintf("block %d (%s)", number, b.Case.ID)
+	}
+	return fmt.Sprintf("block %d (%s, %s)", number, b.Case.ID, b.Group())
+}
+
+// A Case is one question, fact or scenario, with its expected answer or ground truth.
+type Case struct {
+	ID       string `json:"id"`
+	Expected string `json:"expected,omitempty"`
+}
+
+// A Factor is a property that all jobs of a block share, such as {Name: "lines", Level: "240"}.
+type Factor struct {
+	Name  string `json:"name"`
+	Level string `json:"level"`
+}
+
+// A Job is one planned request.
+type Job struct {
+	// Name is unique in the block. It defaults to Condition.
+	Name string `json:"name"`
+	// Condition is one of the design's conditions, or empty for a job that judges others.
+	Condition string `json:"condition,omitempty"`
+	// Role selects the target. It defaults to RoleSubject.
+	Role     string    `json:"role"`
+	Messages []Message `json:"messages"`
+	// Params override the protocol's, field by field.
+	Params Params  `json:"params,omitzero"`
+	Score  Scoring `json:"score"`
+	// Checks must be set on a job whose output a later job reads.
+	Checks *OutputChecks `json:"checks,omitzero"`
+}
+
+// A Message is one turn of a request. It has Content or Parts, never both.
+type Message struct {
+	// Role is "system", "user" or "assistant".
+	Role    string `json:"role"`
+	Content string `json:"content,omitempty"`
+	Parts   []Part `json:"parts,omitempty"`
+}
+
+// A Part is either Text, or the Output of an earlier job in the block, fenced and shown as Label.
+// The labels are the blind mapping: the model sees the label and never the job's name.
+type Part struct {
+	Text   string `json:"text,omitempty"`
+	Output string `json:"output,omitempty"`
+	Label  string `json:"label,omitempty"`
+}
+
+// OutputChecks guard an output before another job reads it. An output fails when it is empty or
+// cut off, or holds replacement characters, escape sequences, control characters or one of Names.
+type OutputChecks struct {
+	// Names would tell a reader which condition wrote the output. They match as whole words, in
+	// any case.
+	Names []string `json:"names,omitempty"`
+}
+
+// Scoring describes how a response is scored. docs/evidence.md defines each kind.
+type Scoring struct {
+	Kind     ScoreKind `json:"kind"`
+	Expected string    `json:"expected,omitempty"`
+	// Accept lists the right answers of ScoreOneOf.
+	Accept []string `json:"accept,omitempty"`
+	// Pattern is the RE2 expression of ScoreRegexp, or the shape of a code for ScoreCode.
+	Pattern string `json:"pattern,omitempty"`
+	// Abstain is the word with which the model declines, for ScoreCode. With Expected empty,
+	// declining is the right answer.
+	Abstain string `json:"abstain,omitempty"`
+	// Tolerance is the absolute difference that ScoreNumber allows.
+	Tolerance float64 `json:"tolerance,omitzero"`
+	// Field is the dotted path that ScoreJSONField reads.
+	Field string `json:"field,omitempty"`
+	// IgnoreCase applies to ScoreExact, ScoreOneOf, ScoreContains and ScoreJSONField.
+	IgnoreCase bool `json:"ignore_case,omitzero"`
+	// Name identifies the Go function of ScoreCustom.
+	Name string `json:"name,omitempty"`
+	// Lures label particular wrong answers.
+	Lures []Lure `json:"lures,omitempty"`
+}
+
+// A Lure is a wrong answer that the material invites, with its label in reports.
+type Lure struct {
+	Answer string `json:"answer"`
+	Label  string `json:"label"`
+}
+
+// A ScoreKind names a way to score a response.
+type ScoreKind string
+
+// The kinds of scoring.
+const (
+	ScoreCode      ScoreKind = "code"
+	ScoreExact     ScoreKind = "exact"
+	ScoreOneOf     ScoreKind = "one_of"
+	ScoreContains  ScoreKind = "contains"
+	ScoreRegexp    ScoreKind = "regexp"
+	ScoreNumber    ScoreKind = "number"
+	ScoreJSONField ScoreKind = "json_field"
+	ScoreCustom    ScoreKind = "custom"
+	// ScoreOutput marks a job that is not scored itself: its output is checked and then judged.
+	ScoreOutput ScoreKind = "output"
+	// ScoreRubric reads a judge's ratings of the outputs that the job's messages show.
+	ScoreRubric ScoreKind = "rubric"
+)
+
+// A Claim is a fact about the material that is checked before sending, and again by the auditor.
+// The material of a job is the content of its last message.
+type Claim struct {
+	Kind ClaimKind `json:"kind"`
+	// Conditions are those of which the claim is made.
+	Conditions []string `json:"conditions"`
+	// Within limits the claim to the material's first lines. 0 means all of them.
+	Within int    `json:"within,omitzero"`
+	Text   string `json:"text,omitempty"`
+	Count  int    `json:"count,omitzero"`
+	// Line counts from 0.
+	Line int `json:"line,omitzero"`
+}
+
+// A ClaimKind names what a Claim asserts.
+type ClaimKind string
+
+// The kinds of claim.
+const (
+	// ClaimOccurs says that Text occurs Count times.
+	ClaimOccurs ClaimKind = "occurs"
+	// ClaimOnLine says that Text first occurs on Line.
+	ClaimOnLine ClaimKind = "on_line"
+	// ClaimSameLines says that the conditions hold the same lines, equally often, in any order.
+	ClaimSameLines ClaimKind = "same_lines"
+)
+
+// A Setup is the content of protocol.json: the design, and what one run of it adds.
+type Setup struct {
+	Design Design `json:"design"`
+	// Targets are by role. A prepared folder has none.
+	Targets    map[string]Target `json:"targets,omitempty"`
+	Deviations Deviations        `json:"deviations,omitzero"`
+}
+
+// Protocol returns the design's protocol with the deviations applied.
+func (s Setup) Protocol() Protocol {
+	p, d := s.Design.Protocol, s.Deviations
+	p.Pause = cmp.Or(d.Pause, p.Pause, new(Duration))
+	p.Concurrency = cmp.Or(d.Concurrency, p.Concurrency)
+	p.Temperature = cmp.Or(d.Temperature, p.Temperature)
+	p.MaxTokens = cmp.Or(d.MaxTokens, p.MaxTokens)
+	return p
+}
+
+// A Target is where the requests of one role go. It never holds a key.
+type Target struct {
+	API     API      `json:"api"`
+	BaseURL string   `json:"base_url,omitempty"`
+	Command []string `json:"command,omitempty"`
+	Model   string   `json:"model,omitempty"`
+	// TokenField is the body field that carries the output limit.
+	TokenField string `json:"token_field,omitempty"`
+	// KeyHeader is the header that carries the key, where it is not the API's usual one.
+	KeyHeader string `json:"key_header,omitempty"`
+	// ReplayOf is the last seal, or else the plan hash, of the run that APIReplay serves.
+	ReplayOf string `json:"replay_of,omitempty"`
+}
+
+// An API is a kind of target.
+type API string
+
+// The kinds of target. A run with an APISimulated or APIReplay target is simulated.
+const (
+	APIOpenAI    API = "openai"
+	APIAnthropic API = "anthropic"
+	APICommand   API = "command"
+	APIFunc      API = "func"
+	APISimulated API = "simulated"
+	APIReplay    API = "replay"
+)
+
+// SimulatedModel is the model name that every fake serves. Audits and reports flag it.
+const SimulatedModel = "labspec-simulated"
+
+// Deviations override a design's protocol for one run. They are part of the plan hash, and the
+// audit and every report show them. A job's own Params are not overridden.
+type Deviations struct {
+	Pause       *Duration    `json:"pause,omitzero"`
+	Concurrency int          `json:"concurrency,omitzero"`
+	Temperature *Temperature `json:"temperature,omitzero"`
+	MaxTokens   int          `json:"max_tokens,omitzero"`
+}
+
+// String lists the deviations, such as "pause 0s, concurrency 16". It is empty if there are none.
+func (d Deviations) String() string {
+	var list []string
+	if d.Pause != nil {
+		list = append(list, "pause "+d.Pause.String())
+	}
+	if d.Concurrency != 0 {
+		list = append(list, fmt.Sprint("concurrency ", d.Concurrency))
+	}
+	if d.Temperature != nil {
+		list = append(list, "temperature "+d.Temperature.String())
+	}
+	if d.MaxTokens != 0 {
+		list = append(list, fmt.Sprint("max_tokens ", d.MaxTokens))
+	}
+	return strings.Join(list, ", ")
+}

@@ -1,0 +1,46 @@
+package harness
+
+import (
+	"io/fs"
+	"iter"
+)
+
+// An Experiment is a design, the blocks that carry it out, and the invariants that show it fair.
+type Experiment struct {
+	// Design needs Experiment and Conditions. Version defaults to 1, and the protocol's and the
+	// analysis's zero fields take their defaults.
+	Design Design
+	// Blocks yields the plan in order. It is ranged over several times and must yield the same
+	// blocks each time. An error is bad input, and ends the plan.
+	Blocks iter.Seq2[Block, error]
+	// Invariants each become a spec, and all run before any request is sent.
+	Invariants []Invariant
+	// Scorers holds the functions of custom scoring, by Scoring.Name.
+	Scorers map[string]Scorer
+	// Origin says where the experiment's files are.
+	Origin Origin
+	// Err says why the experiment could not be built, such as a bad config file. Everything that
+	// takes an Experiment returns it.
+	Err error
+}
+
+// A Scorer is custom scoring: it says whether reply is a right answer. The auditor cannot run it,
+// and says so.
+type Scorer func(expected, reply string) bool
+
+// Origin locates an experiment's files. The zero Origin is the working folder, which under go test
+// is the package's.
+type Origin struct {
+	// Dir is the folder that holds frozen/, and Config if there is one.
+	Dir string
+	// FS, if set, is read in place of the disk. It lets a binary carry its frozen designs.
+	FS fs.FS
+	// Config is the name in Dir of the config file that defines the design. The frozen file
+	// records it, so that labspec gate can check one against the other.
+	Config string
+	// Source is the labspec command's name for the kind of Config, such as "prompts".
+	Source string
+	// Inputs are the paths of the files and folders on disk that the design was read from. Suites
+	// open them while running, so that go test does not cache a result across a change.
+	Inputs []string
+}
