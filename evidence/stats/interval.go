@@ -1,0 +1,43 @@
+package stats
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/stat/distuv"
+)
+
+// Wilson returns the score interval of a rate that rests on the given number of independent cases.
+// With no cases it is the whole of 0 to 1.
+func Wilson(rate float64, cases int, alpha float64) (low, high float64) {
+	if cases <= 0 {
+		return 0, 1
+	}
+	z, n := distuv.UnitNormal.Quantile(1-alpha/2), float64(cases)
+	centre := (rate + z*z/(2*n)) / (1 + z*z/n)
+	half := z * math.Sqrt(rate*(1-rate)/n+z*z/(4*n*n)) / (1 + z*z/n)
+	return max(0, min(rate, centre-half)), min(1, max(rate, centre+half))
+}
+
+// PairedInterval returns an interval for the mean of differences that lie between -span and span.
+//
+// It is the t interval after adding one case at each extreme, as Bonett and Price's interval does
+// for paired proportions. The two stand for the rare case that a small sample misses, so the
+// interval keeps its coverage, and its width, when every observed case agrees. It always contains
+// the observed mean. With no differences it is the whole range.
+func PairedInterval(differences []float64, span, alpha float64) (low, high float64) {
+	if len(differences) == 0 {
+		return -span, span
+	}
+	var sum float64
+	for _, d := range differences {
+		sum += d
+	}
+	n := float64(len(differences) + 2)
+	centre, observed := sum/n, sum/(n-2)
+	squares := (span-centre)*(span-centre) + (span+centre)*(span+centre)
+	for _, d := range differences {
+		squares += (d - centre) * (d - centre)
+	}
+	half := distuv.StudentsT{Sigma: 1, Nu: n - 1}.Quantile(1-alpha/2) * math.Sqrt(squares/(n-1)/n)
+	return min(observed, max(-span, centre-half)), max(observed, min(span, centre+half))
+}
