@@ -1,0 +1,77 @@
+package score
+
+import (
+	"strconv"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/labspec/labspec/evidence"
+)
+
+const (
+	fence         = "```"
+	languageChars = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
+)
+
+// replyJSON returns the one JSON value that a reply consists of, or nil.
+func replyJSON(text string) jsontext.Value {
+	text = strings.TrimSpace(text)
+	if strings.HasPrefix(text, fence) && strings.HasSuffix(text, fence) {
+		text = strings.TrimSpace(strings.TrimLeft(strings.Trim(text, "`"), languageChars))
+	}
+	if value := jsontext.Value(text); value.IsValid() {
+		return value
+	}
+	return nil
+}
+
+// members returns nil for a value that is not an object.
+func members(value jsontext.Value) map[string]jsontext.Value {
+	var object map[string]jsontext.Value
+	if value.Kind() != '{' || json.Unmarshal(value, &object) != nil {
+		return nil
+	}
+	return object
+}
+
+// descend takes one step of a field path. It returns nil where the step leads nowhere.
+func descend(value jsontext.Value, step string) jsontext.Value {
+	if value.Kind() != '[' {
+		return members(value)[step]
+	}
+	var elements []jsontext.Value
+	i, err := strconv.Atoi(step)
+	if err != nil || i < 0 || strconv.Itoa(i) != step || json.Unmarshal(value, &elements) != nil || i >= len(elements) {
+		return nil
+	}
+	return elements[i]
+}
+
+// scalarText returns a string's content, or the literal text of another value.
+func scalarText(value jsontext.Value) string {
+	var text string
+	if value.Kind() == '"' && json.Unmarshal(value, &text) == nil {
+		return text
+	}
+	return string(value)
+}
+
+func fieldMatcher(s evidence.Scoring, answer string) func(want string) bool {
+	value := replyJSON(answer)
+	for step := range strings.SplitSeq(s.Field, ".") {
+		value = descend(value, step)
+	}
+	if value == nil || value.Kind() == '{' || value.Kind() == '[' {
+		return nil
+	}
+	text := scalarText(value)
+	return func(want string) bool {
+		if equal(text, want, s.IgnoreCase) {
+			return true
+		}
+		return value.Kind() == '0' && jsontext.Value(strings.TrimSpace(want)).IsValid() &&
+			within(parseNumber(text), parseNumber(want), 0)
+	}
+}
