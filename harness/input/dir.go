@@ -1,0 +1,191 @@
+package input
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"unicode"
+)
+
+// Dir resolves the relative paths of a config. The zero Dir is the working
+// folder on disk.
+type Dir struct {
+	// FS holds the files. Nil means the disk, where ".." and absolute paths
+	// work too.
+	FS fs.FS
+	// Path is the folder that relative names start from.
+	Path string
+}
+
+// Resolve returns the path of name as it is opened and as messages show it.
+// A backslash separates folders on every system, so that a config written on
+// Windows works elsewhere.
+func (d Dir) Resolve(name string) string {
+	name = strings.ReplaceAll(name, `\`, "/")
+	if d.FS != nil {
+		return path.Join(filepath.ToSlash(d.Path), name)
+	}
+	if path.IsAbs(name) || hasDrive(name) {
+		return filepath.Clean(name)
+	}
+	return filepath.Join(d.Path, name)
+}
+
+func hasDrive(name string) bool {
+	return len(name) > 2 && name[1] == ':' && (name[2] == '/' || name[2] == '\\') && unicode.IsLetter(rune(name[0]))
+}
+
+// Text returns a prompt, scenario or frozen file as UTF-8 with LF line ends
+// and no byte-order mark. Nothing else is trimmed. The error for a missing
+// file wraps [fs.ErrNotExist].
+func (d Dir) Text(name string) (string, error) {
+	text, err := d.readAll(name, maxTextBytes)
+	return text, d.inFile(name, err)
+}
+
+// List returns the sorted names of the regular files in a folder. It follows
+// symbolic links, and leaves out hidden files and what systems and editors
+// leave behind.
+func (d Dir) List(name string) ([]string, error) {
+	names, err := d.list(name)
+	return names, d.inFile(name, err)
+}
+
+func (d Dir) list(name string) ([]string, error) {
+	info, err := d.stat(name)
+	if err != nil {
+		return nil, err
+	}
+	if !info.IsDir() {
+		return nil, errors.New("this is a file. Name the folder that holds the files")
+	}
+	var entries []fs.DirEntry
+	if d.FS == nil {
+		entries, err = os.ReadDir(d.Resolve(name))
+	} else {
+		entries, err = fs.ReadDir(d.FS, d.Resolve(name))
+	}
+	if err != nil {
+		return nil, err
+	}
+	var names []string
+	for _, entry := range entries {
+		if isLitter(entry.Name()) {
+			continue
+		}
+		mode := entry.Type()
+		if !mode.IsRegular() && !mode.IsDir() {
+			target, err := d.stat(name + "/" + entry.Name())
+			if err != nil {
+				// Skipping it would drop a scenario from the design unseen.
+				return nil, fmt.Errorf("the link %s leads nowhere. Mend or remove it", entry.Name())
+			}
+			mode = target.Mode()
+		}
+		if mode.IsRegular() {
+			names = append(names, entry.Name())
+		}
+	}
+	slices.Sort(names)
+	return names, nil
+}
+
+func isLitter(name string) bool {
+	switch strings.ToLower(name) {
+	case "thumbs.db", "ehthumbs.db", "desktop.ini", "icon\r":
+		return true
+	}
+	return strings.HasPrefix(name, ".") || strings.HasPrefix(name, "~$") ||
+		strings.HasSuffix(name, "~") || strings.HasSuffix(name, ":Zone.Identifier") ||
+		strings.HasPrefix(name, "#") && strings.HasSuffix(name, "#")
+}
+
+func (d Dir) stat(name string) (info fs.FileInfo, err error) {
+	resolved := d.Resolve(name)
+	switch {
+	case d.FS == nil:
+		info, err = os.Stat(filepath.Clean(resolved))
+	case !fs.ValidPath(path.Clean(resolved)):
+		return nil, fmt.Errorf("%w: the path leaves the experiment's own files. Move the file among them", fs.ErrNotExist)
+	default:
+		info, err = fs.Stat(d.FS, path.Clean(resolved))
+	}
+	switch {
+	case err != nil && strings.ContainsFunc(name, unicode.IsControl):
+		return nil, fmt.Errorf("%w: the path %q holds a control character, as a backslash in double quotes gives. Write it with forward slashes", fs.ErrNotExist, name)
+	case errors.Is(err, fs.ErrNotExist):
+		return nil, fmt.Errorf("%w. Check the name; a path in a config starts from the config's folder", fs.ErrNotExist)
+	}
+	return info, err
+}
+
+// open returns a file's text as a stream, and the file to close.
+func (d Dir) open(name string) (*textReader, io.Closer, error) {
+	if name == "" {
+		return nil, nil, errors.New("the file name is empty. Name a file")
+	}
+	info, err := d.stat(name)
+	if err != nil {
+		return nil, nil, err
+	}
+	if info.IsDir() {
+		return nil, nil, errors.New("this is a folder. Name a file in it")
+	}
+	var file fs.File
+	if d.FS == nil {
+		file, err = os.Open(d.Resolve(name))
+	} else {
+		file, err = d.FS.Open(d.Resolve(name))
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	text, err := newTextReader(file)
+	if err != nil {
+		_ = file.Close()
+		return nil, nil, err
+	}
+	return text, file, nil
+}
+
+func (d Dir) readAll(name string, limit int) (string, error) {
+	text, file, err := d.open(name)
+	if err != nil {
+		return "", err
+	}
+	defer func() { _ = file.Close() }()
+	var all strings.Builder
+	if _, err := io.Copy(&all, io.LimitReader(text, int64(limit)+1)); err != nil {
+		return "", err
+	}
+	if all.Len() > limit {
+		return "", fmt.Errorf("the file is over the limit of %d MiB. Check that it is the right file, or split it", limit/mebibyte)
+	}
+	return all.String(), nil
+}
+
+// inFile puts the file's name, and the line if there is one, before an error.
+func (d Dir) inFile(name string, err error) error {
+	if err == nil {
+		return nil
+	}
+	shown := d.Resolve(name)
+	if shown == "" {
+		shown = "."
+	}
+	if p, ok := errors.AsType[*problem](err); ok {
+		if p.line > 0 {
+			return fmt.Errorf("%s, line %d: %w", shown, p.line, p)
+		}
+		err = p
+	} else if p, ok := errors.AsType[*fs.PathError](err); ok {
+		err = p.Err // it would repeat the path
+	}
+	return fmt.Errorf("%s: %w", shown, err)
+}

@@ -1,0 +1,59 @@
+package input
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+)
+
+// The limits are stated in docs/inputs.md.
+const (
+	mebibyte = 1 << 20
+
+	maxTextBytes   = 64 * mebibyte
+	maxCaseBytes   = 16 * mebibyte
+	maxColumns     = 20_000 // above a spreadsheet's 16,384
+	maxTitleLines  = 100
+	maxConfigBytes = 1 * mebibyte
+	maxConfigParts = 50_000 // YAML tokens, and values once aliases are expanded
+	maxConfigText  = 16 * mebibyte
+	maxDepth       = 64
+)
+
+// problem is a fault in a file's content. inFile adds the file's name.
+type problem struct {
+	line int // 0 for the file as a whole
+	err  error
+}
+
+func (p *problem) Error() string { return p.err.Error() }
+func (p *problem) Unwrap() error { return p.err }
+
+func problemAt(line int, format string, args ...any) error {
+	return &problem{line, fmt.Errorf(format, args...)}
+}
+
+// excerpt quotes the start of a value for a message.
+func excerpt(s string) string {
+	const most = 60
+	count := 0
+	for i := range s {
+		if count++; count > most {
+			return strconv.Quote(s[:i] + "...")
+		}
+	}
+	return strconv.Quote(s)
+}
+
+// excerpts quotes the first few of many values.
+func excerpts(values []string) string {
+	const most = 12
+	var quoted []string
+	for _, v := range values[:min(len(values), most)] {
+		quoted = append(quoted, excerpt(v))
+	}
+	if len(values) > most {
+		quoted = append(quoted, "...")
+	}
+	return strings.Join(quoted, ", ")
+}

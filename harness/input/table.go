@@ -1,0 +1,201 @@
+package input
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"io"
+	"slices"
+	"strings"
+)
+
+// readTable reads CSV or TSV. The header decides the separator.
+func readTable(src *bufio.Reader, tabsFirst bool, emit emitFunc) error {
+	separators := ",;\t|"
+	if tabsFirst {
+		separators = "\t,;|"
+	}
+	rows, err := skipToHeader(src, separators)
+	if errors.Is(err, io.EOF) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	cells, line, err := rows.next()
+	if err != nil {
+		return err
+	}
+	columns, err := newHeader(cells, line)
+	if err != nil {
+		return err
+	}
+	for {
+		cells, line, err := rows.next()
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		if countFilled(cells) == 0 || columns.repeatedBy(cells) {
+			continue
+		}
+		fields, err := columns.fields(cells, line)
+		if err != nil {
+			return err
+		}
+		if err := emit(fields, line); err != nil {
+			return err
+		}
+	}
+}
+
+// skipToHeader passes blank lines, a title and Excel's "sep=" line. It returns
+// a reader that is about to read the first row with a cell named id.
+func skipToHeader(src *bufio.Reader, separators string) (*rowReader, error) {
+	var widest []string // the likeliest header so far, for the message
+	widestLine := 1
+	rows := &rowReader{src: src}
+	for titles := 0; titles <= maxTitleLines; {
+		head, peekErr := src.Peek(src.Size())
+		first, _, whole := bytes.Cut(head, newline)
+		if !whole && peekErr != nil && !errors.Is(peekErr, io.EOF) {
+			return nil, peekErr
+		}
+		if len(head) == 0 {
+			break
+		}
+		if blank := bytes.Count(head[:len(head)-len(bytes.TrimLeft(head, "\n \t,;"))], newline); blank > 0 {
+			for range blank {
+				if _, err := rows.readLine(rows.line + 1); err != nil {
+					return nil, err
+				}
+				rows.size = 0
+			}
+			continue
+		}
+		if declared, ok := declaredSeparator(string(first)); ok {
+			separators = declared
+		} else {
+			cells, separator := bestSplit(head, separators)
+			names := fieldNames(cells)
+			// Below a row as wide as this one, "id" may be a value, such as the
+			// language code, and the rows above it cases.
+			if slices.Contains(names, "id") && (countFilled(cells) > countFilled(widest) || slices.Contains(names, "expected")) {
+				rows.separator = separator
+				return rows, nil
+			}
+			if countFilled(cells) > countFilled(widest) && !bytes.HasPrefix(first, []byte("# ")) {
+				widest, widestLine = cells, rows.line+1
+			}
+		}
+		if _, err := rows.readLine(rows.line + 1); err != nil {
+			return nil, err
+		}
+		rows.size = 0
+		titles++
+	}
+	if widest == nil && rows.line == 0 {
+		return nil, io.EOF
+	}
+	if widest == nil {
+		return nil, problemAt(0, "the file has no cases. Add a header with a column named id, and a row for each case")
+	}
+	return nil, problemAt(widestLine, `no column is named id; this row has %s. Start with a header such as "id,question,expected", separated by commas, semicolons or tabs`, excerpts(widest))
+}
+
+func declaredSeparator(line string) (string, bool) {
+	rest, ok := strings.CutPrefix(strings.ToLower(strings.Trim(line, `" `)), "sep=")
+	if !ok || rest == "" || strings.Trim(rest[1:], `",; `+"\t") != "" || rest[0] == '"' {
+		return "", false
+	}
+	return rest[:1], true
+}
+
+// bestSplit splits the first row of head by each separator. It prefers a
+// split that gives a cell named id, and then the most cells.
+func bestSplit(head []byte, separators string) (best []string, separator byte) {
+	bestScore := -1
+	for _, candidate := range []byte(separators) {
+		trial := rowReader{src: bufio.NewReader(bytes.NewReader(head)), separator: candidate}
+		cells, _, err := trial.next()
+		if err != nil {
+			continue
+		}
+		score := len(cells)
+		if slices.Contains(fieldNames(cells), "id") {
+			score += maxColumns
+		}
+		if score > bestScore {
+			best, separator, bestScore = cells, candidate, score
+		}
+	}
+	return best, separator
+}
+
+func fieldNames(cells []string) []string {
+	names := make([]string, len(cells))
+	for i, cell := range cells {
+		names[i] = FieldName(cell)
+	}
+	return names
+}
+
+func countFilled(cells []string) int {
+	count := 0
+	for _, cell := range cells {
+		if cell != "" {
+			count++
+		}
+	}
+	return count
+}
+
+// header holds a table's column names, up to the last that is not empty.
+type header struct {
+	names []string
+	line  int
+	id    int // the index of the id column
+}
+
+func newHeader(cells []string, line int) (header, error) {
+	names := fieldNames(cells)
+	for len(names) > 0 && names[len(names)-1] == "" {
+		names = names[:len(names)-1]
+	}
+	seen := make(map[string]int, len(names))
+	for i, name := range names {
+		if first, ok := seen[name]; ok && name != "" {
+			return header{}, problemAt(line, "columns %d and %d are both named %s. Rename or remove one", first+1, i+1, excerpt(name))
+		}
+		seen[name] = i
+	}
+	id, ok := seen["id"]
+	if !ok {
+		return header{}, problemAt(line, "no column is named id. Add one")
+	}
+	return header{names, line, id}, nil
+}
+
+// repeatedBy recognises the header of a second file that was appended.
+func (h header) repeatedBy(cells []string) bool {
+	return len(h.names) > 1 && len(cells) >= len(h.names) && strings.EqualFold(cells[h.id], "id") &&
+		slices.Equal(fieldNames(cells[:len(h.names)]), h.names)
+}
+
+func (h header) fields(cells []string, line int) (map[string]string, error) {
+	if len(cells) < len(h.names) {
+		return nil, problemAt(line, "the row fills %d of the %d columns on line %d. Add a separator for each empty cell, put a cell that has a line break in double quotes, or remove the row if it is not a case", len(cells), len(h.names), h.line)
+	}
+	fields := make(map[string]string, len(h.names))
+	for i, cell := range cells {
+		switch {
+		case i < len(h.names) && h.names[i] != "":
+			fields[h.names[i]] = cell
+		case cell == "":
+		case i == 0 && strings.Trim(cell, "0123456789") == "": // the row numbers of pandas and R
+		default:
+			return nil, problemAt(line, "%s is in column %d, which has no name on line %d. Put a cell that holds the separator in double quotes, or name the column", excerpt(cell), i+1, h.line)
+		}
+	}
+	return fields, nil
+}
