@@ -1,8 +1,14 @@
 package harness
 
 import (
+	"cmp"
+	"errors"
+	"fmt"
 	"io/fs"
 	"iter"
+
+	"github.com/labspec/labspec/evidence"
+	"github.com/labspec/labspec/evidence/audit"
 )
 
 // An Experiment is a design, the blocks that carry it out, and the invariants that show it fair.
@@ -22,6 +28,9 @@ type Experiment struct {
 	// Err says why the experiment could not be built, such as a bad config file. Everything that
 	// takes an Experiment returns it.
 	Err error
+
+	// prepared is the manifest of the folder that the blocks come from, if they do.
+	prepared *evidence.Manifest
 }
 
 // A Scorer is custom scoring: it says whether reply is a right answer. The auditor cannot run it,
@@ -43,4 +52,20 @@ type Origin struct {
 	// Inputs are the paths of the files and folders on disk that the design was read from. Suites
 	// open them while running, so that go test does not cache a result across a change.
 	Inputs []string
+}
+
+// Prepared returns the experiment whose plan is stored in dir, after auditing the folder. It needs
+// none of the code that made the plan, except for custom Scorers, which the caller adds.
+func Prepared(dir string) Experiment {
+	folder, err := evidence.Open(dir)
+	if errors.Is(err, evidence.ErrNotEvidence) {
+		return Experiment{Err: err}
+	}
+	if err := cmp.Or(audit.Folder(dir, audit.Options{}).Err(), err); err != nil {
+		return Experiment{Err: err}
+	}
+	if folder.Manifest.Kind == evidence.KindAnalysis {
+		return Experiment{Err: fmt.Errorf("%s is an analysis and holds no plan; name a folder that labspec prepare wrote", dir)}
+	}
+	return Experiment{Design: folder.Setup.Design, Blocks: folder.Blocks(), prepared: &folder.Manifest}
 }

@@ -2,7 +2,7 @@ package harness
 
 import (
 	"context"
-	"time"
+	"fmt"
 
 	"github.com/labspec/labspec/evidence"
 )
@@ -38,31 +38,31 @@ type funcTransport struct {
 func (f funcTransport) Target() Target { return Target{API: evidence.APIFunc, Model: f.model} }
 
 func (f funcTransport) Send(ctx context.Context, request Request) Reply {
-	text, err := f.answer(ctx, request)
-	if err != nil {
-		return Reply{Class: evidence.ClassTransportError, Error: err.Error()}
-	}
-	return Reply{Class: evidence.ClassResponse, Text: text, Finish: evidence.FinishStop}
-}
-
-// A Clock tells the time and waits. It must be safe for concurrent use.
-type Clock interface {
-	Now() time.Time
-	// Sleep returns ctx's error if ctx ends first.
-	Sleep(ctx context.Context, d time.Duration) error
-}
-
-type realClock struct{}
-
-func (realClock) Now() time.Time { return time.Now() }
-
-func (realClock) Sleep(ctx context.Context, d time.Duration) error {
-	timer := time.NewTimer(d)
-	defer timer.Stop()
+	// A goroutine keeps the timeout even if the function ignores its context.
+	done := make(chan Reply, 1)
+	go func() {
+		done <- guarded(func() Reply {
+			text, err := f.answer(ctx, request)
+			if err != nil {
+				return Reply{Class: evidence.ClassTransportError, Error: err.Error()}
+			}
+			return Reply{Class: evidence.ClassResponse, Text: text, Finish: evidence.FinishStop}
+		})
+	}()
 	select {
-	case <-timer.C:
-		return nil
+	case reply := <-done:
+		return reply
 	case <-ctx.Done():
-		return ctx.Err()
+		return Reply{Class: evidence.ClassTransportError, Error: "the function did not return in time"}
 	}
+}
+
+// guarded turns a panic into a recorded failure, so that it cannot take other replies with it.
+func guarded(send func() Reply) (reply Reply) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			reply = Reply{Class: evidence.ClassTransportError, Error: fmt.Sprint("the transport panicked: ", cause)}
+		}
+	}()
+	return send()
 }

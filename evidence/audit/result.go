@@ -1,6 +1,10 @@
 package audit
 
 import (
+	"strings"
+
+	"github.com/go-json-experiment/json"
+
 	"github.com/labspec/labspec/evidence"
 )
 
@@ -10,7 +14,7 @@ type Result struct {
 	OK       bool     `json:"ok"`
 	Problems []string `json:"problems"`
 	// Warnings each start with a code and a colon: unfrozen, unfinished, torn_record, simulated,
-	// simulated_model, replay, deviations, custom_score or input_missing.
+	// simulated_model, replay, deviations, custom_score, input_missing or after_seal.
 	Warnings   []string      `json:"warnings"`
 	Kind       evidence.Kind `json:"kind"`
 	Experiment string        `json:"experiment"`
@@ -47,6 +51,39 @@ type Result struct {
 	Segments     []Segment         `json:"segments"`
 	// SpanningBlocks are the ids of the blocks that were run in more than one segment.
 	SpanningBlocks []string `json:"spanning_blocks"`
+	// Dir is the folder as it was named to the audit.
+	Dir string `json:"-"`
+}
+
+// MarshalJSON writes empty lists as [] and a missing Stop as null.
+func (r Result) MarshalJSON() ([]byte, error) {
+	type fields Result
+	form := struct {
+		fields
+		Stop *evidence.Stop `json:"stop"`
+	}{fields: fields(r)}
+	if r.Stop != "" {
+		form.Stop = &r.Stop
+	}
+	return json.Marshal(form, json.Deterministic(true))
+}
+
+// Err returns nil if the folder is consistent, and otherwise an [*Error].
+func (r Result) Err() error {
+	if r.OK {
+		return nil
+	}
+	return &Error{Dir: r.Dir, Problems: r.Problems}
+}
+
+// An Error is a failed audit.
+type Error struct {
+	Dir      string
+	Problems []string
+}
+
+func (e *Error) Error() string {
+	return e.Dir + " fails its audit:\n  " + strings.Join(e.Problems, "\n  ")
 }
 
 // Blocks counts blocks. One is complete when each of its jobs has a response.
@@ -69,6 +106,8 @@ type Segment struct {
 	Number   int           `json:"number"`
 	Attempts int           `json:"attempts"`
 	Stop     evidence.Stop `json:"stop"`
+	// Seal is empty for an unfinished segment.
+	Seal string `json:"seal,omitempty"`
 }
 
 // Options add checks against things kept outside the folder.

@@ -1,0 +1,208 @@
+package audit
+
+import (
+	"fmt"
+	"reflect"
+	"time"
+
+	"github.com/labspec/labspec/evidence"
+)
+
+// due returns the block if the named job is the one that it has to deal with next.
+func (r *replay) due(number int, job string) *openBlock {
+	b := r.block(number, r.protocol.Concurrency)
+	switch {
+	case b == nil:
+		r.wrong("block %d is not due: it is finished, not in the plan, or ahead of its turn", number)
+	case b.inFlight:
+		r.wrong("%s: job %s starts while job %s is in flight", b.Title(number), job, b.Jobs[b.next].Name)
+	case b.Jobs[b.next].Name != job:
+		r.wrong("%s: the job is %s, want %s", b.Title(number), job, b.Jobs[b.next].Name)
+	default:
+		if b.last = r.segment.Number; b.first == 0 {
+			b.first = b.last
+		}
+		return b
+	}
+	return nil
+}
+
+// unusable names the first output that the block's job at hand needs and cannot have.
+func (b *openBlock) unusable() string {
+	for _, name := range needsOf(b.Jobs[b.next]) {
+		if _, passed := b.outputs[name]; !passed {
+			return name
+		}
+	}
+	return ""
+}
+
+func (b *openBlock) jobTitle() string { return b.Title(b.number) + ", job " + b.Jobs[b.next].Name }
+
+func (r *replay) checkSkip(skip evidence.Skip) {
+	b := r.due(skip.Block, skip.Job)
+	if b == nil {
+		return
+	}
+	if unusable := b.unusable(); unusable == "" || unusable != skip.Needs {
+		r.wrong("%s: it was skipped for want of %q, but the first output that it lacks is %q", b.jobTitle(), skip.Needs, unusable)
+	}
+	r.settle(b, &r.Skipped)
+}
+
+func (r *replay) checkAttempt(attempt evidence.Attempt) {
+	r.Attempts++
+	r.totals.Attempts++
+	if attempt.N != r.Attempts {
+		r.wrong("the attempt's number is %d, want %d", attempt.N, r.Attempts)
+	}
+	r.checkAllowedToSend()
+	r.checkPause()
+	b := r.due(attempt.Block, attempt.Job)
+	if b == nil {
+		return
+	}
+	if attempt.Retry != b.retry {
+		r.wrong("%s: it is retry %d, and the protocol calls for retry %d", b.jobTitle(), attempt.Retry, b.retry)
+	}
+	if attempt.Retry > 0 {
+		r.Retries++
+	}
+	if r.now.Before(b.retryAt) || r.now.Before(r.holdUntil) {
+		r.wrong("%s: it was sent before the wait that Retry-After asked for was over", b.jobTitle())
+	}
+	if unusable := b.unusable(); unusable != "" {
+		r.wrong("%s: it was sent although the output of %s cannot be used", b.jobTitle(), unusable)
+	}
+	want := b.hashes[b.next]
+	if want == "" {
+		want = requestHash(r.folder.Setup, b.Jobs[b.next], b.outputs)
+	}
+	if attempt.RequestHash != want {
+		r.wrong("%s: the request hash is %.12s, and the plan's request has %.12s", b.jobTitle(), attempt.RequestHash, want)
+	}
+	b.inFlight, r.flying[attempt.N] = true, b
+}
+
+func (r *replay) checkPause() {
+	if !r.rested.IsZero() && r.protocol.Concurrency == 1 {
+		gap := r.now.Sub(r.rested)
+		if gap < time.Duration(*r.protocol.Pause) {
+			r.wrong("attempt %d starts %s after the one before, want at least %s", r.Attempts, gap, r.protocol.Pause)
+		}
+		if ms := gap.Milliseconds(); r.afterResult && (r.MinPauseMS == nil || ms < *r.MinPauseMS) {
+			r.MinPauseMS = &ms
+		}
+	}
+	r.rested, r.afterResult = r.now, false
+}
+
+func (r *replay) checkResult(result evidence.Result) {
+	b := r.flying[result.N]
+	if b == nil {
+		r.wrong("it is the result of attempt %d, which is not in flight", result.N)
+		return
+	}
+	delete(r.flying, result.N)
+	r.rested, r.afterResult, b.inFlight = r.now, true, false
+	fmt.Fprintf(r.replies, "%d %s %d %s %d:%s %d:%s\n", result.N, result.Class, result.Status, result.Finish,
+		len(result.ServedModel), result.ServedModel, len(result.Text), result.Text)
+	r.addUsage(result.Reply)
+
+	switch result.Class {
+	case evidence.ClassResponse:
+		r.checkResponse(b, result)
+		r.totals.Responses++
+		r.failuresInRow = 0
+		b.responses++
+		r.settle(b, &r.Responses)
+	case evidence.ClassHTTPError, evidence.ClassProtocolError, evidence.ClassTransportError:
+		if result.Text != "" || !reflect.ValueOf(result.Score).IsZero() {
+			r.wrong("%s: a failure has a text or a score", b.jobTitle())
+		}
+		r.applyFailure(b, result.Reply)
+	default:
+		r.wrong("%s: %q is not a class of result", b.jobTitle(), result.Class)
+		r.settle(b, &r.Failed)
+	}
+}
+
+func (r *replay) addUsage(reply evidence.Reply) {
+	reported := false
+	read := func(count *int64) int64 {
+		if count == nil {
+			return 0
+		}
+		if reported = true; *count < 0 || *count > 1<<40 {
+			r.wrong("%d is not a token count", *count)
+		}
+		return *count
+	}
+	input, output := read(reply.Usage.Input), read(reply.Usage.Output)
+	total := max(read(reply.Usage.Total), input+output)
+	r.tokens += total
+	r.totals.Input, r.totals.Output, r.totals.Total = r.totals.Input+input, r.totals.Output+output, r.totals.Total+total
+	if reply.Class != evidence.ClassResponse {
+		r.FailedTokens += total
+	} else if reported {
+		r.Usage = Usage{r.Usage.Input + input, r.Usage.Output + output, r.Usage.Total + total, r.Usage.Responses + 1}
+	}
+}
+
+func (r *replay) checkResponse(b *openBlock, result evidence.Result) {
+	job := b.Jobs[b.next]
+	if result.InnerStatus != 0 || result.Status != 0 && (result.Status < 200 || result.Status > 299) {
+		r.wrong("%s: a response has the status %d", b.jobTitle(), max(result.Status, result.InnerStatus))
+	}
+	if served := result.ServedModel; served != "" {
+		want := r.ServedModels[job.Role]
+		if pinned := r.protocol.ServedModels[job.Role]; pinned != "" && r.Kind == evidence.KindLive {
+			want = pinned
+		}
+		if want != "" && served != want {
+			r.wrong("%s: the served model is %q, want %q", b.jobTitle(), served, want)
+		} else {
+			r.ServedModels[job.Role] = served
+		}
+	}
+
+	score, err := r.expectedScore(job, result)
+	if err != nil {
+		r.wrong("%s: it cannot be scored: %v", b.jobTitle(), err)
+	} else if !reflect.DeepEqual(score, result.Score) {
+		r.wrong("%s: the recorded score is %s, and the text %.60q scores %s", b.jobTitle(), describeScore(result.Score), result.Text, describeScore(score))
+	}
+	r.Outcomes[score.Outcome]++
+	if score.Outcome == evidence.PassedChecks {
+		b.outputs[job.Name] = result.Text
+	}
+}
+
+func (r *replay) expectedScore(job evidence.Job, result evidence.Result) (evidence.Score, error) {
+	if job.Score.Kind == evidence.ScoreCustom {
+		r.unscored++
+		if o := result.Outcome; o != evidence.Correct && o != evidence.Incorrect && o != evidence.FormatError {
+			return evidence.Score{}, fmt.Errorf("a custom scorer never gives %q", o)
+		}
+		return evidence.Score{Outcome: result.Outcome}, nil
+	}
+	var rubric *evidence.Rubric
+	if judging := r.folder.Setup.Design.Analysis.Judging; judging != nil {
+		rubric = &judging.Rubric
+	}
+	return rescore(job, result.Reply, rubric)
+}
+
+func describeScore(s evidence.Score) string {
+	text := string(s.Outcome)
+	if s.Lure != "" {
+		text += " (" + s.Lure + ")"
+	}
+	if s.Ratings != nil {
+		text += fmt.Sprint(" ", s.Ratings)
+	}
+	if f := s.Finding; f != nil {
+		text += fmt.Sprintf(" (%s at %d:%d)", f.Check, f.Line, f.Column)
+	}
+	return text
+}

@@ -1,0 +1,118 @@
+// Package audit checks an evidence folder offline, with no key and none of the experiment's code.
+//
+// It recomputes the hashes, every request, material claim and score, the blocks, usage, pauses,
+// the budget and the stop rules. It shares only the format's types and reader with the harness.
+// The repetition is deliberate: a bug must be made twice to pass.
+//
+// An audit shows that a folder is consistent. It cannot show that a folder was not rewritten
+// consistently, or cut short together with its seal; a published seal closes both (Options.Seal).
+package audit
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/labspec/labspec/evidence"
+)
+
+// shownProblems bounds the result when a large folder is wrong throughout.
+const shownProblems = 50
+
+// Folder audits dir. Whatever is wrong with it, damage included, is in the result's Problems.
+func Folder(dir string, opts Options) Result {
+	a := &auditor{}
+	a.Outcomes, a.ServedModels = map[evidence.Outcome]int{}, map[string]string{}
+	if folder, err := evidence.Open(dir); err != nil {
+		a.problem("%v", err)
+	} else {
+		a.folder = folder
+		a.audit(opts)
+	}
+	if more := a.problems - len(a.Problems); more > 0 {
+		a.Problems = append(a.Problems, fmt.Sprintf("and %d more problems", more))
+	}
+	a.OK, a.Dir = a.problems == 0, dir
+	return a.Result
+}
+
+type auditor struct {
+	Result
+	folder   *evidence.Folder
+	problems int
+	// unscored counts responses whose custom score could not be recomputed.
+	unscored int
+}
+
+func (a *auditor) audit(opts Options) {
+	manifest := a.folder.Manifest
+	a.Kind, a.Experiment, a.DesignHash, a.PlanHash = manifest.Kind, manifest.Experiment, manifest.DesignHash, manifest.PlanHash
+	a.Deviations = a.folder.Setup.Deviations
+
+	// The files are hashed on another core while the journal is replayed, and reported first.
+	files := &auditor{folder: a.folder}
+	hashed := make(chan struct{})
+	go func() {
+		defer close(hashed)
+		files.checkFiles()
+	}()
+	if manifest.Kind != evidence.KindAnalysis {
+		a.checkSetup()
+		a.checkRun()
+	}
+	<-hashed
+	a.Problems, a.problems = append(files.Problems, a.Problems...), a.problems+files.problems
+	a.Warnings = append(a.Warnings, files.Warnings...)
+
+	if opts.Against != "" {
+		a.checkAgainst(opts.Against)
+	}
+	if seal := strings.ToLower(strings.TrimSpace(opts.Seal)); opts.Seal != "" {
+		if !slices.Contains(a.Seals, seal) {
+			a.problem("the seal %s is not among the folder's, which are %v", seal, a.Seals)
+		} else if a.Segments[len(a.Segments)-1].Seal != seal {
+			a.warn("after_seal", "the run went on after the given seal, which does not vouch for the later segments")
+		}
+	}
+}
+
+func (a *auditor) checkAgainst(dir string) {
+	prepared := Folder(dir, Options{})
+	switch {
+	case !prepared.OK:
+		a.problem("the prepared folder %s fails its own audit: %s", dir, prepared.Problems[0])
+	case prepared.Kind == evidence.KindAnalysis || a.Kind == evidence.KindAnalysis:
+		a.problem("an analysis has no plan, so %s cannot be checked against %s", a.folder.Dir, dir)
+	case prepared.DesignHash != a.DesignHash:
+		a.problem("the design is not the one prepared in %s: %s", dir, firstDifference(dir, a.folder))
+	}
+}
+
+func (a *auditor) problem(format string, args ...any) {
+	if a.problems++; a.problems <= shownProblems {
+		a.Problems = append(a.Problems, printable(fmt.Sprintf(format, args...)))
+	}
+}
+
+func (a *auditor) warn(code, format string, args ...any) {
+	a.Warnings = append(a.Warnings, printable(code+": "+fmt.Sprintf(format, args...)))
+}
+
+// printable keeps a stranger's folder from writing to the terminal through a message.
+func printable(text string) string {
+	const longest = 600
+	var out strings.Builder
+	for _, r := range text {
+		switch {
+		case out.Len() > longest:
+			return out.String() + "..."
+		case unicode.IsGraphic(r):
+			out.WriteRune(r)
+		default:
+			out.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
+		}
+	}
+	return out.String()
+}

@@ -1,0 +1,186 @@
+package audit
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"hash"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/labspec/labspec/evidence"
+)
+
+// A replay walks the journal, asking of each record whether the protocol allowed it.
+type replay struct {
+	ledger
+	protocol evidence.Protocol
+	// now is the latest time seen, and rested when the last attempt started or ended.
+	now, rested time.Time
+	afterResult bool
+	tokens      int64
+	segmentState
+}
+
+// segmentState starts afresh with each segment.
+type segmentState struct {
+	segment evidence.Segment
+	line    int
+	start   *evidence.Start
+	end     *evidence.End
+	// flying holds the blocks of the attempts that have no result yet, by attempt number.
+	flying        map[int]*openBlock
+	failuresInRow int
+	// cause is the stop that the failures so far demand.
+	cause     evidence.Stop
+	holdUntil time.Time
+	totals    evidence.End
+	replies   hash.Hash
+}
+
+func (a *auditor) checkRun() {
+	r := &replay{ledger: ledger{auditor: a, plan: readPlan(a.folder), open: map[int]*openBlock{}}, protocol: a.folder.Setup.Protocol()}
+	segments, err := a.folder.Segments()
+	switch {
+	case err != nil:
+		a.problem("%v", err)
+	case a.Kind == evidence.KindPrepared && len(segments) > 0:
+		a.problem("the kind is prepared, but the folder has a journal")
+	case a.Kind != evidence.KindPrepared && len(segments) == 0:
+		a.problem("the kind is %s, but the folder has no journal", a.Kind)
+	}
+	before := "manifest.json"
+	for _, segment := range segments {
+		r.checkSegment(segment, before)
+		before = segment.Name
+	}
+	r.endPlan()
+
+	if a.Planned == 0 {
+		a.problem("the plan has no jobs")
+	}
+	if a.Planned > r.protocol.Budget {
+		a.problem("the plan has %d requests and the budget is %d", a.Planned, r.protocol.Budget)
+	}
+	if a.unscored > 0 {
+		a.warn("custom_score", "%d scores come from a custom scorer and could not be recomputed", a.unscored)
+	}
+	for _, role := range slices.Sorted(maps.Keys(a.ServedModels)) {
+		if a.Kind == evidence.KindLive && a.ServedModels[role] == evidence.SimulatedModel {
+			a.warn("simulated_model", "the %s was answered by %s, labspec's own loopback server; it is not a model's result", role, evidence.SimulatedModel)
+		}
+	}
+}
+
+// wrong reports a problem with the record at hand.
+func (r *replay) wrong(format string, args ...any) {
+	r.problem("%s, line %d: %s", r.segment.Name, r.line, fmt.Sprintf(format, args...))
+}
+
+func (r *replay) checkSegment(segment evidence.Segment, before string) {
+	r.segmentState = segmentState{segment: segment, flying: map[int]*openBlock{}, replies: sha256.New()}
+	head, _, err := hashFile(r.folder, before)
+	if err != nil {
+		r.problem("%v", err)
+	}
+	for entry, err := range r.folder.Entries(segment) {
+		if err != nil {
+			r.problem("%v", err)
+			break
+		}
+		r.line = entry.Line
+		if entry.Torn {
+			r.checkTorn()
+			break
+		}
+		if entry.Prev != head {
+			r.wrong("the hash chain is broken: something before this record was changed, dropped or moved")
+		}
+		head = entry.SHA256
+		r.checkRecord(entry.Record)
+	}
+
+	summary := Segment{Number: segment.Number, Attempts: r.totals.Attempts, Stop: evidence.StopUnfinished, Seal: segment.Seal}
+	switch {
+	case segment.Seal == "":
+		r.warn("unfinished", "segment %d has no seal: it was killed, or is still running; %d of its attempts have no result", segment.Number, len(r.flying))
+	case r.end == nil:
+		r.problem("%s is sealed, but has no end record", segment.Name)
+	default:
+		summary.Stop = r.end.Stop
+	}
+	if segment.Seal != "" {
+		r.Seals = append(r.Seals, segment.Seal)
+		if segment.Seal != head {
+			r.problem("%s ends with the hash %.12s, want its seal %.12s", segment.Name, head, segment.Seal)
+		}
+	}
+	r.endSegment()
+	r.Segments, r.Stop = append(r.Segments, summary), summary.Stop
+}
+
+func (r *replay) checkTorn() {
+	if r.segment.Seal != "" || r.end != nil {
+		r.wrong("the line is cut short, in a segment that had ended")
+		return
+	}
+	r.warn("torn_record", "%s, line %d was cut short by a crash and is ignored; a request is never sent before its record is whole", r.segment.Name, r.line)
+}
+
+func (r *replay) checkRecord(record evidence.Record) {
+	kinds := 0
+	for _, set := range []bool{record.Start != nil, record.Attempt != nil, record.Result != nil, record.Skip != nil, record.End != nil} {
+		if set {
+			kinds++
+		}
+	}
+	if record.At.IsZero() || record.At.Before(r.now) {
+		r.wrong("its time %s is missing, or before the previous record's %s", record.At.Format(time.RFC3339Nano), r.now.Format(time.RFC3339Nano))
+	}
+	r.now = record.At
+	switch {
+	case kinds != 1:
+		r.wrong("it holds %d records, want 1", kinds)
+	case r.end != nil:
+		r.wrong("it comes after the end record")
+	case (record.Start != nil) != (r.line == 1):
+		r.wrong("a segment has one start record, on its first line")
+	case record.Start != nil:
+		r.checkStart(record.Start)
+	case record.Attempt != nil:
+		r.checkAttempt(*record.Attempt)
+	case record.Result != nil:
+		r.checkResult(*record.Result)
+	case record.Skip != nil:
+		r.checkSkip(*record.Skip)
+	default:
+		r.checkEnd(record.End)
+	}
+}
+
+func (r *replay) checkStart(start *evidence.Start) {
+	r.start = start
+	if start.Segment != r.segment.Number || start.Kind != r.Kind || start.PlanHash != r.PlanHash {
+		r.wrong("it starts segment %d of a %s run of plan %.12s, want segment %d of a %s run of plan %.12s",
+			start.Segment, start.Kind, start.PlanHash, r.segment.Number, r.Kind, r.PlanHash)
+	}
+	if r.Stop == evidence.StopCompleted {
+		r.wrong("it resumes a run that had completed")
+	}
+}
+
+func (r *replay) checkEnd(end *evidence.End) {
+	r.end = end
+	r.totals.Stop, r.totals.Replies = end.Stop, hex.EncodeToString(r.replies.Sum(nil))
+	if end.Replies != r.totals.Replies {
+		r.wrong("the replies hash to %.12s, want %.12s: a text, status, finish reason or served model was changed", r.totals.Replies, end.Replies)
+	}
+	describe := func(e evidence.End) string {
+		return fmt.Sprintf("%d attempts, %d responses and %d input, %d output and %d total tokens", e.Attempts, e.Responses, e.Input, e.Output, e.Total)
+	}
+	if got, want := describe(r.totals), describe(*end); got != want {
+		r.wrong("the records add up to %s, want %s", got, want)
+	}
+	r.checkStop(end.Stop)
+}

@@ -1,0 +1,184 @@
+package audit
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"iter"
+	"slices"
+	"strings"
+
+	"github.com/labspec/labspec/evidence"
+)
+
+// A planned block has been read and checked on its own, ahead of the journal.
+type planned struct {
+	evidence.Block
+	number int
+	// hashes holds each job's request hash, or "" where the request depends on earlier outputs.
+	hashes   []string
+	problems []string
+	// broken says that the plan could not be read from here on.
+	broken bool
+}
+
+// readPlan streams the checked blocks. The caller drains the channel.
+func readPlan(folder *evidence.Folder) <-chan *planned {
+	read, checked := make(chan *planned, 8), make(chan *planned, 8)
+	go func() {
+		defer close(read)
+		number := 0
+		for block, err := range folder.Blocks() {
+			number++
+			p := &planned{Block: block, number: number, broken: err != nil}
+			if err != nil {
+				p.problems = []string{err.Error()}
+			}
+			read <- p
+		}
+	}()
+	go func() {
+		defer close(checked)
+		nextCase, stop := iter.Pull2(folder.Cases())
+		defer stop()
+		c := planChecker{folder: folder, nextCase: nextCase, ids: map[digest]bool{}, expected: map[digest]digest{}}
+		whole := true
+		for p := range read {
+			if whole = !p.broken; whole {
+				c.check(p)
+			}
+			checked <- p
+		}
+		if extra, err, more := nextCase(); more && whole {
+			checked <- &planned{broken: true, problems: []string{fmt.Sprintf("cases.jsonl goes on after the last case of the plan: %q (%v)", extra.ID, err)}}
+		}
+	}()
+	return checked
+}
+
+// A digest stands in for a string, so that memory does not follow the length of ids and answers.
+type digest [16]byte
+
+func digestOf(s string) digest {
+	sum := sha256.Sum256([]byte(s))
+	return digest(sum[:])
+}
+
+type planChecker struct {
+	folder   *evidence.Folder
+	nextCase func() (evidence.Case, error, bool)
+	ids      map[digest]bool
+	expected map[digest]digest
+}
+
+func (p *planned) problem(format string, args ...any) {
+	p.problems = append(p.problems, p.Title(p.number)+fmt.Sprintf(format, args...))
+}
+
+func (c *planChecker) check(p *planned) {
+	setup := c.folder.Setup
+	if c.ids[digestOf(p.ID)] {
+		p.problem(": its id %q is used twice", p.ID)
+	}
+	c.ids[digestOf(p.ID)] = true
+	c.checkCase(p)
+
+	conditions, earlier := map[string]int{}, map[string]evidence.Job{}
+	p.hashes = make([]string, len(p.Jobs))
+	for i, job := range p.Jobs {
+		if _, twice := earlier[job.Name]; twice || len(job.Messages) == 0 {
+			p.problem(": the job %q is there twice, or has no messages", job.Name)
+		}
+		if job.Condition != "" && !slices.Contains(setup.Design.Conditions, job.Condition) {
+			p.problem(": the condition %q is not in the design", job.Condition)
+		}
+		if _, ok := setup.Targets[job.Role]; !ok && c.folder.Manifest.Kind != evidence.KindPrepared {
+			p.problem(", job %s: the role %q has no target", job.Name, job.Role)
+		}
+		needs := needsOf(job)
+		for _, name := range needs {
+			if source := earlier[name]; source.Checks == nil || source.Score.Kind != evidence.ScoreOutput {
+				p.problem(", job %s: it reads %q, which is not an earlier job with output checks", job.Name, name)
+			}
+		}
+		if len(needs) == 0 {
+			p.hashes[i] = requestHash(setup, job, nil)
+		}
+		conditions[job.Condition]++
+		earlier[job.Name] = job
+	}
+	for _, condition := range setup.Design.Conditions {
+		if conditions[condition] != 1 {
+			p.problem(", condition %s: it has %d jobs, want 1", condition, conditions[condition])
+		}
+	}
+	for _, claim := range p.Claims {
+		p.checkClaim(claim)
+	}
+}
+
+func (c *planChecker) checkCase(p *planned) {
+	id, expected := digestOf(p.Case.ID), digestOf(p.Case.Expected)
+	if earlier, seen := c.expected[id]; seen {
+		if earlier != expected {
+			p.problem(": an earlier block of this case expects another answer")
+		}
+		return
+	}
+	c.expected[id] = expected
+	switch listed, err, _ := c.nextCase(); {
+	case err != nil:
+		p.problems = append(p.problems, err.Error())
+	case listed != p.Case:
+		p.problem(": cases.jsonl has %q expecting %q, want %q expecting %q", listed.ID, listed.Expected, p.Case.ID, p.Case.Expected)
+	}
+}
+
+func (p *planned) checkClaim(claim evidence.Claim) {
+	pairwise := claim.Kind == evidence.ClaimSameLines
+	if len(claim.Conditions) == 0 || pairwise && len(claim.Conditions) < 2 || !pairwise && claim.Text == "" {
+		p.problem(": a %s claim has nothing to check", claim.Kind)
+		return
+	}
+	var first []string
+	for i, condition := range claim.Conditions {
+		text := p.material(condition, claim.Within)
+		switch claim.Kind {
+		case evidence.ClaimOccurs:
+			if n := strings.Count(text, claim.Text); n != claim.Count {
+				p.problem(", condition %s: %s occurs %d times, want %d", condition, claim.Text, n, claim.Count)
+			}
+		case evidence.ClaimOnLine:
+			if at := strings.Index(text, claim.Text); at < 0 {
+				p.problem(", condition %s: %s is on no line, want line %d", condition, claim.Text, claim.Line)
+			} else if line := strings.Count(text[:at], "\n"); line != claim.Line {
+				p.problem(", condition %s: %s is on line %d, want line %d", condition, claim.Text, line, claim.Line)
+			}
+		case evidence.ClaimSameLines:
+			if lines := slices.Sorted(strings.SplitSeq(text, "\n")); i == 0 {
+				first = lines
+			} else if !slices.Equal(lines, first) {
+				p.problem(", condition %s: its lines are not those of %s", condition, claim.Conditions[0])
+			}
+		default:
+			p.problem(": %q is not a kind of claim", claim.Kind)
+		}
+	}
+}
+
+func (p *planned) material(condition string, within int) string {
+	for _, job := range p.Jobs {
+		if job.Condition != condition || len(job.Messages) == 0 {
+			continue
+		}
+		text, length, lines := job.Messages[len(job.Messages)-1].Content, 0, 0
+		for line := range strings.Lines(text) {
+			length += len(line)
+			if lines++; lines == within {
+				return strings.TrimSuffix(text[:length], "\n")
+			}
+		}
+		return text
+	}
+	p.problem(": a claim names the condition %q, which has no messages", condition)
+	return ""
+}

@@ -1,0 +1,94 @@
+package audit
+
+import (
+	"fmt"
+	"iter"
+	"maps"
+	"reflect"
+	"slices"
+
+	"github.com/labspec/labspec/evidence"
+)
+
+// checkSetup checks the manifest against protocol.json, and says what a reader must know first.
+func (a *auditor) checkSetup() {
+	manifest, setup := a.folder.Manifest, a.folder.Setup
+	listed := map[string]string{}
+	for _, file := range manifest.Files {
+		listed[file.Name] = file.SHA256
+	}
+	for _, name := range []string{"protocol.json", "cases.jsonl", "plan.jsonl"} {
+		if listed[name] == "" {
+			a.problem("manifest.json does not list %s", name)
+		}
+	}
+	if hash, err := setup.DesignHash(listed["plan.jsonl"]); err != nil || hash != manifest.DesignHash {
+		a.problem("the design and the blocks hash to %.12s, want the design hash %.12s", hash, manifest.DesignHash)
+	}
+	if hash, err := setup.PlanHash(manifest.DesignHash); err != nil || hash != manifest.PlanHash {
+		a.problem("the design, targets and deviations hash to %.12s, want the plan hash %.12s", hash, manifest.PlanHash)
+	}
+	if manifest.Experiment != setup.Design.Experiment {
+		a.problem("manifest.json names the experiment %q, and protocol.json %q", manifest.Experiment, setup.Design.Experiment)
+	}
+	if len(manifest.Invariants) == 0 {
+		a.problem("manifest.json names no invariant that was checked")
+	}
+	p := setup.Protocol()
+	if len(setup.Design.Conditions) == 0 || p.Budget < 1 || p.Concurrency < 1 || p.MaxFailures < 1 || p.Temperature == nil || *p.Pause > 0 && p.Concurrency > 1 {
+		a.problem("protocol.json: the conditions, budget, concurrency, max_failures or temperature are missing, or a pause is set with concurrency")
+	}
+	a.checkKind()
+	if !manifest.Frozen {
+		a.warn("unfrozen", "the design had no frozen file, so nothing shows that it was fixed in advance")
+	}
+	if list := setup.Deviations.String(); list != "" {
+		a.warn("deviations", "the run departs from its design: %s", list)
+	}
+}
+
+func (a *auditor) checkKind() {
+	setup := a.folder.Setup
+	switch a.Kind {
+	case evidence.KindPrepared:
+		if len(setup.Targets) > 0 || setup.Deviations.String() != "" {
+			a.problem("the kind is prepared, but protocol.json has targets or deviations")
+		}
+	case evidence.KindSimulated:
+		a.warn("simulated", "this run used a fake transport or clock; it is not a model's result")
+	case evidence.KindLive:
+	default:
+		a.problem("manifest.json: %q is not a kind of folder", a.Kind)
+	}
+	for _, role := range slices.Sorted(maps.Keys(setup.Targets)) {
+		target := setup.Targets[role]
+		if target.API == evidence.APIReplay {
+			a.warn("replay", "the %s's replies were replayed from the run %s", role, target.ReplayOf)
+		}
+		if a.Kind == evidence.KindLive && (target.API == evidence.APISimulated || target.API == evidence.APIReplay) {
+			a.problem("the kind is live, but the %s's target is %s", role, target.API)
+		}
+	}
+}
+
+// firstDifference says where a folder's design departs from a prepared one.
+func firstDifference(preparedDir string, folder *evidence.Folder) string {
+	prepared, err := evidence.Open(preparedDir)
+	if err != nil {
+		return err.Error()
+	}
+	next, stop := iter.Pull2(prepared.Blocks())
+	defer stop()
+	number := 0
+	for block, err := range folder.Blocks() {
+		number++
+		want, _, more := next()
+		if err != nil || !more || !reflect.DeepEqual(block, want) {
+			return block.Title(number) + " differs"
+		}
+	}
+	if _, _, more := next(); more {
+		return fmt.Sprintf("it ends after block %d, and the prepared plan goes on", number)
+	}
+	return "the blocks are the same, but the protocol, analysis, templates or version differ"
+}

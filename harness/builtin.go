@@ -1,0 +1,142 @@
+package harness
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"iter"
+	"slices"
+
+	"github.com/labspec/labspec/evidence"
+	"github.com/labspec/labspec/harness/internal/score"
+)
+
+// AllInvariants returns the invariants that every plan must keep, and then the experiment's own.
+func (e Experiment) AllInvariants() []Invariant {
+	return append([]Invariant{
+		{name: "every block is well formed and runs each condition once", block: e.checkShape, guards: true},
+		WholePlan("block ids are unique, and each case has one expected answer", checkIdentities),
+		WholePlan("the plan fits the budget", checkBudget),
+	}, e.Invariants...)
+}
+
+// completeBlock fills in the defaults, on copies: the experiment may yield the same slices again.
+func completeBlock(b Block) (Block, error) {
+	b.Case.ID = cmp.Or(b.Case.ID, b.ID)
+	b.ID = cmp.Or(b.ID, b.Case.ID)
+	b.Claims = slices.Clip(b.Claims)
+	b.Jobs = slices.Clone(b.Jobs)
+	for i := range b.Jobs {
+		job := &b.Jobs[i]
+		job.Name = cmp.Or(job.Name, job.Condition)
+		job.Role = cmp.Or(job.Role, evidence.RoleSubject)
+		var err error
+		if job.Params, err = completeParams(job.Params); err != nil {
+			return b, fmt.Errorf("job %s: %w", job.Name, err)
+		}
+	}
+	return b, nil
+}
+
+func (e Experiment) checkShape(b Block) error {
+	if b.ID == "" {
+		return errors.New("it has no id; set Block.ID or Block.Case.ID")
+	}
+	for _, condition := range e.Design.Conditions {
+		n := 0
+		for _, job := range b.Jobs {
+			if job.Condition == condition {
+				n++
+			}
+		}
+		if n != 1 {
+			return &conditionError{condition, fmt.Errorf("it has %d jobs, want 1", n)}
+		}
+	}
+	for i, job := range b.Jobs {
+		if err := e.checkJob(job, b.Jobs[:i]); err != nil {
+			return fmt.Errorf("job %d (%s): %w", i+1, job.Name, err)
+		}
+	}
+	for _, claim := range b.Claims {
+		if err := checkClaim(b, claim); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (e Experiment) checkJob(job Job, earlier []Job) error {
+	named := func(name string) int { return slices.IndexFunc(earlier, func(j Job) bool { return j.Name == name }) }
+	switch {
+	case job.Name == "" || named(job.Name) >= 0:
+		return errors.New("it needs a name that is unique in the block")
+	case job.Condition != "" && !slices.Contains(e.Design.Conditions, job.Condition):
+		return fmt.Errorf("its condition %q is not in Design.Conditions", job.Condition)
+	case len(job.Messages) == 0:
+		return errors.New("it has no messages")
+	case job.Score.Kind == evidence.ScoreCustom && e.Scorers[job.Score.Name] == nil:
+		return fmt.Errorf("its custom scorer %q is not in Experiment.Scorers; run it from the Go code that defines the scorer", job.Score.Name)
+	case job.Score.Kind == evidence.ScoreRubric && e.Design.Analysis.Judging == nil:
+		return errors.New("it is scored by a rubric, and Design.Analysis.Judging has none")
+	}
+	for i, m := range job.Messages {
+		if m.Role != "system" && m.Role != "user" && m.Role != "assistant" {
+			return fmt.Errorf("message %d has the role %q, want system, user or assistant", i+1, m.Role)
+		}
+		if (m.Content == "") == (len(m.Parts) == 0) {
+			return fmt.Errorf("message %d needs content or parts, and not both", i+1)
+		}
+		for _, part := range m.Parts {
+			if part.Output == "" {
+				continue
+			}
+			source := named(part.Output)
+			if source < 0 || earlier[source].Checks == nil || earlier[source].Score.Kind != evidence.ScoreOutput {
+				return fmt.Errorf("it reads the output of %q, which must be an earlier job in the block, with Checks and scored as output", part.Output)
+			}
+			if part.Label == "" || part.Text != "" {
+				return fmt.Errorf("the part that shows %q needs a label and no text", part.Output)
+			}
+		}
+	}
+	return score.Validate(job.Score)
+}
+
+// A fingerprint stands in for a string in a set that has an entry per block.
+type fingerprint [12]byte
+
+func fingerprintOf(s string) fingerprint {
+	sum := sha256.Sum256([]byte(s))
+	return fingerprint(sum[:])
+}
+
+func checkIdentities(_ Design, blocks iter.Seq[Block]) error {
+	ids, answers, number := map[fingerprint]int32{}, map[fingerprint]fingerprint{}, 0
+	for block := range blocks {
+		number++
+		id := fingerprintOf(block.ID)
+		if first, seen := ids[id]; seen {
+			return fmt.Errorf("%s: its id %q is also that of block %d", block.Title(number), block.ID, first)
+		}
+		ids[id] = int32(number)
+		caseID, answer := fingerprintOf(block.Case.ID), fingerprintOf(block.Case.Expected)
+		if earlier, seen := answers[caseID]; seen && earlier != answer {
+			return fmt.Errorf("%s: it expects %q, and an earlier block of this case expects something else", block.Title(number), block.Case.Expected)
+		}
+		answers[caseID] = answer
+	}
+	return nil
+}
+
+func checkBudget(design Design, blocks iter.Seq[Block]) error {
+	jobs := 0
+	for block := range blocks {
+		jobs += len(block.Jobs)
+	}
+	if budget := design.Protocol.Budget; budget > 0 && jobs > budget {
+		return fmt.Errorf("the plan has %d requests and the budget is %d; raise protocol.budget or plan fewer", jobs, budget)
+	}
+	return nil
+}

@@ -1,0 +1,222 @@
+package harness
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/labspec/labspec/evidence"
+	"github.com/labspec/labspec/harness/input"
+)
+
+// Frozen is the result of [Freeze].
+type Frozen struct {
+	Path string
+	// Wrote is false if this version was already frozen with the same design.
+	Wrote bool
+	Plan  Plan
+	// Previous is the highest earlier version, or 0. Diff is what this one changes from it.
+	Previous int
+	Diff     string
+}
+
+// Freeze checks the experiment and writes its design to frozen/vN.json in Origin.Dir. It never
+// overwrites: if that version exists with another design, the error is a [*CheckError].
+func Freeze(exp Experiment) (Frozen, error) {
+	if exp.prepared != nil {
+		return Frozen{}, errors.New("a prepared folder cannot be frozen; freeze the config or the code that it came from")
+	}
+	plan, now, err := generateFrozen(context.Background(), exp, nil)
+	if err != nil {
+		return Frozen{}, err
+	}
+	plan.Frozen = true
+	version := plan.Design.Version
+	result := Frozen{Path: exp.Origin.frozenPath(version), Plan: plan}
+
+	names, _ := exp.Origin.files().List("frozen") // no folder means no earlier version
+	for _, name := range names {
+		var earlier int
+		if _, err := fmt.Sscanf(name, "v%d.json", &earlier); err == nil && earlier < version {
+			result.Previous = max(result.Previous, earlier)
+		}
+	}
+	previous, err := readFrozen(exp.Origin, result.Previous)
+	if err != nil {
+		return Frozen{}, err
+	}
+	if previous != nil {
+		result.Diff = previous.diff(now)
+	}
+
+	existing, err := readFrozen(exp.Origin, version)
+	if err != nil {
+		return Frozen{}, err
+	}
+	if existing != nil {
+		return result, existing.match(now, exp.Origin)
+	}
+	if err := createFile(result.Path, now.encode()); err != nil {
+		return Frozen{}, fmt.Errorf("cannot freeze %s: %w", plan.Design.Experiment, err)
+	}
+	result.Wrote = true
+	return result, nil
+}
+
+func createFile(path string, data []byte) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return err
+	}
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(data)
+	if err = errors.Join(err, file.Close()); err != nil {
+		_ = os.Remove(path)
+	}
+	return err
+}
+
+// FrozenDiff shows the lines in which two frozen files differ, as "- before" and "+ after". It is
+// empty if they hold the same design.
+func FrozenDiff(before, after []byte) (string, error) {
+	var files [2]*frozenFile
+	for i, data := range [][]byte{before, after} {
+		var err error
+		if files[i], err = parseFrozen(strings.TrimPrefix(string(data), "\uFEFF")); err != nil {
+			return "", err
+		}
+	}
+	return files[0].diff(files[1]), nil
+}
+
+// A frozenFile is frozen/vN.json, laid out so that a change reads well in a diff.
+type frozenFile struct {
+	Format     int              `json:"format"`
+	DesignHash string           `json:"design_hash"`
+	Source     string           `json:"source,omitempty"`
+	Config     string           `json:"config,omitempty"`
+	Design     Design           `json:"design"`
+	Templates  []frozenTemplate `json:"templates,omitempty"`
+	// Blocks holds, for each block, the start of its hash and then its id.
+	Blocks []string `json:"blocks"`
+}
+
+type frozenTemplate struct {
+	Name  string   `json:"name"`
+	Lines []string `json:"lines"`
+}
+
+func generateFrozen(ctx context.Context, exp Experiment, out sink) (Plan, *frozenFile, error) {
+	file := &frozenFile{Format: evidence.Format, Source: exp.Origin.Source, Config: exp.Origin.Config}
+	plan, err := generate(ctx, exp, exp.AllInvariants(), func(block Block, line []byte, newCase bool) error {
+		sum := sha256.Sum256(line)
+		file.Blocks = append(file.Blocks, fmt.Sprintf("%x %s", sum[:8], block.ID))
+		if out == nil {
+			return nil
+		}
+		return out(block, line, newCase)
+	})
+	file.DesignHash, file.Design = plan.DesignHash, plan.Design
+	file.Design.Templates = nil
+	for _, t := range plan.Design.Templates {
+		file.Templates = append(file.Templates, frozenTemplate{t.Name, strings.Split(t.Text, "\n")})
+	}
+	return plan, file, err
+}
+
+// readFrozen returns nil if the version is not frozen.
+func readFrozen(origin Origin, version int) (*frozenFile, error) {
+	text, err := origin.files().Text(fmt.Sprintf("frozen/v%d.json", version))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	file, err := parseFrozen(text)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", origin.frozenPath(version), err)
+	}
+	return file, nil
+}
+
+func parseFrozen(text string) (*frozenFile, error) {
+	var file frozenFile
+	err := json.Unmarshal([]byte(text), &file, json.RejectUnknownMembers(true))
+	if file.Format > evidence.Format {
+		return nil, fmt.Errorf("it has format %d and this labspec reads up to %d; upgrade labspec", file.Format, evidence.Format)
+	}
+	if err == nil && file.DesignHash == "" {
+		err = errors.New("it has no design_hash")
+	}
+	if err != nil {
+		return nil, fmt.Errorf("not a frozen design (%w); restore it from version control", err)
+	}
+	return &file, nil
+}
+
+func (f frozenFile) encode() []byte {
+	// It cannot fail: f was either parsed from JSON or has already been hashed as JSON.
+	data, _ := json.Marshal(f, json.Deterministic(true), jsontext.WithIndent("  "))
+	return append(data, '\n')
+}
+
+func (f frozenFile) diff(now *frozenFile) string {
+	// Where the design came from is not part of it, and the hash only repeats the other lines.
+	text := func(f frozenFile) string {
+		f.Format, f.Source, f.Config, f.DesignHash = 0, "", "", ""
+		return string(f.encode())
+	}
+	diff := diffLines(text(f), text(*now))
+	if diff == "" && f.DesignHash != now.DesignHash {
+		return fmt.Sprintf("- \"design_hash\": %q\n+ \"design_hash\": %q\n", f.DesignHash, now.DesignHash)
+	}
+	return diff
+}
+
+func (f frozenFile) match(now *frozenFile, origin Origin) error {
+	diff := f.diff(now)
+	if diff == "" {
+		return nil
+	}
+	remedy := "LABSPEC_FREEZE=1 go test ."
+	if origin.Config != "" && origin.FS == nil {
+		remedy = fmt.Sprintf("labspec freeze %s --config %s (or, in a suite: %s)", origin.Source, filepath.Join(origin.Dir, origin.Config), remedy)
+	}
+	version := now.Design.Version
+	return &CheckError{[]string{fmt.Sprintf("%s v%d no longer matches %s (-frozen +now):\n  %s\nIf you meant this, raise the version to %d and run: %s",
+		now.Design.Experiment, version, origin.frozenPath(version), strings.ReplaceAll(strings.TrimSuffix(diff, "\n"), "\n", "\n  "), version+1, remedy)}}
+}
+
+func (o Origin) files() input.Dir { return input.Dir{FS: o.FS, Path: o.Dir} }
+
+func (o Origin) frozenPath(version int) string {
+	return filepath.Join(o.Dir, "frozen", fmt.Sprintf("v%d.json", version))
+}
+
+// diskDir is the folder whose git checkout counts as the experiment's source.
+func (o Origin) diskDir() string {
+	if o.FS != nil {
+		return "."
+	}
+	return cmp.Or(o.Dir, ".")
+}
+
+// blame names the config file in an error about the design that it defines.
+func (o Origin) blame(err error) error {
+	if o.Config == "" {
+		return err
+	}
+	return fmt.Errorf("%s: %w", filepath.Join(o.Dir, o.Config), err)
+}

@@ -1,0 +1,87 @@
+package harness
+
+import (
+	"time"
+
+	"github.com/labspec/labspec/evidence"
+)
+
+// A lane is a block in progress. It has at most one request in flight.
+type lane struct {
+	number int
+	block  Block
+	// outputs holds the texts that passed their checks, by job name.
+	outputs map[string]string
+	// next indexes the job at hand, and retry counts its earlier tries.
+	next, retry int
+	retryAt     time.Time
+
+	attempt int
+	started time.Time
+	request Request
+}
+
+func (l *lane) job() Job { return l.block.Jobs[l.next] }
+
+// missingOutput names the first job whose output the job at hand needs and cannot have.
+func (l *lane) missingOutput() string {
+	for _, m := range l.job().Messages {
+		for _, part := range m.Parts {
+			if _, usable := l.outputs[part.Output]; part.Output != "" && !usable {
+				return part.Output
+			}
+		}
+	}
+	return ""
+}
+
+// A laneSource reads the unfinished blocks from disk, a little ahead of the executor, so that
+// decoding overlaps with syncing.
+type laneSource struct {
+	lanes chan *lane
+	quit  chan struct{}
+	// err may be read once lanes is closed.
+	err error
+}
+
+func newLaneSource(folder *evidence.Folder, past history) *laneSource {
+	s := &laneSource{lanes: make(chan *lane, 4), quit: make(chan struct{})}
+	go func() {
+		defer close(s.lanes)
+		number := 0
+		for block, err := range folder.Blocks() {
+			if s.err = err; err != nil {
+				return
+			}
+			number++
+			if past.handled[number] >= len(block.Jobs) {
+				continue
+			}
+			l := &lane{number: number, block: block, next: past.handled[number], outputs: past.outputs[number]}
+			if l.outputs == nil {
+				l.outputs = map[string]string{}
+			}
+			select {
+			case s.lanes <- l:
+			case <-s.quit:
+				return
+			}
+		}
+	}()
+	return s
+}
+
+// next returns nil at the end of the plan.
+func (s *laneSource) next() (*lane, error) {
+	if l, more := <-s.lanes; more {
+		return l, nil
+	}
+	return nil, s.err
+}
+
+// close returns once the plan's file is closed.
+func (s *laneSource) close() {
+	close(s.quit)
+	for range s.lanes {
+	}
+}

@@ -1,0 +1,233 @@
+package harness
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+	"unicode/utf8"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/labspec/labspec/evidence"
+	"github.com/labspec/labspec/harness/internal/store"
+)
+
+// A Plan summarizes an experiment whose invariants hold. The blocks themselves are streamed.
+type Plan struct {
+	// Design has every default filled in.
+	Design     Design
+	DesignHash string
+	// Frozen says that the design matches its frozen file. It is false if there is no such file.
+	Frozen bool
+	// Invariants names those that were checked.
+	Invariants []string
+	// Roles are in order of first use.
+	Roles               []string
+	Cases, Blocks, Jobs int
+	// InputTokens is a rough estimate: four ASCII characters or one other character to a token.
+	// It leaves out the outputs that a judge will be shown.
+	InputTokens int64
+	// MaxOutputTokens is the sum of the jobs' output limits.
+	MaxOutputTokens int64
+
+	// fileHash is the SHA-256 of plan.jsonl.
+	fileHash string
+}
+
+// Inspect generates the plan, and checks every invariant and the frozen design. It writes nothing.
+// A failed check is a [*CheckError].
+func Inspect(exp Experiment) (Plan, error) { return inspect(context.Background(), exp, nil) }
+
+// Prepare writes every request to the new folder dir. It needs no model and sends nothing. If dir
+// exists, the error wraps [io/fs.ErrExist].
+func Prepare(ctx context.Context, exp Experiment, dir string) (Plan, error) {
+	return writeFolder(ctx, exp, dir, func(plan Plan) (evidence.Setup, evidence.Kind, error) {
+		return evidence.Setup{Design: plan.Design}, evidence.KindPrepared, nil
+	})
+}
+
+// writeFolder streams the plan to disk, and names the folder only when every check has passed.
+func writeFolder(ctx context.Context, exp Experiment, dir string, setUp func(Plan) (evidence.Setup, evidence.Kind, error)) (Plan, error) {
+	if exp.Err != nil {
+		return Plan{}, exp.Err
+	}
+	manifest := evidence.Manifest{Created: time.Now(), Source: store.Source(exp.Origin.diskDir())}
+	draft, err := store.NewDraft(dir)
+	if err != nil {
+		return Plan{}, err
+	}
+	defer draft.Discard()
+
+	plan, err := inspect(ctx, exp, func(block Block, line []byte, newCase bool) error {
+		err := draft.AddBlock(line)
+		if err == nil && newCase {
+			err = draft.AddCase(block.Case)
+		}
+		return cannotWrite(dir, err)
+	})
+	if err != nil {
+		return Plan{}, err
+	}
+	setup, kind, err := setUp(plan)
+	if err != nil {
+		return Plan{}, err
+	}
+	manifest.Kind, manifest.Experiment, manifest.DesignHash = kind, plan.Design.Experiment, plan.DesignHash
+	manifest.Frozen, manifest.Invariants = plan.Frozen, plan.Invariants
+	if exp.prepared != nil {
+		manifest.Source = exp.prepared.Source
+	}
+	if manifest.PlanHash, err = setup.PlanHash(plan.DesignHash); err != nil {
+		return Plan{}, err
+	}
+	return plan, cannotWrite(dir, draft.Commit(setup, manifest, plan.fileHash))
+}
+
+func cannotWrite(dir string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("cannot write %s, so nothing was sent: %w", dir, err)
+}
+
+// A sink receives each block with its line of plan.jsonl.
+type sink func(block Block, line []byte, newCase bool) error
+
+func inspect(ctx context.Context, exp Experiment, out sink) (Plan, error) {
+	if exp.Err != nil {
+		return Plan{}, exp.Err
+	}
+	if exp.prepared != nil {
+		plan, err := generate(ctx, exp, exp.AllInvariants(), out)
+		if err == nil && plan.DesignHash != exp.prepared.DesignHash {
+			err = &CheckError{[]string{"the experiment no longer has the design that was prepared; prepare it again"}}
+		}
+		plan.Frozen, plan.Invariants = exp.prepared.Frozen, exp.prepared.Invariants
+		return plan, err
+	}
+	frozen, err := readFrozen(exp.Origin, cmp.Or(exp.Design.Version, 1))
+	if err != nil {
+		return Plan{}, err
+	}
+	if frozen == nil {
+		return generate(ctx, exp, exp.AllInvariants(), out)
+	}
+	plan, now, err := generateFrozen(ctx, exp, out)
+	if err != nil {
+		return Plan{}, err
+	}
+	plan.Frozen = true
+	return plan, frozen.match(now, exp.Origin)
+}
+
+// generate makes the one pass over the blocks that checks, encodes, hashes and counts them.
+func generate(ctx context.Context, exp Experiment, invariants []Invariant, out sink) (Plan, error) {
+	if exp.Err != nil {
+		return Plan{}, exp.Err
+	}
+	design, err := completeDesign(exp.Design)
+	if err != nil {
+		return Plan{}, exp.Origin.blame(err)
+	}
+	if exp.Blocks == nil {
+		return Plan{}, errors.New("the experiment has no blocks; set Experiment.Blocks")
+	}
+	plan := Plan{Design: design}
+	checkers := make([]*checker, len(invariants))
+	for i, invariant := range invariants {
+		checkers[i] = startChecker(invariant, design)
+		defer checkers[i].close()
+		plan.Invariants = append(plan.Invariants, invariant.name)
+	}
+
+	var line bytes.Buffer
+	digest, cases, malformed := sha256.New(), map[fingerprint]struct{}{}, false
+	for block, err := range exp.Blocks {
+		if err = cmp.Or(err, ctx.Err()); err != nil {
+			return Plan{}, err
+		}
+		plan.Blocks++
+		if block, err = completeBlock(block); err != nil {
+			return Plan{}, exp.Origin.blame(fmt.Errorf("%s, %w", block.Title(plan.Blocks), err))
+		}
+		for _, c := range checkers {
+			if !c.check(plan.Blocks, &block) && c.guards {
+				malformed = true
+				break
+			}
+		}
+		line.Reset()
+		if err := json.MarshalWrite(&line, &block); err != nil {
+			return Plan{}, fmt.Errorf("%s cannot be stored; text must be UTF-8: %w", block.Title(plan.Blocks), err)
+		}
+		if line.WriteByte('\n'); line.Len() > maxBlockBytes {
+			return Plan{}, fmt.Errorf("%s takes %d MiB, and the limit is %d; shorten its prompts", block.Title(plan.Blocks), line.Len()>>20, maxBlockBytes>>20)
+		}
+		digest.Write(line.Bytes())
+		plan.count(block)
+		cases[fingerprintOf(block.Case.ID)] = struct{}{}
+		if out != nil {
+			if err := out(block, line.Bytes(), len(cases) > plan.Cases); err != nil {
+				return Plan{}, err
+			}
+		}
+		plan.Cases = len(cases)
+	}
+	if plan.Blocks == 0 {
+		return Plan{}, &CheckError{[]string{design.Experiment + " has no blocks, so nothing was checked; give it at least one case"}}
+	}
+	if problems := verdicts(design.Experiment, checkers, malformed); len(problems) > 0 {
+		return Plan{}, &CheckError{problems}
+	}
+
+	tries := 1
+	if retries := design.Protocol.Retries; retries != nil {
+		tries += retries.PerJob
+	}
+	plan.Design.Protocol.Budget = cmp.Or(design.Protocol.Budget, plan.Jobs*tries)
+	plan.fileHash = hex.EncodeToString(digest.Sum(nil))
+	plan.DesignHash, err = evidence.Setup{Design: plan.Design}.DesignHash(plan.fileHash)
+	return plan, err
+}
+
+// maxBlockBytes keeps every block within what the evidence reader accepts.
+const maxBlockBytes = 128 << 20
+
+func verdicts(experiment string, checkers []*checker, malformed bool) []string {
+	var problems []string
+	for _, c := range checkers {
+		// An invariant that was kept from a malformed block has not had a fair look at the plan.
+		if problem := c.verdict(experiment); problem != "" && (c.guards || !malformed || c.block != nil) {
+			problems = append(problems, problem)
+		}
+	}
+	return problems
+}
+
+func (p *Plan) count(block Block) {
+	for _, job := range block.Jobs {
+		p.Jobs++
+		if !slices.Contains(p.Roles, job.Role) {
+			p.Roles = append(p.Roles, job.Role)
+		}
+		p.MaxOutputTokens += int64(cmp.Or(job.Params.MaxTokens, p.Design.Protocol.MaxTokens))
+		for _, m := range job.Messages {
+			p.InputTokens += estimateTokens(m.Content)
+			for _, part := range m.Parts {
+				p.InputTokens += estimateTokens(part.Text)
+			}
+		}
+	}
+}
+
+func estimateTokens(text string) int64 {
+	runes := utf8.RuneCountInString(text)
+	wide := (len(text) - runes + 1) / 2 // most characters beyond ASCII take three bytes
+	return int64(wide + (max(runes-wide, 0)+3)/4)
+}

@@ -1,0 +1,177 @@
+package harness
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"reflect"
+	"time"
+
+	"github.com/labspec/labspec/evidence"
+	"github.com/labspec/labspec/evidence/audit"
+	"github.com/labspec/labspec/harness/internal/store"
+)
+
+// Options say where and how a plan is run. Only Transports is required.
+type Options struct {
+	Transports Transports
+	// Clock defaults to the real one. A run on any other is marked simulated.
+	Clock Clock
+	// Deviations apply to Run. A resumed run keeps those that it started with.
+	Deviations Deviations
+	// Deadline, if set, stops the run between blocks once the next is unlikely to end in time.
+	// A request still in flight at the deadline is abandoned, and is unknown.
+	Deadline time.Time
+	// Abort, once closed, abandons the requests in flight. Ending the context does not: it lets
+	// them finish and be recorded.
+	Abort <-chan struct{}
+	// Progress is called after each result, on the executor's goroutine.
+	Progress func(Progress)
+	// Scorers are the experiment's custom scorers, for Resume.
+	Scorers map[string]Scorer
+}
+
+// Progress reports one result.
+type Progress struct {
+	// Done of Planned jobs have been dealt with, in all segments.
+	Done, Planned int
+	// Block is the block's title, and Job the job's name.
+	Block, Job string
+	Result     evidence.Result
+	// Left estimates the time to the end of the plan.
+	Left time.Duration
+}
+
+// A Summary is the executor's own account of a run or a resume. For figures to rely on, audit.
+type Summary struct {
+	// Stop is empty if the run never started.
+	Stop evidence.Stop
+	// Cause describes the failure that stopped the run, if one did.
+	Cause string
+	// Attempts is the number of requests that this call spent.
+	Attempts int
+	// NotRun is the number of jobs that a resume could still send.
+	NotRun int
+}
+
+// Run checks the experiment, writes its plan to the new folder dir, and sends it. A run that stops
+// early is not an error: see Summary.Stop. If the error is not nil and Stop is empty, nothing was
+// sent. If dir exists, the error wraps [io/fs.ErrExist].
+func Run(ctx context.Context, exp Experiment, dir string, opts Options) (Summary, error) {
+	var bound binding
+	plan, err := writeFolder(ctx, exp, dir, func(plan Plan) (_ evidence.Setup, _ evidence.Kind, err error) {
+		bound, err = plan.bind(opts)
+		return bound.setup, bound.kind, err
+	})
+	if err != nil {
+		return Summary{}, err
+	}
+	unlock, err := store.Lock(dir)
+	if err != nil {
+		return Summary{}, err
+	}
+	defer unlock()
+	folder, err := evidence.Open(dir)
+	if err != nil {
+		return Summary{}, err
+	}
+	opts.Scorers = exp.Scorers
+	return execute(ctx, folder, bound.transports, plan.Jobs, nil, opts)
+}
+
+// Resume continues the run in dir as a new segment. It audits the folder first, uses the plan
+// stored there, and sends only jobs that were never attempted. Each transport's target must equal
+// the stored one. A finished run is left as it is.
+func Resume(ctx context.Context, dir string, opts Options) (Summary, error) {
+	folder, openErr := evidence.Open(dir)
+	if errors.Is(openErr, evidence.ErrNotEvidence) {
+		return Summary{}, openErr
+	}
+	unlock, err := store.Lock(dir)
+	if err != nil {
+		return Summary{}, err
+	}
+	defer unlock()
+	audited := audit.Folder(dir, audit.Options{})
+	if err := cmp.Or(audited.Err(), openErr); err != nil {
+		return Summary{}, err
+	}
+	switch {
+	case audited.Kind == evidence.KindPrepared:
+		return Summary{}, fmt.Errorf("%s is a prepared plan and has not been run; start it with: labspec run %s --out DIR", dir, dir)
+	case audited.Kind == evidence.KindAnalysis:
+		return Summary{}, fmt.Errorf("%s is an analysis, not a run; there is nothing to resume", dir)
+	case audited.Stop == evidence.StopCompleted || audited.Stop == evidence.StopBudget:
+		return Summary{Stop: audited.Stop, NotRun: audited.NotRun}, nil
+	}
+
+	stored := Experiment{Design: folder.Setup.Design, Blocks: folder.Blocks(), Scorers: opts.Scorers}
+	plan, err := generate(ctx, stored, stored.AllInvariants(), nil)
+	if err != nil {
+		return Summary{}, err
+	}
+	opts.Deviations = folder.Setup.Deviations
+	bound, err := plan.bind(opts)
+	if err != nil {
+		return Summary{}, err
+	}
+	for _, role := range plan.Roles {
+		if was, now := folder.Setup.Targets[role], bound.setup.Targets[role]; !reflect.DeepEqual(was, now) {
+			return Summary{}, fmt.Errorf("%s was run with the %s target %q and the current one is %q; use the same settings, or start a new run", dir, role, was, now)
+		}
+	}
+	if bound.kind != audited.Kind {
+		return Summary{}, fmt.Errorf("%s is a %s run and cannot be continued as a %s one; start a new run", dir, audited.Kind, bound.kind)
+	}
+	return execute(ctx, folder, bound.transports, plan.Jobs, audited.ServedModels, opts)
+}
+
+// Hash returns the plan hash that a run with these options would have. It sends nothing.
+func (p Plan) Hash(opts Options) (string, error) {
+	bound, err := p.bind(opts)
+	if err != nil {
+		return "", err
+	}
+	return bound.setup.PlanHash(p.DesignHash)
+}
+
+// A binding is a plan joined to its targets and deviations.
+type binding struct {
+	setup      evidence.Setup
+	kind       evidence.Kind
+	transports map[string]Transport
+}
+
+func (p Plan) bind(opts Options) (binding, error) {
+	if opts.Transports == nil {
+		return binding{}, errors.New("there is nothing to send with; set Options.Transports")
+	}
+	deviations, err := deviate(p.Design, opts.Deviations)
+	if err != nil {
+		return binding{}, err
+	}
+	b := binding{
+		setup:      evidence.Setup{Design: p.Design, Targets: map[string]Target{}, Deviations: deviations},
+		kind:       evidence.KindLive,
+		transports: map[string]Transport{},
+	}
+	for _, role := range p.Roles {
+		transport, err := opts.Transports(role)
+		if err != nil {
+			return binding{}, err
+		}
+		if transport == nil || transport.Target().API == "" {
+			return binding{}, fmt.Errorf("the role %q has no transport with a Target.API; return one from Options.Transports", role)
+		}
+		target := transport.Target()
+		if len(target.Command) == 0 {
+			target.Command = nil // as it reads back from disk
+		}
+		if opts.Clock != nil || target.API == evidence.APISimulated || target.API == evidence.APIReplay {
+			b.kind = evidence.KindSimulated
+		}
+		b.transports[role], b.setup.Targets[role] = transport, target
+	}
+	return b, nil
+}
