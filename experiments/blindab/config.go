@@ -1,0 +1,124 @@
+package blindab
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/labspec/labspec/evidence"
+	"github.com/labspec/labspec/harness"
+)
+
+// Config defines a comparison. Baseline, Candidate, Scenarios and Rubric are required.
+type Config struct {
+	// Version names the frozen file. The default is 1.
+	Version int `json:"version" min:"1"`
+	// Baseline and Candidate are the files of the two variants. Each is sent as a system message.
+	Baseline  string `json:"baseline"`
+	Candidate string `json:"candidate"`
+	// Scenarios is a folder with a file for each scenario. NAME.truth.md holds the ground truth
+	// of NAME, and only the judge sees it.
+	Scenarios string `json:"scenarios"`
+	// Rubric has no default, because it defines what "better" means.
+	Rubric evidence.Rubric `json:"rubric"`
+
+	// Rule decides the verdict. The default is [evidence.RuleScreen].
+	Rule evidence.Rule `json:"rule"`
+	// Alpha is the two-sided level of tests and intervals. The default is 0.05.
+	Alpha float64 `json:"alpha"`
+	// Margin is how far below the baseline, in rubric points, the candidate may be.
+	// [evidence.RuleNonInferiority] needs it, and the other rules refuse it.
+	Margin float64 `json:"margin"`
+	// MaxExcluded is how many scenarios may be excluded with a verdict still given.
+	MaxExcluded int `json:"max_excluded"`
+
+	// Repeats is the number of blocks for each scenario. The default is 1.
+	Repeats int `json:"repeats" min:"1"`
+	// Seed decides in which scenarios each variant is generated first and shown first.
+	Seed int64 `json:"seed"`
+	// SingleOrder judges each pair once. It saves a request in four, and order bias can no longer
+	// be measured within a scenario.
+	SingleOrder bool `json:"single_order"`
+	// Judge overrides the protocol's parameters for the judge's requests.
+	Judge harness.Params `json:"judge"`
+	// Protocol has the usual defaults, except that reviews are long and agents slow: the output
+	// limit is 4096 tokens and the timeout 10 minutes.
+	Protocol harness.Protocol `json:"protocol"`
+}
+
+// maxRepeats is far above real use, and keeps a typo from planning for hours.
+const maxRepeats = 10_000
+
+func (c Config) rule() evidence.Rule { return cmp.Or(c.Rule, evidence.RuleScreen) }
+
+func (c Config) validate() error {
+	switch {
+	case c.Baseline == "":
+		return errors.New("baseline is missing; name the file of the prompt in use, as in baseline: old.md")
+	case c.Candidate == "":
+		return errors.New("candidate is missing; name the file of the prompt to try, as in candidate: new.md")
+	case c.Scenarios == "":
+		return errors.New("scenarios is missing; name a folder with a file for each, as in scenarios: scenarios/")
+	case c.Repeats < 0 || c.Repeats > maxRepeats:
+		return fmt.Errorf("repeats is %d; give 1 to %d", c.Repeats, maxRepeats)
+	case c.MaxExcluded < 0:
+		return fmt.Errorf("max_excluded is %d; give 0 or more", c.MaxExcluded)
+	}
+	if err := validateRubric(c.Rubric); err != nil {
+		return fmt.Errorf("rubric: %w", err)
+	}
+	return c.validateRule()
+}
+
+func (c Config) validateRule() error {
+	switch c.rule() {
+	case evidence.RuleScreen:
+		if c.Rubric.Min < 0 {
+			return fmt.Errorf("rule screen takes the ratio of two means, which says nothing on a scale from %v; start the rubric at 0 or above, or use rule superiority", c.Rubric.Min)
+		}
+	case evidence.RuleSuperiority:
+	case evidence.RuleNonInferiority:
+		if span := c.Rubric.Max - c.Rubric.Min; !(c.Margin > 0 && c.Margin < span) {
+			return fmt.Errorf("rule non-inferiority needs a margin above 0 and below %v, and has %v; set margin to the loss in rubric points that you would accept", span, c.Margin)
+		}
+		return nil
+	default:
+		return fmt.Errorf("rule is %q; use screen, superiority or non-inferiority", c.Rule)
+	}
+	if c.Margin != 0 {
+		return fmt.Errorf("rule %s takes no margin; remove margin, or use rule non-inferiority", c.rule())
+	}
+	return nil
+}
+
+func validateRubric(r evidence.Rubric) error {
+	if len(r.Dimensions) == 0 {
+		return errors.New(`it has no dimensions, and there is no default; write one like rubric: {min: 0, max: 3, dimensions: [{id: accuracy, asks: "Is it right?"}]}`)
+	}
+	if !(r.Min < r.Max) || math.IsInf(r.Max-r.Min, 0) {
+		return fmt.Errorf("the scale runs from %v to %v; give a finite min and a max above it, such as 0 and 3", r.Min, r.Max)
+	}
+	seen := map[string]int{}
+	for i, d := range r.Dimensions {
+		switch {
+		case blank(d.ID):
+			return fmt.Errorf("dimension %d has no id; give it a short one, such as accuracy", i+1)
+		case d.ID != strings.TrimSpace(d.ID) || strings.ContainsFunc(d.ID, notInID):
+			return fmt.Errorf("the id %q would be hard for a judge to repeat; leave out quotes, backslashes, line breaks and spaces at its ends", d.ID)
+		case seen[strings.ToLower(d.ID)] > 0:
+			return fmt.Errorf("dimensions %d and %d both have the id %q; give each its own", seen[strings.ToLower(d.ID)], i+1, d.ID)
+		case blank(d.Asks):
+			return fmt.Errorf("dimension %s asks nothing; put its question in asks", d.ID)
+		case slices.ContainsFunc(d.Anchors, blank):
+			return fmt.Errorf("dimension %s has an empty anchor; remove it, or describe that point of the scale", d.ID)
+		}
+		seen[strings.ToLower(d.ID)] = i + 1
+	}
+	return nil
+}
+
+func notInID(r rune) bool { return r == '"' || r == '\\' || unicode.IsControl(r) }

@@ -1,0 +1,244 @@
+package blindab
+
+import (
+	"errors"
+	"fmt"
+	"iter"
+	"slices"
+	"strings"
+
+	"github.com/labspec/labspec/evidence"
+	"github.com/labspec/labspec/harness"
+)
+
+// The invariants read the blocks as they will be sent. They catch a leak through the user's files,
+// and one through code that changed the plan after it was built.
+func (c *comparison) invariants() []harness.Invariant {
+	byID := make(map[string]scenario, len(c.scenarios))
+	for _, s := range c.scenarios {
+		byID[s.id] = s
+	}
+	eachJob := func(name, role string, check func(harness.Job, scenario) error) harness.Invariant {
+		return harness.EachBlock(name, func(block harness.Block) error {
+			s, known := byID[block.Case.ID]
+			jobs := jobsOf(block, role)
+			if !known || len(jobs) == 0 {
+				return fmt.Errorf("it needs one of the scenarios and a %s job", role)
+			}
+			for _, job := range jobs {
+				if err := check(job, s); err != nil {
+					return fmt.Errorf("job %s: %w", job.Name, err)
+				}
+			}
+			return nil
+		})
+	}
+	others := indexScenarios(c.scenarios)
+	orders := "the judge rates each pair of outputs in both orders"
+	if c.SingleOrder {
+		orders = "the judge rates each pair of outputs in one order"
+	}
+	return []harness.Invariant{
+		eachJob("the judge sees X and Y, and no variant's name, file name or prompt", evidence.RoleJudge, c.checkBlind),
+		eachJob("the judge sees one scenario, its ground truth and the rubric, and nothing else", evidence.RoleJudge,
+			func(job harness.Job, s scenario) error { return c.checkIsolated(job, s, others) }),
+		eachJob("the subject sees its variant and the scenario, and neither the rubric nor the ground truth", evidence.RoleSubject, c.checkSubject),
+		harness.EachBlock(orders, c.checkOrders),
+		harness.WholePlan("each variant is generated first and shown first equally often", checkBalance),
+	}
+}
+
+func (c *comparison) checkBlind(job harness.Job, s scenario) error {
+	if labels, _ := shownBy(job); !slices.Equal(labels, []string{"X", "Y"}) {
+		return fmt.Errorf("it labels the outputs %q, want X and then Y", labels)
+	}
+	text := textOf(job.Messages)
+	folded := fold(text)
+	for _, v := range c.variants {
+		if identifying(v.prompt) && strings.Contains(folded, fold(v.prompt)) {
+			return fmt.Errorf("it holds the %s's prompt; take that out of the scenario, the ground truth and the rubric", v.condition)
+		}
+	}
+	// Both variants read the scenario, so a file name in it tells the judge nothing.
+	for _, file := range c.fileNames() {
+		if hasWord(folded, fold(file)) && !mentions(s.text, file) {
+			return fmt.Errorf("it names the variant %s; take that out of the ground truth and the rubric, or rename the file", file)
+		}
+	}
+	// The user's own material may speak of baselines and candidates. Nothing around it may.
+	around := strings.Replace(strings.Replace(text, c.judgeInstructions(), "", 1), judgeMaterial(s), "", 1)
+	for _, v := range c.variants {
+		if mentions(around, v.condition) {
+			return fmt.Errorf("it says %q, which could tell the judge whose output is whose", v.condition)
+		}
+	}
+	return nil
+}
+
+func (c *comparison) checkIsolated(job harness.Job, s scenario, index scenarioIndex) error {
+	text := textOf(job.Messages)
+	for other := range index.within(strings.Replace(text, s.text, "", 1)) {
+		if !strings.Contains(s.text, other.text) {
+			return fmt.Errorf("it also holds the scenario %s; take that out of the ground truth and the rubric", other.id)
+		}
+	}
+	return sameText(text, textOf(c.judgeMessages(s, "", "")))
+}
+
+func (c *comparison) checkSubject(job harness.Job, s scenario) error {
+	i := slices.IndexFunc(c.variants[:], func(v variant) bool { return v.condition == job.Condition })
+	if _, outputs := shownBy(job); i < 0 || len(outputs) > 0 {
+		return errors.New("it must belong to one variant and read no other job's output")
+	}
+	text := textOf(job.Messages)
+	folded := fold(text)
+	// A ground truth may be no more than a quotation of the faulty lines.
+	if identifying(s.truth) && strings.Contains(folded, fold(s.truth)) && !strings.Contains(fold(s.text), fold(s.truth)) {
+		return errors.New("it holds the ground truth; take that out of the prompt")
+	}
+	// A prompt may well ask for something that the rubric rates, but not recite all of it.
+	var recited []string
+	for _, d := range c.Rubric.Dimensions {
+		if hasWord(folded, fold(d.Asks)) {
+			recited = append(recited, d.Asks)
+		}
+	}
+	if len(recited) == len(c.Rubric.Dimensions) && identifying(strings.Join(recited, " ")) {
+		return errors.New("it holds every question of the rubric; take them out of the prompt and the scenario")
+	}
+	return sameText(text, textOf(subjectMessages(c.variants[i], s)))
+}
+
+func (c *comparison) checkOrders(block harness.Block) error {
+	var asX []string
+	for _, job := range jobsOf(block, evidence.RoleJudge) {
+		_, outputs := shownBy(job)
+		if !slices.Equal(slices.Sorted(slices.Values(outputs)), []string{baseline, candidate}) {
+			return fmt.Errorf("job %s shows the outputs of %q, want each variant's once", job.Name, outputs)
+		}
+		asX = append(asX, outputs[0])
+	}
+	if c.SingleOrder && len(asX) != 1 {
+		return fmt.Errorf("it has %d judge jobs, want 1", len(asX))
+	}
+	if !c.SingleOrder && (len(asX) != 2 || asX[0] == asX[1]) {
+		return fmt.Errorf("its judge jobs show %q as X, want each variant once", asX)
+	}
+	return nil
+}
+
+// A tally counts blocks by their order.
+type tally [4]int
+
+func (t tally) check() error {
+	const generated, shown = candidateGeneratedFirst, candidateShownFirst
+	total := t[0] + t[generated] + t[shown] + t[generated|shown]
+	for _, choice := range []struct {
+		verb  string
+		count int
+	}{{"generated", t[generated] + t[generated|shown]}, {"shown", t[shown] + t[generated|shown]}} {
+		if choice.count != total/2 && choice.count != (total+1)/2 {
+			return fmt.Errorf("the candidate is %s first in %d of %d blocks, want half", choice.verb, choice.count, total)
+		}
+	}
+	if slices.Max(t[:])-slices.Min(t[:]) > 1 {
+		return fmt.Errorf("the variant that is generated first is also shown first in %d of %d blocks, want half", t[0]+t[generated|shown], total)
+	}
+	return nil
+}
+
+func checkBalance(_ harness.Design, blocks iter.Seq[harness.Block]) error {
+	var overall tally
+	var ids []string
+	byScenario := map[string]*tally{}
+	for block := range blocks {
+		var o order
+		if writers := jobsOf(block, evidence.RoleSubject); len(writers) > 0 && writers[0].Condition == candidate {
+			o |= candidateGeneratedFirst
+		}
+		if judges := jobsOf(block, evidence.RoleJudge); len(judges) > 0 {
+			if _, outputs := shownBy(judges[0]); slices.Index(outputs, candidate) == 0 {
+				o |= candidateShownFirst
+			}
+		}
+		if byScenario[block.Case.ID] == nil {
+			byScenario[block.Case.ID], ids = new(tally), append(ids, block.Case.ID)
+		}
+		byScenario[block.Case.ID][o]++
+		overall[o]++
+	}
+	for _, id := range ids {
+		if err := byScenario[id].check(); err != nil {
+			return fmt.Errorf("scenario %s: %w", id, err)
+		}
+	}
+	return overall.check()
+}
+
+func jobsOf(block harness.Block, role string) []harness.Job {
+	return slices.DeleteFunc(slices.Clone(block.Jobs), func(job harness.Job) bool { return job.Role != role })
+}
+
+// shownBy returns the labels under which a job shows outputs, and the jobs that wrote them.
+func shownBy(job harness.Job) (labels, outputs []string) {
+	for _, message := range job.Messages {
+		for _, part := range message.Parts {
+			if part.Output != "" {
+				labels, outputs = append(labels, part.Label), append(outputs, part.Output)
+			}
+		}
+	}
+	return labels, outputs
+}
+
+// textOf is all that messages say before any output is filled in.
+func textOf(messages []harness.Message) string {
+	var text strings.Builder
+	for _, message := range messages {
+		text.WriteString(message.Content)
+		for _, part := range message.Parts {
+			text.WriteString(part.Text)
+		}
+		text.WriteByte('\n')
+	}
+	return text.String()
+}
+
+// sameText quotes the first line in which a request departs from its template.
+func sameText(got, want string) error {
+	if got == want {
+		return nil
+	}
+	gotLines, wantLines := strings.Split(got, "\n"), strings.Split(want, "\n")
+	i := 0
+	for i < len(gotLines)-1 && i < len(wantLines)-1 && gotLines[i] == wantLines[i] {
+		i++
+	}
+	return fmt.Errorf("line %d of its text is %.80q, want %.80q", i+1, gotLines[i], wantLines[i])
+}
+
+// A scenarioIndex finds whole scenarios in a text by their first bytes, so that checking a plan
+// does not take the square of their number. Shorter scenarios identify nothing and are left out.
+type scenarioIndex map[string][]scenario
+
+func indexScenarios(scenarios []scenario) scenarioIndex {
+	index := scenarioIndex{}
+	for _, s := range scenarios {
+		if identifying(s.text) {
+			index[s.text[:identifyingLength]] = append(index[s.text[:identifyingLength]], s)
+		}
+	}
+	return index
+}
+
+func (index scenarioIndex) within(text string) iter.Seq[scenario] {
+	return func(yield func(scenario) bool) {
+		for ; len(text) >= identifyingLength; text = text[1:] {
+			for _, s := range index[text[:identifyingLength]] {
+				if strings.HasPrefix(text, s.text) && !yield(s) {
+					return
+				}
+			}
+		}
+	}
+}
