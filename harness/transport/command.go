@@ -1,0 +1,111 @@
+package transport
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/labspec/labspec/evidence"
+	"github.com/labspec/labspec/harness"
+	"github.com/labspec/labspec/harness/transport/internal/process"
+	"github.com/labspec/labspec/harness/transport/internal/secret"
+	"github.com/labspec/labspec/harness/transport/internal/wire"
+)
+
+// maxStderr is the most characters of standard error that a failure keeps.
+const maxStderr = 300
+
+// A command is a local program that reads a prompt and writes an answer.
+type command struct {
+	program process.Program
+	keys    secret.Keys
+	// hint is added to a failure.
+	hint string
+}
+
+// newCommand finds the program now, while a relative path still means what the user meant.
+func newCommand(args []string, withheld, redacted secret.Keys) (*command, error) {
+	path, err := exec.LookPath(args[0])
+	if err == nil {
+		path, err = filepath.Abs(path)
+	}
+	if err != nil {
+		hint := "give its path, or put it on PATH"
+		if len(args) == 1 && strings.Contains(args[0], " ") {
+			hint = "no shell splits a command, so give each argument as an item of the list"
+		}
+		for errors.Unwrap(err) != nil {
+			err = errors.Unwrap(err)
+		}
+		return nil, fmt.Errorf("cannot run the program %+q: %w; %s", args[0], err, hint)
+	}
+
+	c := &command{
+		program: process.Program{Path: path, Args: args, Env: commandEnv(withheld), MaxOutput: maxReply, Linger: time.Second},
+		keys:    redacted,
+	}
+	for _, arg := range args[1:] {
+		if info, err := os.Stat(arg); err == nil && info.Mode().IsRegular() && !filepath.IsAbs(arg) {
+			c.hint = fmt.Sprintf("the command runs in an empty folder, so give %+q as an absolute path", arg)
+			break
+		}
+	}
+	return c, nil
+}
+
+// commandEnv is our environment without labspec's keys, and with colour turned off.
+func commandEnv(withheld secret.Keys) []string {
+	overridden := []string{"NO_COLOR", "TERM", "COLORTERM", "FORCE_COLOR", "CLICOLOR_FORCE", "PWD", "OLDPWD"}
+	env := slices.DeleteFunc(os.Environ(), func(entry string) bool {
+		name, value, _ := strings.Cut(entry, "=")
+		return ownKeyName.MatchString(name) || withheld.In(value) || slices.Contains(overridden, name)
+	})
+	return append(env, "NO_COLOR=1", "TERM=dumb")
+}
+
+func (c *command) send(ctx context.Context, request harness.Request) harness.Reply {
+	output, err := c.program.Run(ctx, prompt(request.Messages))
+	reply := wire.Receipt(wire.Response{Body: output.Stdout})
+	if err == nil {
+		text, dropped := wire.DropReasoning(string(output.Stdout))
+		reply.Class, reply.Finish = evidence.ClassResponse, evidence.FinishStop
+		reply.Text, reply.Reasoning = c.keys.Redact(text), dropped
+		return reply
+	}
+
+	reply.Class = evidence.ClassTransportError
+	stderr := secret.Tail(c.keys.Line(wire.WithoutReasoning(string(output.Stderr))), maxStderr)
+	if stderr != "" {
+		stderr = "; standard error: " + stderr
+	}
+	exit, exited := errors.AsType[*exec.ExitError](err)
+	switch {
+	case errors.Is(err, process.ErrTooMuchOutput):
+		reply.Class, reply.Error = evidence.ClassProtocolError, overLimit("the command's output")
+	case exited:
+		reply.Error = withHint(fmt.Sprintf("the command failed (%s)%s", exit, stderr), c.hint)
+	case errors.Is(err, ctx.Err()):
+		reply.Error = whyEnded(err) + stderr
+	default:
+		reply.Error = "the command did not start: " + secret.Head(c.keys.Line(err.Error()), maxStderr)
+	}
+	return reply
+}
+
+// prompt joins messages with a blank line. Only a conversation needs to say who spoke.
+func prompt(messages []harness.Message) string {
+	conversation := slices.ContainsFunc(messages, func(m harness.Message) bool { return m.Role == "assistant" })
+	texts := make([]string, len(messages))
+	for i, message := range messages {
+		if texts[i] = message.Content; conversation {
+			texts[i] = "[" + message.Role + "]\n" + message.Content
+		}
+	}
+	return strings.Join(texts, "\n\n")
+}

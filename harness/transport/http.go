@@ -1,0 +1,154 @@
+package transport
+
+import (
+	"bytes"
+	"cmp"
+	"compress/flate"
+	"compress/gzip"
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"net/http/httptrace"
+	"net/url"
+	"sync/atomic"
+	"time"
+
+	"github.com/labspec/labspec/evidence"
+	"github.com/labspec/labspec/harness"
+	"github.com/labspec/labspec/harness/transport/internal/secret"
+	"github.com/labspec/labspec/harness/transport/internal/wire"
+)
+
+const (
+	// maxIdle is below the shortest common keep-alive limit of servers, two seconds. Writing to a
+	// connection that the server has dropped would cost an attempt.
+	maxIdle = time.Second
+	// An error's status says enough, so its body gets little time and room: a run should stop on
+	// a 429 at once.
+	errorBodyWait = 2 * time.Second
+	maxErrorBody  = 1 << 20
+
+	defaultConnectTimeout = evidence.Duration(10 * time.Second)
+)
+
+var errConnectTimeout = errors.New("connect timeout")
+
+// An endpoint is an HTTP target.
+type endpoint struct {
+	target harness.Target
+	url    *url.URL
+	header http.Header
+	keys   secret.Keys
+	// pool is used without an http.Client, which would follow redirects.
+	pool          *http.Transport
+	errorBodyWait time.Duration
+}
+
+func newEndpoint(target harness.Target, key string, keys secret.Keys) *endpoint {
+	api := httpAPIs[target.API]
+	header := http.Header{"Content-Type": {"application/json"}, "Accept": {"application/json"}, "User-Agent": {"labspec"}}
+	if target.API == evidence.APIAnthropic {
+		header.Set("anthropic-version", "2023-06-01")
+	}
+	switch name := cmp.Or(target.KeyHeader, api.keyHeader); {
+	case key == "":
+	case name == "authorization":
+		header.Set(name, "Bearer "+key)
+	default:
+		header.Set(name, key)
+	}
+
+	pool := &http.Transport{
+		ForceAttemptHTTP2:      true,
+		IdleConnTimeout:        maxIdle,
+		MaxIdleConnsPerHost:    4096,
+		MaxResponseHeaderBytes: 256 << 10,
+		WriteBufferSize:        16 << 10, // most requests then take one write
+	}
+	if !isLoopback(target.BaseURL) {
+		pool.Proxy = http.ProxyFromEnvironment
+	}
+	address := parsed(target.BaseURL)
+	address.RawPath = address.EscapedPath() + api.path
+	address.Path += api.path
+	return &endpoint{target: target, url: address, header: header, keys: keys, pool: pool, errorBodyWait: errorBodyWait}
+}
+
+func (e *endpoint) send(parent context.Context, request harness.Request) harness.Reply {
+	body, err := wire.Body(e.target, request)
+	if err != nil {
+		return harness.Reply{Class: evidence.ClassTransportError, Error: "not sent: " + err.Error()}
+	}
+	ctx, cancel := context.WithCancelCause(parent)
+	defer cancel(nil)
+	response, err := e.post(ctx, cancel, body, time.Duration(cmp.Or(request.ConnectTimeout, defaultConnectTimeout)))
+	if err != nil {
+		return harness.Reply{Class: evidence.ClassTransportError, Error: e.explain(parent, err, request)}
+	}
+	defer func() { _ = response.Body.Close() }()
+
+	ok, limit := response.StatusCode/100 == 2, int64(maxReply)
+	if !ok {
+		limit = maxErrorBody
+		defer time.AfterFunc(e.errorBodyWait, func() { cancel(nil) }).Stop()
+	}
+	got := wire.Response{Status: response.StatusCode, Header: response.Header}
+	if response.StatusCode != http.StatusSwitchingProtocols { // whose body no context ends
+		got.Body, err = io.ReadAll(io.LimitReader(response.Body, limit+1))
+	}
+	if ok && (err != nil || len(got.Body) > maxReply) {
+		return e.unfinished(parent, got, err, request)
+	}
+
+	reply := wire.Read(e.target.API, got, e.keys)
+	if reply.Class != evidence.ClassResponse {
+		reply.Error = withHint(reply.Error, e.hint(reply, request))
+	}
+	return reply
+}
+
+// post makes the one request, and returns once its headers have been answered.
+func (e *endpoint) post(ctx context.Context, cancel context.CancelCauseFunc, body []byte, connectTimeout time.Duration) (*http.Response, error) {
+	// One limit covers the name lookup, the dial, a proxy's tunnel and the TLS handshake.
+	var connected atomic.Bool
+	limit := time.AfterFunc(connectTimeout, func() { cancel(errConnectTimeout) })
+	defer limit.Stop()
+	trace := &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) {
+		limit.Stop()
+		connected.Store(true)
+	}}
+
+	// With no GetBody, net/http cannot send the body a second time, as it would over HTTP/2.
+	request := http.Request{
+		Method:        http.MethodPost,
+		URL:           e.url,
+		Header:        e.header,
+		Body:          io.NopCloser(bytes.NewReader(body)),
+		ContentLength: int64(len(body)),
+	}
+	response, err := e.pool.RoundTrip(request.WithContext(httptrace.WithClientTrace(ctx, trace)))
+	if err != nil && ctx.Err() != nil {
+		if !connected.Load() {
+			e.pool.CloseIdleConnections() // also ends the dial, which outlives its request
+		}
+		return nil, context.Cause(ctx)
+	}
+	return response, err
+}
+
+// unfinished describes a 2xx whose body could not be read to its end.
+func (e *endpoint) unfinished(ctx context.Context, got wire.Response, err error, request harness.Request) harness.Reply {
+	reply := wire.Receipt(got)
+	reply.RetryAfterMS = wire.RetryAfter(got.Header)
+	_, corrupt := errors.AsType[flate.CorruptInputError](err)
+	switch {
+	case len(got.Body) > maxReply:
+		reply.Class, reply.Error = evidence.ClassProtocolError, overLimit("the reply")
+	case corrupt || errors.Is(err, gzip.ErrHeader) || errors.Is(err, gzip.ErrChecksum):
+		reply.Class, reply.Error = evidence.ClassProtocolError, "the reply's gzip encoding is damaged"
+	default:
+		reply.Class, reply.Error = evidence.ClassTransportError, e.explain(ctx, err, request)
+	}
+	return reply
+}

@@ -1,0 +1,8 @@
+//go:build unix && !linux
+
+package process
+
+import "syscall"
+
+// dieWithParent does nothing: macOS has no parent-death signal.
+func dieWithParent(*syscall.SysProcAttr) {}

@@ -1,0 +1,156 @@
+// Package process runs a program once, in an empty folder, and leaves nothing of it running.
+package process
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+)
+
+// ErrTooMuchOutput means that the program was ended for writing more than its limit.
+var ErrTooMuchOutput = errors.New("too much output")
+
+const stderrKept = 64 << 10
+
+// A Program is what to run.
+type Program struct {
+	// Path is absolute. Args[0] is ignored.
+	Path string
+	Args []string
+	Env  []string
+	// MaxOutput limits standard output, in bytes.
+	MaxOutput int64
+	// Linger is how long to wait for pipes held open by a descendant that left the process group.
+	Linger time.Duration
+}
+
+// Output is what a program wrote.
+type Output struct {
+	Stdout []byte
+	// Stderr is the end of standard error, from the start of a word.
+	Stderr []byte
+}
+
+// Run gives the program its input and waits for it. The error is ctx's, ErrTooMuchOutput, an
+// *exec.ExitError, or says why the program did not start.
+func (p Program) Run(ctx context.Context, input string) (Output, error) {
+	if err := ctx.Err(); err != nil {
+		return Output{}, err
+	}
+	dir, err := os.MkdirTemp("", "labspec-")
+	if err != nil {
+		return Output{}, fmt.Errorf("making a working folder: %w", err)
+	}
+	defer remove(dir)
+
+	cmd := exec.Command(p.Path, p.Args[1:]...)
+	cmd.Dir, cmd.Env = dir, append(slices.Clip(p.Env), "PWD="+dir)
+	// The pipes are ours, so that Wait returns when the program exits and not when they close.
+	stdout, stdoutEnd, err := os.Pipe()
+	if err != nil {
+		return Output{}, err
+	}
+	defer closeAll(stdout, stdoutEnd)
+	stderr, stderrEnd, err := os.Pipe()
+	if err != nil {
+		return Output{}, err
+	}
+	defer closeAll(stderr, stderrEnd)
+	cmd.Stdout, cmd.Stderr = stdoutEnd, stderrEnd
+	stdin, err := cmd.StdinPipe()
+	if err != nil {
+		return Output{}, err
+	}
+
+	// Linux sends the parent-death signal when the starting thread ends, so keep that thread.
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	killGroup, err := startGroup(cmd)
+	if err != nil {
+		return Output{}, err
+	}
+	kill := sync.OnceFunc(killGroup)
+	closeAll(stdoutEnd, stderrEnd)
+
+	var output Output
+	var pipes sync.WaitGroup
+	pipes.Go(func() {
+		_, _ = io.Copy(stdin, strings.NewReader(input)) // a program need not read its input
+		closeAll(stdin)
+	})
+	pipes.Go(func() {
+		output.Stdout, _ = io.ReadAll(io.LimitReader(stdout, p.MaxOutput+1)) // fails only when we close it
+		if int64(len(output.Stdout)) > p.MaxOutput {
+			kill()
+		}
+	})
+	pipes.Go(func() { output.Stderr = tail(stderr) })
+
+	stopWatching := context.AfterFunc(ctx, kill)
+	err = cmd.Wait()
+	interrupted := !stopWatching()
+	kill()
+	linger := time.AfterFunc(p.Linger, func() { closeAll(stdout, stderr) })
+	defer linger.Stop()
+	pipes.Wait()
+
+	switch {
+	case int64(len(output.Stdout)) > p.MaxOutput:
+		return output, ErrTooMuchOutput
+	case interrupted && err != nil:
+		return output, ctx.Err()
+	}
+	return output, err
+}
+
+// tail reads to the end in bounded memory.
+func tail(r io.Reader) []byte {
+	var kept []byte
+	cut := false
+	chunk := make([]byte, 4<<10)
+	for {
+		n, err := r.Read(chunk)
+		if kept = append(kept, chunk[:n]...); len(kept) > 2*stderrKept {
+			kept, cut = append(kept[:0], kept[len(kept)-stderrKept:]...), true
+		}
+		if err != nil {
+			break
+		}
+	}
+	// The cut may have split a key, whose rest could no longer be recognised.
+	if space := bytes.IndexAny(kept, " \t\r\n"); cut && space >= 0 {
+		return kept[space:]
+	}
+	return kept
+}
+
+func closeAll(files ...io.Closer) {
+	for _, file := range files {
+		_ = file.Close() // closing twice is expected
+	}
+}
+
+// remove deletes a working folder, also one in which the program left read-only folders.
+func remove(dir string) {
+	if os.RemoveAll(dir) == nil {
+		return
+	}
+	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() {
+			_ = os.Chmod(path, 0o700)
+		}
+		return nil
+	})
+	_ = os.RemoveAll(dir) // a leftover temporary folder must not cost the answer
+}

@@ -1,0 +1,64 @@
+package wire
+
+import (
+	"cmp"
+	"math"
+	"net/http"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// A longer wait is recorded as this one: ignoring it would invite an early retry, and keeping it
+// could overflow a time.Duration.
+const maxWait = 365 * 24 * time.Hour
+
+var decimal = regexp.MustCompile(`^\d+(\.\d+)?$`)
+
+// RetryAfter returns the wait, in milliseconds, that a reply's headers ask for, or nil.
+func RetryAfter(header http.Header) *int64 {
+	value := header.Get("Retry-After")
+	if wait := cmp.Or(millis(header.Get("Retry-After-Ms"), 1), millis(header.Get("X-Ms-Retry-After-Ms"), 1), millis(value, 1000)); wait != nil {
+		return wait
+	}
+	until, err := http.ParseTime(value)
+	if err != nil {
+		return nil
+	}
+	// The server's clock, where it tells it, since ours may differ.
+	now, err := http.ParseTime(header.Get("Date"))
+	if err != nil {
+		now = time.Now()
+	}
+	return new(min(max(until.Sub(now), 0), maxWait).Milliseconds())
+}
+
+// retryDelay reads Google's RetryInfo from an error's details.
+func retryDelay(details jsontext.Value) *int64 {
+	var list []struct {
+		RetryDelay loose `json:"retryDelay"`
+	}
+	if details.Kind() != '[' || json.Unmarshal(details, &list, lenient) != nil {
+		return nil
+	}
+	for _, detail := range list {
+		if seconds, ok := strings.CutSuffix(string(detail.RetryDelay), "s"); ok {
+			return millis(seconds, 1000)
+		}
+	}
+	return nil
+}
+
+// millis reads a plain decimal number of units, rounding up to a millisecond.
+func millis(text string, unit float64) *int64 {
+	if !decimal.MatchString(text) {
+		return nil
+	}
+	value, _ := strconv.ParseFloat(text, 64) // +Inf when out of range
+	micros := math.Round(value * unit * 1000)
+	return new(int64(min(math.Ceil(micros/1000), float64(maxWait.Milliseconds()))))
+}

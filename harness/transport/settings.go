@@ -1,0 +1,258 @@
+package transport
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/labspec/labspec/evidence"
+	"github.com/labspec/labspec/harness"
+)
+
+// FromEnv chooses each role's transport from variables, which it reads with getenv:
+//
+//	LABSPEC_API          openai (default), anthropic or command
+//	LABSPEC_BASE_URL     default: OPENAI_BASE_URL or ANTHROPIC_BASE_URL, then the public address
+//	LABSPEC_MODEL        required, except for a command
+//	LABSPEC_API_KEY      at the default address, OPENAI_API_KEY or ANTHROPIC_API_KEY stands in
+//	LABSPEC_COMMAND      a JSON list of arguments
+//	LABSPEC_TOKEN_FIELD  the name of the output-limit field
+//	LABSPEC_KEY_HEADER   the header that carries the key
+//
+// Those are the subject's. Another role, such as the judge, reads LABSPEC_JUDGE_API and so on,
+// and defaults to the subject's settings. It gets the subject's key only at the same address.
+func FromEnv(getenv func(string) string) harness.Transports {
+	return func(role string) (harness.Transport, error) {
+		s := settings{getenv, role}
+		target, err := s.place()
+		if err != nil {
+			return nil, err
+		}
+		target.Model, target.TokenField, target.KeyHeader = s.own(varModel), s.own(varTokenField), s.own(varKeyHeader)
+		if target, err = s.checker().normalise(s.inherit(target)); err != nil {
+			return nil, err
+		}
+		return s.connect(target)
+	}
+}
+
+// A variable is one of a role's settings.
+type variable struct {
+	suffix string
+	flag   string
+	// field is its name in a Target.
+	field string
+}
+
+var (
+	varAPI        = variable{"API", "api", "API"}
+	varBaseURL    = variable{"BASE_URL", "base-url", "BaseURL"}
+	varModel      = variable{"MODEL", "model", "Model"}
+	varCommand    = variable{"COMMAND", "command", "Command"}
+	varTokenField = variable{"TOKEN_FIELD", "token-field", "TokenField"}
+	varKeyHeader  = variable{suffix: "KEY_HEADER", field: "KeyHeader"}
+	varKey        = variable{suffix: "API_KEY"}
+)
+
+const commandExample = `["my-agent", "--quiet"]`
+
+// of returns the variable's name for a role.
+func (v variable) of(role string) string {
+	if isSubject(role) {
+		return "LABSPEC_" + v.suffix
+	}
+	return "LABSPEC_" + strings.Map(func(r rune) rune {
+		if 'A' <= r && r <= 'Z' || '0' <= r && r <= '9' {
+			return r
+		}
+		return '_'
+	}, strings.ToUpper(role)) + "_" + v.suffix
+}
+
+// withFlag names the variable, and its flag if it has one.
+func (v variable) withFlag(role string) string {
+	switch {
+	case v.flag != "" && isSubject(role):
+		return v.of(role) + " (--" + v.flag + ")"
+	case v.flag != "" && role == evidence.RoleJudge:
+		return v.of(role) + " (--judge-" + v.flag + ")"
+	}
+	return v.of(role)
+}
+
+func isSubject(role string) bool { return role == evidence.RoleSubject || role == "" }
+
+// settings are the variables as one role sees them.
+type settings struct {
+	getenv func(string) string
+	role   string
+}
+
+func (s settings) get(name string) string { return strings.TrimSpace(s.getenv(name)) }
+func (s settings) own(v variable) string  { return s.get(v.of(s.role)) }
+func (s settings) subject() settings      { return settings{s.getenv, evidence.RoleSubject} }
+
+// source returns the settings in which v is set for this role: its own, or else the subject's.
+func (s settings) source(v variable) settings {
+	if s.own(v) == "" && s.subject().own(v) != "" {
+		return s.subject()
+	}
+	return s
+}
+
+func (s settings) checker() checker {
+	return checker{name: func(v variable) string { return v.withFlag(s.role) }, keys: s.allKeys(s.own(varKey))}
+}
+
+// api follows a role's own command or address where no API is named, rather than ignore it.
+func (s settings) api() evidence.API {
+	switch {
+	case s.own(varAPI) != "":
+		return apiNamed(s.own(varAPI))
+	case s.own(varCommand) != "" && s.own(varBaseURL) == "":
+		return evidence.APICommand
+	case isSubject(s.role), s.own(varBaseURL) != "" && s.subject().api() == evidence.APICommand:
+		return evidence.APIOpenAI
+	}
+	return s.subject().api()
+}
+
+// place returns the role's API, and its normalised address or command.
+func (s settings) place() (harness.Target, error) {
+	place := harness.Target{API: s.api()}
+	var err error
+	switch _, isHTTP := httpAPIs[place.API]; {
+	case isHTTP:
+		place.BaseURL, err = s.address()
+		return place, err
+	case place.API != evidence.APICommand:
+		source := s.source(varAPI)
+		return source.checker().place(harness.Target{API: evidence.API(source.own(varAPI))})
+	}
+	source := s.source(varCommand)
+	if text := source.own(varCommand); text != "" && json.Unmarshal([]byte(text), &place.Command) != nil {
+		return place, fmt.Errorf("%s is not a JSON list of strings, such as %s; no shell splits it", varCommand.withFlag(source.role), commandExample)
+	}
+	return source.checker().place(place)
+}
+
+// address returns the base URL of a role that uses an HTTP API.
+func (s settings) address() (string, error) {
+	api, subject := s.api(), s.subject()
+	if text := s.own(varBaseURL); text != "" {
+		return s.checker().address(varBaseURL.withFlag(s.role), text, api)
+	}
+	if subject.own(varBaseURL) == "" {
+		return s.defaultAddress(api)
+	}
+	if _, isHTTP := httpAPIs[subject.api()]; !isHTTP {
+		return subject.checker().address(varBaseURL.withFlag(subject.role), subject.own(varBaseURL), api)
+	}
+	// A gateway may serve both APIs at one address, but a vendor's own address serves its own.
+	address, err := subject.address()
+	if api != subject.api() && address == httpAPIs[subject.api()].public {
+		return s.defaultAddress(api)
+	}
+	return address, err
+}
+
+// defaultAddress is the one address at which an API's own key variable applies.
+func (s settings) defaultAddress(api evidence.API) (string, error) {
+	name := httpAPIs[api].addressVariable
+	if s.get(name) == "" {
+		return httpAPIs[api].public, nil
+	}
+	address, err := s.checker().address(name, s.get(name), api)
+	// Anthropic's SDKs add the version themselves, so their variable usually lacks it.
+	if path, query, hasQuery := strings.Cut(address, "?"); err == nil && api == evidence.APIAnthropic && !strings.HasSuffix(path, "/v1") {
+		if address = path + "/v1"; hasQuery {
+			address += "?" + query
+		}
+	}
+	return address, err
+}
+
+// sharesAddress reports whether the subject's settings name this address too.
+func (s settings) sharesAddress(address string) bool {
+	subject := s.subject()
+	var subjects string
+	if _, isHTTP := httpAPIs[subject.api()]; isHTTP {
+		subjects, _ = subject.address()
+	} else if text := subject.own(varBaseURL); text != "" {
+		subjects, _ = subject.checker().address("", text, s.api())
+	}
+	return !isSubject(s.role) && subjects != "" && subjects == address
+}
+
+// inherit fills a role's unset details from the subject's, where they can apply.
+func (s settings) inherit(target harness.Target) harness.Target {
+	subject := s.subject()
+	if target.API == evidence.APICommand {
+		// A command's model is a label, which would be false of another program.
+		if place, err := subject.place(); err == nil && slices.Equal(place.Command, target.Command) {
+			target.Model = cmp.Or(target.Model, subject.own(varModel))
+		}
+		return target
+	}
+	target.Model = cmp.Or(target.Model, subject.own(varModel))
+	if target.API == subject.api() || subject.api() == evidence.APICommand {
+		target.TokenField = cmp.Or(target.TokenField, subject.own(varTokenField))
+		if s.sharesAddress(target.BaseURL) {
+			target.KeyHeader = cmp.Or(target.KeyHeader, subject.own(varKeyHeader))
+		}
+	}
+	return target
+}
+
+// keyVariable names the variable that holds the role's key for an address, or is empty.
+func (s settings) keyVariable(address string) string {
+	if s.own(varKey) != "" {
+		return varKey.of(s.role)
+	}
+	if s.sharesAddress(address) {
+		if name := s.subject().keyVariable(address); name != "" {
+			return name
+		}
+	}
+	if api, isHTTP := httpAPIs[s.api()]; isHTTP && s.get(api.keyVariable) != "" && s.isDefault(address) {
+		return api.keyVariable
+	}
+	return ""
+}
+
+func (s settings) isDefault(address string) bool {
+	usual, err := s.defaultAddress(s.api())
+	return err == nil && usual == address
+}
+
+// connect finds the key for a normalised target, and makes its transport.
+func (s settings) connect(target harness.Target) (harness.Transport, error) {
+	if target.API == evidence.APICommand {
+		return s.open(target, s.own(varKey))
+	}
+	if name := s.keyVariable(target.BaseURL); name != "" {
+		if err := checkKey(name, s.get(name)); err != nil {
+			return nil, err
+		}
+		return s.open(target, s.get(name))
+	}
+	if isLoopback(target.BaseURL) {
+		return s.open(target, "")
+	}
+
+	remedy, standIn := "set "+varKey.of(s.role), httpAPIs[target.API].keyVariable
+	switch {
+	case s.isDefault(target.BaseURL):
+		remedy += " or " + standIn
+	case s.subject().own(varKey) != "":
+		remedy += ", since the subject's key is sent only to the subject's address"
+	case s.get(standIn) != "":
+		remedy += ", since " + standIn + " is sent only to that API's default address"
+	default:
+		remedy += ", to any word if the server needs none"
+	}
+	return nil, fmt.Errorf("no key for %s; %s", target.BaseURL, remedy)
+}
