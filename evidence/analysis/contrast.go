@@ -1,0 +1,129 @@
+package analysis
+
+import (
+	"math"
+	"slices"
+
+	"github.com/labspec/labspec/evidence"
+	"github.com/labspec/labspec/evidence/stats"
+)
+
+// leastCases is the number below which nothing is claimed, however lax the level.
+const leastCases = 6
+
+// casesToClaim is the fewest cases with which any of a family of contrasts can reach alpha.
+func casesToClaim(alpha float64, contrasts int) int {
+	return max(leastCases, stats.FewestCases(alpha/float64(max(contrasts, 1))))
+}
+
+// measure estimates b minus a from one difference per case, and concludes nothing.
+func (t *table) measure(a, b string, differences []float64) Contrast {
+	c := Contrast{A: a, B: b, Cases: len(differences), Conclusion: Exploratory}
+	if c.Cases > 0 {
+		low, high := stats.PairedInterval(differences, t.span(), t.alpha)
+		c.Difference, c.Low, c.High = new(t.snap(mean(differences))), &low, &high
+		c.P = new(stats.SignFlip(differences, t.seed))
+	}
+	return c
+}
+
+// conclude adjusts a family of contrasts for being tested together, and says what each shows.
+func conclude(family []Contrast, alpha float64) {
+	p := make([]float64, len(family))
+	for i, c := range family {
+		p[i] = 1
+		if c.P != nil {
+			p[i] = *c.P
+		}
+	}
+	for i, adjusted := range stats.Holm(p) {
+		c := &family[i]
+		if c.P != nil {
+			c.HolmP = &adjusted
+		}
+		if c.Cases < casesToClaim(alpha, len(family)) {
+			c.Conclusion = TooFewCases
+			continue
+		}
+		switch tested := adjusted <= alpha; {
+		case tested && *c.Low > 0:
+			c.Conclusion = Higher
+		case tested && *c.High < 0:
+			c.Conclusion = Lower
+		case tested || *c.Low > 0 || *c.High < 0:
+			c.Conclusion = Borderline
+		default:
+			c.Conclusion = Inconclusive
+		}
+	}
+}
+
+func (t *table) planned(pairs []evidence.Contrast) []Contrast {
+	missing := slices.ContainsFunc(t.rows, func(r row) bool { return !r.usable })
+	family := make([]Contrast, len(pairs))
+	for i, pair := range pairs {
+		family[i] = t.measure(pair.A, pair.B, t.differences(t.rows, pair.A, pair.B))
+		if missing {
+			family[i].Possible = &Range{t.extreme(pair, t.scale.High, t.scale.Low), t.extreme(pair, t.scale.Low, t.scale.High)}
+		}
+	}
+	conclude(family, t.alpha)
+	return family
+}
+
+// extreme is the difference over the whole plan with every missing score filled in.
+func (t *table) extreme(pair evidence.Contrast, fillA, fillB float64) float64 {
+	or := func(score, fill float64) float64 {
+		if math.IsNaN(score) {
+			return fill
+		}
+		return score
+	}
+	all := slices.Clone(t.rows)
+	for i := range all {
+		all[i].usable = true
+	}
+	scoreA, scoreB := t.score(pair.A), t.score(pair.B)
+	return t.snap(mean(caseMeans(all, func(r row) float64 { return or(scoreB(r), fillB) - or(scoreA(r), fillA) })))
+}
+
+func (t *table) exploratory(planned []evidence.Contrast) []Contrast {
+	var list []Contrast
+	add := func(rows []row, a, b, group string) {
+		if c := t.measure(a, b, t.differences(rows, a, b)); c.Cases > 0 {
+			c.Group = group
+			list = append(list, c)
+		}
+	}
+	if len(t.groups.list) > 1 {
+		for group, rows := range t.byGroup() {
+			for _, pair := range planned {
+				add(rows, pair.A, pair.B, t.groupName(group))
+			}
+		}
+	}
+	for i, a := range t.conditions {
+		for _, b := range t.conditions[i+1:] {
+			if !slices.Contains(planned, evidence.Contrast{A: a, B: b}) && !slices.Contains(planned, evidence.Contrast{A: b, B: a}) {
+				add(t.rows, a, b, "")
+			}
+		}
+	}
+	return list
+}
+
+func (t *table) byGroup() [][]row {
+	groups := make([][]row, len(t.groups.list))
+	for _, r := range t.rows {
+		groups[r.group] = append(groups[r.group], r)
+	}
+	return groups
+}
+
+// groupName is never empty, which would mean all groups.
+func (t *table) groupName(group int) string {
+	if name := t.groups.list[group]; name != "" {
+		return name
+	}
+	return "no factors"
+}

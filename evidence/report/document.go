@@ -1,0 +1,242 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"unicode"
+
+	"golang.org/x/text/width"
+
+	"github.com/labspec/labspec/evidence/analysis"
+)
+
+// The most rows of a table or list in each format. JSON has them all.
+const (
+	textRows     = 20
+	markdownRows = 50
+	htmlRows     = 500
+)
+
+const textColumns = 100
+
+// A document is a report for people, in no format yet. Its strings are raw: each writer escapes.
+type document struct {
+	Title string
+	// Notices say what the results are, and come before anything else.
+	Notices    []string
+	Conclusion string
+	Warnings   []analysis.Warning
+	Sections   []section
+	// Footer identifies the evidence.
+	Footer []string
+
+	mostRows int
+}
+
+type section struct {
+	Heading string
+	// Lead comes before the table and the list, and Notes after them.
+	Lead  []string
+	Table *table
+	List  []string
+	Notes []string
+	// Aside marks a section that Markdown and HTML fold away.
+	Aside bool
+}
+
+type table struct {
+	Header []string
+	Rows   [][]string
+	// Labels is the number of columns on the left that hold words. Figures are aligned right.
+	Labels int
+	// Words is the same for the right.
+	Words int
+}
+
+// IsFigure reports whether a column is aligned right.
+func (t *table) IsFigure(column int) bool {
+	return column >= t.Labels && column < len(t.Header)-t.Words
+}
+
+func (d *document) warn(warnings []analysis.Warning) {
+	for _, warning := range warnings {
+		if slices.Contains([]string{"simulated", "simulated_model", "replay", "deviations", "unfrozen"}, warning.Code) {
+			d.Notices = append(d.Notices, warning.Message)
+		} else {
+			d.Warnings = append(d.Warnings, warning)
+		}
+	}
+}
+
+// add appends a section unless it is empty, and cuts it to the format's length.
+func (d *document) add(s section) {
+	if s.Table != nil && len(s.Table.Rows) == 0 {
+		s.Table = nil
+	}
+	if s.Table == nil && len(s.List) == 0 && len(s.Lead) == 0 {
+		return
+	}
+	more := func(n int) {
+		s.Notes = slices.Insert(s.Notes, 0, fmt.Sprintf("And %s more; --format json has them all.", thousands(n-d.mostRows)))
+	}
+	if s.Table != nil && len(s.Table.Rows) > d.mostRows {
+		more(len(s.Table.Rows))
+		s.Table.Rows = s.Table.Rows[:d.mostRows]
+	}
+	if len(s.List) > d.mostRows {
+		more(len(s.List))
+		s.List = s.List[:d.mostRows]
+	}
+	d.Sections = append(d.Sections, s)
+}
+
+// writeText ends with the conclusion, where a terminal leaves it in view.
+func (d *document) writeText(w io.Writer) {
+	for _, notice := range d.Notices {
+		writeWrapped(w, "", "", notice)
+	}
+	fmt.Fprintln(w, oneLine(d.Title))
+	for _, s := range d.Sections {
+		fmt.Fprintf(w, "\n%s\n", oneLine(s.Heading))
+		for _, line := range s.Lead {
+			writeWrapped(w, "  ", "    ", line)
+		}
+		if s.Table != nil {
+			s.Table.writeText(w)
+		}
+		for _, item := range s.List {
+			writeWrapped(w, "  - ", "    ", item)
+		}
+		for _, note := range s.Notes {
+			writeWrapped(w, "  ", "  ", note)
+		}
+	}
+	if len(d.Warnings) > 0 {
+		fmt.Fprint(w, "\nWarnings\n")
+	}
+	for _, warning := range d.Warnings {
+		writeWrapped(w, "  - ", "    ", warning.Code+": "+warning.Message)
+	}
+	fmt.Fprint(w, "\nConclusion\n")
+	writeWrapped(w, "  ", "  ", d.Conclusion)
+}
+
+func writeWrapped(w io.Writer, first, rest, text string) {
+	line, used := first, 0
+	for word := range strings.SplitSeq(oneLine(text), " ") {
+		if used > 0 && len(rest)+used+1+columnsOf(word) > textColumns {
+			fmt.Fprintln(w, line)
+			line, used = rest, 0
+		}
+		if used > 0 {
+			line, used = line+" ", used+1
+		}
+		line, used = line+word, used+columnsOf(word)
+	}
+	fmt.Fprintln(w, line)
+}
+
+func (t *table) writeText(w io.Writer) {
+	rows, widths := append([][]string{t.Header}, t.Rows...), make([]int, len(t.Header))
+	for _, row := range rows {
+		for i, cell := range row {
+			widths[i] = max(widths[i], columnsOf(oneLine(cell)))
+		}
+	}
+	for _, row := range rows {
+		line := ""
+		for i, cell := range row {
+			cell = oneLine(cell)
+			padding := strings.Repeat(" ", widths[i]-columnsOf(cell))
+			if t.IsFigure(i) {
+				line += "  " + padding + cell
+			} else {
+				line += "  " + cell + padding
+			}
+		}
+		fmt.Fprintln(w, strings.TrimRight(line, " "))
+	}
+}
+
+// columnsOf is the width of text in a terminal, where Chinese takes two columns a character.
+func columnsOf(text string) int {
+	columns := 0
+	for _, r := range text {
+		switch kind := width.LookupRune(r).Kind(); {
+		case unicode.In(r, unicode.Mn, unicode.Cf):
+		case kind == width.EastAsianWide || kind == width.EastAsianFullwidth:
+			columns += 2
+		default:
+			columns++
+		}
+	}
+	return columns
+}
+
+func (d *document) writeMarkdown(w io.Writer) {
+	fmt.Fprintf(w, "## %s\n", markdownText(d.Title))
+	for _, notice := range d.Notices {
+		fmt.Fprintf(w, "\n> **%s**\n", markdownText(notice))
+	}
+	fmt.Fprintf(w, "\n%s\n", markdownText(d.Conclusion))
+	if len(d.Warnings) > 0 {
+		fmt.Fprint(w, "\n### Warnings\n\n")
+	}
+	for _, warning := range d.Warnings {
+		fmt.Fprintf(w, "- **%s**: %s\n", markdownText(warning.Code), markdownText(warning.Message))
+	}
+	for _, s := range d.Sections {
+		s.writeMarkdown(w)
+	}
+	if len(d.Footer) > 0 {
+		section{Heading: "Evidence", List: d.Footer, Aside: true}.writeMarkdown(w)
+	}
+}
+
+func (s section) writeMarkdown(w io.Writer) {
+	if s.Aside {
+		fmt.Fprintf(w, "\n<details><summary>%s</summary>\n", markdownText(s.Heading))
+		defer fmt.Fprint(w, "\n</details>\n")
+	} else {
+		fmt.Fprintf(w, "\n### %s\n", markdownText(s.Heading))
+	}
+	for _, line := range s.Lead {
+		fmt.Fprintf(w, "\n%s\n", markdownText(line))
+	}
+	if s.Table != nil {
+		s.Table.writeMarkdown(w)
+	}
+	if len(s.List) > 0 {
+		fmt.Fprintln(w)
+	}
+	for _, item := range s.List {
+		fmt.Fprintf(w, "- %s\n", markdownText(item))
+	}
+	for _, note := range s.Notes {
+		fmt.Fprintf(w, "\n%s\n", markdownText(note))
+	}
+}
+
+func (t *table) writeMarkdown(w io.Writer) {
+	writeRow := func(row []string) {
+		for _, cell := range row {
+			fmt.Fprintf(w, "| %s ", markdownText(cell))
+		}
+		fmt.Fprintln(w, "|")
+	}
+	fmt.Fprintln(w)
+	writeRow(t.Header)
+	for i := range t.Header {
+		if t.IsFigure(i) {
+			fmt.Fprint(w, "|--:")
+		} else {
+			fmt.Fprint(w, "|---")
+		}
+	}
+	fmt.Fprintln(w, "|")
+	for _, row := range t.Rows {
+		writeRow(row)
+	}
+}

@@ -1,0 +1,175 @@
+package report
+
+import (
+	"bytes"
+	"cmp"
+	"compress/gzip"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/labspec/labspec/evidence"
+)
+
+// chunkBytes is about how much prompt text a browser unpacks in order to show one prompt.
+const chunkBytes = 2 << 20
+
+// An explorer is the data behind the page's grid and its list of attempts. See page.js.
+type explorer struct {
+	Blocks   []gridBlock     `json:"blocks"`
+	Attempts []listedAttempt `json:"attempts"`
+	// Packed holds the chunks of prompts, as gzipped JSON, except for the Last. A small run
+	// therefore has its prompts in plain sight.
+	Packed [][]byte    `json:"packed"`
+	Last   promptChunk `json:"last"`
+}
+
+type gridBlock struct {
+	ID string `json:"id"`
+	// Jobs holds each job's name and state, in the design's order of conditions.
+	Jobs [][2]string `json:"jobs"`
+}
+
+type listedAttempt struct {
+	N int `json:"n"`
+	// Block indexes Blocks, and Prompt the prompts of chunk number Chunk.
+	Block  int    `json:"block"`
+	Chunk  int    `json:"chunk"`
+	Prompt int    `json:"prompt"`
+	Job    string `json:"job"`
+	State  string `json:"state"`
+	Text   string `json:"text"`
+	Facts  string `json:"facts"`
+}
+
+// A promptChunk stores each distinct line once, since the prompts of a block share most of theirs.
+type promptChunk struct {
+	Lines   []string        `json:"lines"`
+	Prompts [][]chunkedTurn `json:"prompts"`
+
+	numbers map[string]int
+	size    int
+}
+
+type chunkedTurn struct {
+	Role  string `json:"role"`
+	Lines []int  `json:"lines"`
+}
+
+func explore(dir string) (*explorer, error) {
+	folder, err := evidence.Open(dir)
+	if err != nil {
+		return nil, err
+	}
+	e := &explorer{}
+	for run, err := range folder.BlockRuns() {
+		if err != nil {
+			return nil, err
+		}
+		if e.Last.size > chunkBytes {
+			if err := e.pack(); err != nil {
+				return nil, err
+			}
+		}
+		e.add(run, folder.Setup)
+	}
+	slices.SortFunc(e.Attempts, func(a, b listedAttempt) int { return cmp.Compare(a.N, b.N) })
+	return e, nil
+}
+
+func (e *explorer) add(run evidence.BlockRun, setup evidence.Setup) {
+	conditions := setup.Design.Conditions
+	outputs := map[string]string{}
+	ordered, judges := make([][2]string, len(conditions)), [][2]string(nil)
+	for i, job := range run.Block.Jobs {
+		ran, state := run.Jobs[i], "not_run"
+		if ran.Skip != nil {
+			state = "skipped"
+		}
+		if len(ran.Tries) > 0 {
+			e.Last.add(setup.Request(job, outputs).Messages)
+		}
+		for _, try := range ran.Tries {
+			attempt := listedAttempt{N: try.N, Block: len(e.Blocks), Chunk: len(e.Packed), Prompt: len(e.Last.Prompts) - 1, Job: job.Name, State: string(evidence.ClassUnknown)}
+			if result := try.Result; result != nil {
+				attempt.State, attempt.Text = cmp.Or(string(result.Outcome), string(result.Class)), cmp.Or(result.Text, result.Error)
+			}
+			attempt.Facts, state = facts(run.Block, job, try), attempt.State
+			e.Attempts = append(e.Attempts, attempt)
+		}
+		if response := ran.Response(); response != nil {
+			outputs[job.Name] = response.Text
+		}
+		if column := slices.Index(conditions, job.Condition); column >= 0 {
+			ordered[column] = [2]string{job.Name, state}
+		} else {
+			judges = append(judges, [2]string{job.Name, state})
+		}
+	}
+	e.Blocks = append(e.Blocks, gridBlock{ID: run.Block.ID, Jobs: append(ordered, judges...)})
+}
+
+// facts is the line above an attempt's prompt.
+func facts(block evidence.Block, job evidence.Job, try *evidence.Try) string {
+	var list []string
+	note := func(when bool, format string, args ...any) {
+		if when {
+			list = append(list, fmt.Sprintf(format, args...))
+		}
+	}
+	note(block.Case.ID != block.ID, "case %s", block.Case.ID)
+	note(len(block.Factors) > 0, "%s", block.Group())
+	note(job.Score.Expected != "", "expected %s", job.Score.Expected)
+	note(len(job.Score.Accept) > 0, "accepts %s", firstFew(job.Score.Accept))
+	for _, message := range job.Messages {
+		for _, part := range message.Parts {
+			note(part.Output != "", "%s is %s", part.Label, part.Output)
+		}
+	}
+	note(try.Retry > 0, "retry %d", try.Retry)
+	note(try.Segment > 1, "segment %d", try.Segment)
+	if result := try.Result; result != nil {
+		note(result.Lure != "", "lure %s", result.Lure)
+		if found := result.Finding; found != nil {
+			note(true, "failed the check %s at line %d, column %d", found.Check, found.Line, found.Column)
+		}
+		note(result.Status != 0, "status %d", result.Status)
+		note(result.Finish != "", "finish %s", result.Finish)
+		if usage := result.Usage; usage.Input != nil && usage.Output != nil {
+			note(true, "%s + %s tokens", thousands(*usage.Input), thousands(*usage.Output))
+		}
+	}
+	return strings.Join(list, " · ")
+}
+
+func (c *promptChunk) add(messages []evidence.Message) {
+	if c.numbers == nil {
+		c.numbers = map[string]int{}
+	}
+	turns := make([]chunkedTurn, len(messages))
+	for i, message := range messages {
+		turns[i].Role, c.size = message.Role, c.size+len(message.Content)
+		for line := range strings.SplitSeq(message.Content, "\n") {
+			number, known := c.numbers[line]
+			if !known {
+				number = len(c.Lines)
+				c.numbers[line], c.Lines = number, append(c.Lines, line)
+			}
+			turns[i].Lines = append(turns[i].Lines, number)
+		}
+	}
+	c.Prompts = append(c.Prompts, turns)
+}
+
+func (e *explorer) pack() error {
+	var packed bytes.Buffer
+	zipper := gzip.NewWriter(&packed)
+	if err := errors.Join(json.MarshalWrite(zipper, &e.Last), zipper.Close()); err != nil {
+		return err
+	}
+	e.Packed, e.Last = append(e.Packed, packed.Bytes()), promptChunk{}
+	return nil
+}

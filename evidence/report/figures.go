@@ -1,0 +1,79 @@
+package report
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+)
+
+// undefined stands where JSON has null.
+const undefined = "n/a"
+
+func thousands[T int | int64](n T) string {
+	digits := strconv.FormatInt(int64(n), 10)
+	for i := len(digits) - 3; i > 0; i -= 3 {
+		digits = digits[:i] + "," + digits[i:]
+	}
+	return digits
+}
+
+func counted(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return thousands(n) + " " + noun + "s"
+}
+
+func figure(format string, value *float64) string {
+	if value == nil {
+		return undefined
+	}
+	return fmt.Sprintf(format, *value)
+}
+
+func score(value *float64) string { return figure("%.3f", value) }
+
+func signed(value *float64) string {
+	if value != nil && *value == 0 {
+		return "0.000"
+	}
+	return figure("%+.3f", value)
+}
+
+// percent never rounds a share to all or nothing.
+func percent(share *float64) string {
+	switch {
+	case share == nil:
+		return undefined
+	case *share > 0 && *share < 0.005:
+		return "<1%"
+	case *share < 1 && *share >= 0.995:
+		return ">99%"
+	}
+	return fmt.Sprintf("%.0f%%", 100**share)
+}
+
+func pValue(p *float64) string {
+	if p != nil && *p < 0.001 {
+		return "<0.001"
+	}
+	return score(p)
+}
+
+func interval(low, high *float64, format func(*float64) string) string {
+	if low == nil || high == nil {
+		return undefined
+	}
+	return format(low) + " to " + format(high)
+}
+
+func intervalHeading(alpha float64) string { return fmt.Sprintf("%.4g%% interval", 100*(1-alpha)) }
+
+// firstFew joins a list that may be long.
+func firstFew(items []string) string {
+	const most = 8
+	if len(items) > most {
+		return fmt.Sprintf("%s and %s more", strings.Join(items[:most], ", "), thousands(len(items)-most))
+	}
+	return strings.Join(items, ", ")
+}

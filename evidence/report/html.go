@@ -1,0 +1,66 @@
+package report
+
+import (
+	"crypto/sha256"
+	_ "embed"
+	"encoding/base64"
+	"html/template"
+	"io"
+	"strings"
+	"sync"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/labspec/labspec/evidence"
+	"github.com/labspec/labspec/evidence/analysis"
+)
+
+var (
+	//go:embed page.html
+	pageSource string
+	//go:embed page.css
+	pageStyle string
+	//go:embed page.js
+	pageScript string
+
+	// The template escapes markup; text spells out what would reorder or hide the words around it.
+	pageTemplate = sync.OnceValue(func() *template.Template {
+		return template.Must(template.New("page").Funcs(template.FuncMap{"text": oneLine}).Parse(pageSource))
+	})
+)
+
+type page struct {
+	*document
+	Chart *chart
+	// Explorer is the JSON of an explorer. Without it the page has no script.
+	Explorer template.JS
+
+	Style      template.CSS
+	Script     template.JS
+	ScriptHash string
+}
+
+func writeRunPage(w io.Writer, dir string, result *analysis.Result) error {
+	p := page{document: runDocument(dir, result, htmlRows), Chart: runChart(result)}
+	if result.Kind == evidence.KindLive || result.Kind == evidence.KindSimulated {
+		e, err := explore(dir)
+		if err != nil {
+			return err
+		}
+		// With every < escaped, nothing in the data can end its script element.
+		var data strings.Builder
+		if err := writeJSON(&data, e, jsontext.EscapeForHTML(true)); err != nil {
+			return err
+		}
+		p.Explorer = template.JS(data.String())
+	}
+	return writePage(w, p)
+}
+
+func writePage(w io.Writer, p page) error {
+	// A browser hashes the script after it has made line ends uniform.
+	script := strings.ReplaceAll(pageScript, "\r\n", "\n")
+	sum := sha256.Sum256([]byte(script))
+	p.Style, p.Script, p.ScriptHash = template.CSS(pageStyle), template.JS(script), base64.StdEncoding.EncodeToString(sum[:])
+	return pageTemplate().Execute(w, p)
+}

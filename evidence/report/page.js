@@ -1,0 +1,123 @@
+"use strict";
+// Every string from the run enters the page through element(), and so as text.
+const data = JSON.parse(document.getElementById("data").textContent);
+const byId = (id) => document.getElementById(id);
+
+const marks = {
+  correct: ["good", "\u2713"], correct_abstention: ["good", "\u2713"], passed_checks: ["good", "\u2713"], rated: ["good", "\u2713"],
+  incorrect: ["bad", "\u00d7"], failed_check: ["bad", "\u00d7"],
+  abstention: ["odd", "?"], refused: ["odd", "?"], format_error: ["odd", "f"],
+  skipped: ["unsent", "s"], not_run: ["unsent", "\u00b7"],
+};
+const markOf = (state) => marks[state] ?? ["broken", "!"];
+
+// Control and direction codes are spelled out, so that a reply cannot hide or reorder its text.
+const acting = /[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]/g;
+const visible = (text) => text.replaceAll("\r\n", "\n").replace(acting, (c) => "\\u" + c.charCodeAt(0).toString(16).padStart(4, "0"));
+
+function element(tag, className, ...children) {
+  const node = document.createElement(tag);
+  if (className) node.className = className;
+  for (const child of children) node.append(typeof child === "string" ? visible(child) : child);
+  return node;
+}
+
+function mark(state, title = state) {
+  const [className, symbol] = markOf(state);
+  return Object.assign(element("span", "mark " + className, symbol), { title: visible(title) });
+}
+
+function button(className, onclick, ...children) {
+  return Object.assign(element("button", className, ...children), { type: "button", onclick });
+}
+
+function showPage(id, items, size, render, page = 0) {
+  const last = Math.max(0, Math.ceil(items.length / size) - 1);
+  const shown = items.slice(page * size, (page + 1) * size);
+  byId(id).replaceChildren(...shown.map(render));
+  const turn = (label, to) =>
+    Object.assign(button("", () => showPage(id, items, size, render, to), label), { disabled: to < 0 || to > last || to === page });
+  const count = element("span", "", items.length ? `${page * size + 1} to ${page * size + shown.length} of ${items.length}` : "None.");
+  byId(id + "-pages").replaceChildren(...(last > 0
+    ? [turn("First", 0), turn("Back", page - 1), count, turn("Next", page + 1), turn("Last", last)]
+    : items.length ? [] : [count]));
+}
+
+async function promptOf(attempt) {
+  let chunk = data.last;
+  if (attempt.chunk < data.packed.length) {
+    const bytes = Uint8Array.from(atob(data.packed[attempt.chunk]), (c) => c.charCodeAt(0));
+    chunk = await new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
+  }
+  return chunk.prompts[attempt.prompt].map((turn) => [turn.role, turn.lines.map((line) => chunk.lines[line]).join("\n")]);
+}
+
+function attemptRow(attempt) {
+  const name = data.blocks[attempt.block].id + "/" + attempt.job;
+  const row = element("details", "", element("summary", "",
+    element("span", "", String(attempt.n)),
+    element("span", "", name),
+    element("span", "", mark(attempt.state), attempt.state),
+    element("span", "reply", attempt.text.slice(0, 200))));
+  row.addEventListener("toggle", async () => {
+    row.append(element("p", "note", name + (attempt.facts && " \u00b7 " + attempt.facts)));
+    try {
+      for (const [role, text] of await promptOf(attempt)) row.append(element("h3", "", "Prompt: " + role), element("pre", "", text));
+    } catch (error) {
+      row.append(element("p", "note", `This browser could not unpack the prompt (${error}). It is in the run's plan.jsonl.`));
+    }
+    row.append(element("h3", "", markOf(attempt.state)[0] === "broken" ? "Failure" : "Reply"),
+      attempt.text ? element("pre", "", attempt.text) : element("p", "note", "No text."));
+  }, { once: true });
+  return row;
+}
+
+let chosenBlock = null;
+
+function showAttempts() {
+  const state = byId("state").value, job = byId("job").value, search = byId("search").value.toLowerCase();
+  const has = (text) => text.toLowerCase().includes(search);
+  byId("chosen").hidden = !chosenBlock;
+  byId("chosen").textContent = chosenBlock ? visible(`Block ${chosenBlock.id} \u00d7`) : "";
+  showPage("list", data.attempts.filter((attempt) =>
+    (!chosenBlock || data.blocks[attempt.block] === chosenBlock) &&
+    (!state || attempt.state === state) && (!job || attempt.job === job) &&
+    (!search || has(attempt.text) || has(data.blocks[attempt.block].id))), 50, attemptRow);
+}
+
+function choose(block) {
+  chosenBlock = block;
+  for (const id of ["state", "job", "search"]) byId(id).value = "";
+  showAttempts();
+  byId("attempts").scrollIntoView();
+}
+
+function showBlocks() {
+  const missed = (block) => block.jobs.some(([, state]) => markOf(state)[0] !== "good");
+  showPage("grid", byId("misses").checked ? data.blocks.filter(missed) : data.blocks, 120, (block) =>
+    Object.assign(button("tile", () => choose(block), element("b", "", block.id),
+      element("span", "", ...block.jobs.map(([name, state]) => mark(state, name + ": " + state)))), { title: visible(block.id) }));
+}
+
+function fillChoices(id) {
+  const counts = new Map();
+  for (const attempt of data.attempts) counts.set(attempt[id], (counts.get(attempt[id]) ?? 0) + 1);
+  byId(id).append(new Option(`all (${data.attempts.length})`, ""));
+  for (const [value, count] of counts) byId(id).append(new Option(visible(`${value} (${count})`), value));
+  byId(id).onchange = showAttempts;
+}
+
+const firstJobs = data.blocks[0]?.jobs ?? [];
+byId("grid-order").textContent = visible(`Left to right: ${firstJobs.map(([name]) => name).join(", ")}. Choose a block to see its attempts.`);
+const longestId = data.blocks.reduce((most, block) => Math.max(most, block.id.length), 0);
+byId("grid").style.setProperty("--tile", Math.min(240, 18 + Math.max(20 * firstJobs.length, 7 * longestId)) + "px");
+for (const state of new Set(data.blocks.flatMap((block) => block.jobs.map((job) => job[1])))) {
+  byId("grid-legend").append(element("span", "", mark(state), state));
+}
+fillChoices("state");
+fillChoices("job");
+byId("search").oninput = showAttempts;
+byId("chosen").onclick = () => choose(null);
+byId("misses").onchange = showBlocks;
+showBlocks();
+showAttempts();

@@ -1,0 +1,97 @@
+// Package report writes audited runs, and comparisons of two, for people and for programs.
+//
+// Nothing is written unless the audit passes. Every string that comes from a folder stays text in
+// every format: it cannot become markup, a spreadsheet formula or a terminal command.
+// docs/reports.md describes the formats.
+package report
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/labspec/labspec/evidence/analysis"
+)
+
+// A Format is a kind of report.
+type Format string
+
+// The formats.
+const (
+	// Text is for a terminal, and stays short however large the run.
+	Text Format = "text"
+	// Markdown suits a pull request.
+	Markdown Format = "markdown"
+	// JSON is an [analysis.Result] or an [analysis.Comparison].
+	JSON Format = "json"
+	// JSONL has a row for each attempt, with its exact text.
+	JSONL Format = "jsonl"
+	// CSV has the same rows, made safe for a spreadsheet. For a comparison it has one per contrast.
+	CSV Format = "csv"
+	// HTML is one file that works offline, with a chart and every prompt and reply.
+	HTML Format = "html"
+)
+
+// Write audits the folder dir and writes its report to w. If the audit fails, it writes nothing
+// and returns the audit's error.
+func Write(w io.Writer, dir string, format Format) error {
+	if !slices.Contains([]Format{Text, Markdown, JSON, JSONL, CSV, HTML}, format) {
+		return fmt.Errorf("%q is not a report format; use text, markdown, json, jsonl, csv or html", format)
+	}
+	result, err := analysis.Folder(dir)
+	if err != nil {
+		return err
+	}
+	return buffered(w, func(w io.Writer) error {
+		switch format {
+		case JSON:
+			return writeJSON(w, result, indented)
+		case JSONL, CSV:
+			return writeRows(w, dir, result, format)
+		case HTML:
+			return writeRunPage(w, dir, result)
+		case Markdown:
+			runDocument(dir, result, markdownRows).writeMarkdown(w)
+		default:
+			runDocument(dir, result, textRows).writeText(w)
+		}
+		return nil
+	})
+}
+
+// Compare audits two runs of one design and writes the second against the first, as
+// [analysis.Compare] pairs them. It takes any format but JSONL.
+func Compare(w io.Writer, dirA, dirB string, format Format) error {
+	if !slices.Contains([]Format{Text, Markdown, JSON, CSV, HTML}, format) {
+		return fmt.Errorf("%q is not a format for a comparison; use text, markdown, json, csv or html", format)
+	}
+	comparison, err := analysis.Compare(dirA, dirB)
+	if err != nil {
+		return err
+	}
+	return buffered(w, func(w io.Writer) error {
+		switch format {
+		case JSON:
+			return writeJSON(w, comparison, indented)
+		case CSV:
+			return writeContrastRows(w, comparison)
+		case HTML:
+			return writePage(w, page{document: comparisonDocument(comparison, htmlRows), Chart: comparisonChart(comparison)})
+		case Markdown:
+			comparisonDocument(comparison, markdownRows).writeMarkdown(w)
+		default:
+			comparisonDocument(comparison, textRows).writeText(w)
+		}
+		return nil
+	})
+}
+
+// buffered lets write ignore errors from w: the buffer keeps the first, and Flush returns it.
+func buffered(w io.Writer, write func(io.Writer) error) error {
+	buffer := bufio.NewWriterSize(w, 64<<10)
+	if err := write(buffer); err != nil {
+		return err
+	}
+	return buffer.Flush()
+}

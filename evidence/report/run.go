@@ -1,0 +1,206 @@
+package report
+
+import (
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/labspec/labspec/evidence"
+	"github.com/labspec/labspec/evidence/analysis"
+	"github.com/labspec/labspec/evidence/audit"
+)
+
+func indexOf(dir string) string { return filepath.Join(dir, "index.html") }
+
+func runDocument(dir string, r *analysis.Result, mostRows int) *document {
+	d := &document{Conclusion: r.Conclusion, mostRows: mostRows}
+	d.warn(r.Warnings)
+	if r.Kind == evidence.KindAnalysis {
+		d.Title = r.Experiment + ": an analysis that passes its audit"
+		d.Conclusion = "This folder holds a finished analysis, not a run. For its tables and figures, open " + indexOf(dir)
+		return d
+	}
+	d.Footer = []string{"Design hash " + r.Audit.DesignHash, "Plan hash " + r.Audit.PlanHash}
+	for _, seal := range r.Audit.Seals {
+		d.Footer = append(d.Footer, "Seal "+seal)
+	}
+	if r.Kind == evidence.KindPrepared {
+		d.Title = fmt.Sprintf("%s v%d: prepared, not run", r.Experiment, r.Version)
+		d.add(section{Heading: "Next", Lead: []string{"To send it: labspec run " + dir + " --out NEW-FOLDER"}})
+		return d
+	}
+	d.Title = fmt.Sprintf("%s v%d: %s run on %s", r.Experiment, r.Version, r.Kind, modelsOf(r.Provenance))
+
+	d.add(accounting(r.Audit))
+	if r.Judged != nil {
+		d.addJudged(r)
+	} else {
+		d.add(gapList(r.Gaps))
+		d.addOutcomes(r)
+	}
+	d.add(usage(r.Audit))
+	d.add(section{Heading: "Planned contrasts", Table: contrastTable(r.Contrasts, r.Alpha),
+		Notes: []string{"Paired within blocks and averaged within cases. p is the sign-flip test's."}})
+	d.add(section{Heading: "Exploratory contrasts", Table: exploratoryTable(r.Exploratory, r.Alpha), Aside: true,
+		Notes: []string{"These were not planned and are not adjusted: they suggest questions and answer none."}})
+	return d
+}
+
+func modelsOf(p analysis.Provenance) string {
+	var list []string
+	if subject, ok := p.Models[evidence.RoleSubject]; ok {
+		list = append(list, subject)
+	}
+	for _, role := range slices.Sorted(maps.Keys(p.Models)) {
+		if role != evidence.RoleSubject {
+			list = append(list, role+" "+p.Models[role])
+		}
+	}
+	return strings.Join(list, ", ")
+}
+
+func accounting(a audit.Result) section {
+	attempts := fmt.Sprintf("Attempts: %s", thousands(a.Attempts))
+	if a.Retries > 0 {
+		attempts += fmt.Sprintf(" (retries: %s)", thousands(a.Retries))
+	}
+	stop := "completed"
+	if a.Stop != evidence.StopCompleted {
+		stop = fmt.Sprintf("%s, so the run did not complete", a.Stop)
+	}
+	s := section{Heading: "Accounting", Lead: []string{
+		fmt.Sprintf("%s. Stop: %s. The audit passed.", attempts, stop),
+		fmt.Sprintf("Jobs: %s planned = %s + %s failed + %s unknown + %s skipped + %s not run",
+			thousands(a.Planned), counted(a.Responses, "response"), thousands(a.Failed), thousands(a.Unknown), thousands(a.Skipped), thousands(a.NotRun)),
+		fmt.Sprintf("Blocks: %s complete, %s incomplete, %s not started", thousands(a.Blocks.Complete), thousands(a.Blocks.Incomplete), thousands(a.Blocks.NotStarted)),
+	}}
+	if len(a.Segments) > 1 {
+		var segments []string
+		for _, segment := range a.Segments {
+			segments = append(segments, fmt.Sprintf("segment %d (%s, %s)", segment.Number, counted(segment.Attempts, "attempt"), segment.Stop))
+		}
+		spanning := "none"
+		if len(a.SpanningBlocks) > 0 {
+			spanning = firstFew(a.SpanningBlocks)
+		}
+		s.Lead = append(s.Lead, fmt.Sprintf("Resumed, in %d segments: %s", len(segments), firstFew(segments)), "Blocks that span segments: "+spanning)
+	}
+	return s
+}
+
+func gapList(gaps []analysis.Gap) section {
+	s := section{Heading: "Failures and incomplete blocks"}
+	for _, gap := range gaps {
+		s.List = append(s.List, "Block "+gap.Block+": "+gap.Message)
+	}
+	return s
+}
+
+func usage(a audit.Result) section {
+	s := section{Heading: "Usage", Lead: []string{"Tokens: no response reported any"}}
+	if u := a.Usage; u.Responses > 0 {
+		s.Lead[0] = fmt.Sprintf("Tokens: %s input, %s output, %s in total, as reported by %s of %s",
+			thousands(u.Input), thousands(u.Output), thousands(u.Total), thousands(u.Responses), counted(a.Responses, "response"))
+	}
+	if a.FailedTokens > 0 {
+		s.Lead = append(s.Lead, "Failed attempts reported "+thousands(a.FailedTokens)+" tokens more")
+	}
+	if a.MinPauseMS != nil && *a.MinPauseMS > 0 {
+		s.Lead = append(s.Lead, fmt.Sprint("Shortest pause: ", time.Duration(*a.MinPauseMS)*time.Millisecond))
+	}
+	return s
+}
+
+func (d *document) addOutcomes(r *analysis.Result) {
+	const heading = "Outcomes in complete blocks"
+	if r.Audit.Blocks.Complete == 0 {
+		d.add(section{Heading: heading, Lead: []string{"No block is complete."}})
+		return
+	}
+	// With few groups, one table reads best. With many, the totals must not be what is cut.
+	note := []string{"Success is correct or correct_abstention. Intervals are Wilson's, with the number of cases as n."}
+	switch {
+	case len(r.Groups) == len(r.Conditions):
+		d.add(section{Heading: heading, Table: outcomeTable(r.Groups, r), Notes: note})
+	case len(r.Groups)+len(r.Conditions) <= d.mostRows:
+		d.add(section{Heading: heading, Table: outcomeTable(slices.Concat(r.Groups, r.Conditions), r), Notes: note})
+	default:
+		d.add(section{Heading: heading, Table: outcomeTable(r.Conditions, r), Notes: note})
+		d.add(section{Heading: "Outcomes by group", Table: outcomeTable(r.Groups, r), Aside: true})
+	}
+}
+
+func outcomeTable(cells []analysis.Cell, r *analysis.Result) *table {
+	t := &table{Header: []string{"condition", "success", "rate", intervalHeading(r.Alpha), "cases", "outcomes"}, Labels: 1, Words: 1}
+	grouped := len(cells) > 0 && cells[0].Group != ""
+	if grouped {
+		t.Header, t.Labels = slices.Insert(t.Header, 0, "group"), 2
+	}
+	for _, cell := range cells {
+		row := []string{cell.Condition, fmt.Sprintf("%d/%d", cell.Successes, cell.Responses), percent(cell.Rate),
+			interval(cell.Low, cell.High, percent), strconv.Itoa(cell.Cases), outcomesInWords(cell)}
+		if grouped {
+			row = slices.Insert(row, 0, groupLabel(cell.Group))
+		}
+		t.Rows = append(t.Rows, row)
+	}
+	return t
+}
+
+func groupLabel(group string) string {
+	if group == "" {
+		return "all"
+	}
+	return group
+}
+
+// outcomesInWords gives, for example, "5 correct, 3 incorrect (2 near_name, 1 other)".
+func outcomesInWords(cell analysis.Cell) string {
+	usual := []evidence.Outcome{evidence.Correct, evidence.CorrectAbstention, evidence.Incorrect, evidence.Abstention, evidence.FormatError}
+	var list []string
+	for _, outcome := range slices.Concat(usual, []evidence.Outcome{evidence.PassedChecks, evidence.FailedCheck, evidence.Rated, evidence.Refused}) {
+		if cell.Outcomes[outcome] == 0 {
+			continue
+		}
+		words := fmt.Sprintf("%d %s", cell.Outcomes[outcome], outcome)
+		if outcome == evidence.Incorrect && cell.Wrong["other"] < cell.Outcomes[outcome] {
+			var lures []string
+			for _, label := range slices.Sorted(maps.Keys(cell.Wrong)) {
+				if label != "other" {
+					lures = append(lures, fmt.Sprintf("%d %s", cell.Wrong[label], label))
+				}
+			}
+			words += fmt.Sprintf(" (%s, %d other)", firstFew(lures), cell.Wrong["other"])
+		}
+		list = append(list, words)
+	}
+	return strings.Join(list, ", ")
+}
+
+func contrastFigures(c analysis.Contrast) []string {
+	return []string{strconv.Itoa(c.Cases), signed(c.Difference), interval(c.Low, c.High, signed), pValue(c.P)}
+}
+
+func conclusionInWords(c analysis.Contrast) string {
+	return strings.ReplaceAll(string(c.Conclusion), "_", " ")
+}
+
+func contrastTable(contrasts []analysis.Contrast, alpha float64) *table {
+	t := &table{Header: []string{"contrast", "cases", "difference", intervalHeading(alpha), "p", "Holm p", "conclusion"}, Labels: 1, Words: 1}
+	for _, c := range contrasts {
+		t.Rows = append(t.Rows, slices.Concat([]string{c.B + " - " + c.A}, contrastFigures(c), []string{pValue(c.HolmP), conclusionInWords(c)}))
+	}
+	return t
+}
+
+func exploratoryTable(contrasts []analysis.Contrast, alpha float64) *table {
+	t := &table{Header: []string{"contrast", "group", "cases", "difference", intervalHeading(alpha), "p"}, Labels: 2}
+	for _, c := range contrasts {
+		t.Rows = append(t.Rows, slices.Concat([]string{c.B + " - " + c.A, groupLabel(c.Group)}, contrastFigures(c)))
+	}
+	return t
+}
