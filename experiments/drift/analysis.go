@@ -1,0 +1,201 @@
+package drift
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/labspec/labspec/experiments/drift/internal/match"
+	"github.com/labspec/labspec/experiments/drift/internal/results"
+	"github.com/labspec/labspec/experiments/drift/internal/scan"
+	"github.com/labspec/labspec/experiments/drift/internal/text"
+)
+
+// A Match is a way to compare a write with a gold action.
+type Match string
+
+const (
+	// Official is τ²-bench's own comparison.
+	Official Match = "official"
+	// Semantic also forgives formatting, and takes no wrapped read for a write.
+	Semantic Match = "semantic"
+)
+
+// Options adjust an analysis. The zero value gives the defaults.
+type Options struct {
+	// Window is how many of the latest writes GD covers. The default is 10.
+	Window int
+	// Match is Official by default.
+	Match Match
+	// SkipFailed leaves out writes whose result was an error.
+	SkipFailed bool
+	// Domain is the domain of files that name none, as the first τ-bench's do not.
+	Domain string
+	// WriteTools is the path of a JSON file that lists the write tools of other domains.
+	WriteTools string
+	// ContextWindow, in tokens, has the dialogues that came within 10% of it listed.
+	ContextWindow int
+}
+
+func (o Options) withDefaults() (Options, error) {
+	o.Window, o.Match = cmp.Or(o.Window, 10), cmp.Or(o.Match, Official)
+	switch {
+	case o.Window < 1:
+		return o, fmt.Errorf("the window is %d, want at least 1 write", o.Window)
+	case o.Match != Official && o.Match != Semantic:
+		return o, fmt.Errorf("the match is %q, want %s or %s", o.Match, Official, Semantic)
+	case o.ContextWindow < 0:
+		return o, fmt.Errorf("the context window is %d, want a number of tokens", o.ContextWindow)
+	}
+	return o, nil
+}
+
+// An Analysis has a Result for each input. Inputs are never pooled.
+type Analysis struct {
+	Results []Result
+	// Warnings concern the inputs as a whole. Each Result has its own as well.
+	Warnings []Warning
+
+	options Options
+	inputs  []scan.Digest
+	// generated is the input of a Fake, which Write saves beside the outputs.
+	generated []byte
+}
+
+// A Warning is something that a reader of the figures should know. Code is stable, Message is not.
+type Warning struct {
+	Code    string `json:"code"`
+	Message string `json:"message"`
+}
+
+func warn(code, format string, args ...any) Warning {
+	return Warning{Code: code, Message: text.Plain(fmt.Sprintf(format, args...))}
+}
+
+// Analyze reads results files, folders in τ²-bench's folder format, and folders of either.
+// It writes nothing. An input without simulations is a warning, or an error if all are so.
+func Analyze(ctx context.Context, paths []string, options Options) (*Analysis, error) {
+	if len(paths) == 0 {
+		return nil, errors.New("no results to analyze. Name a results file, or a folder of them")
+	}
+	sources, err := results.Find(paths)
+	if err != nil {
+		return nil, err
+	}
+	return analyze(ctx, sources, options)
+}
+
+// An outcome is what became of one source: a result, or the reason why it has none.
+type outcome struct {
+	result  Result
+	files   []scan.Digest
+	skipped *Warning
+}
+
+func analyze(ctx context.Context, sources []results.Source, options Options) (*Analysis, error) {
+	options, err := options.withDefaults()
+	if err != nil {
+		return nil, err
+	}
+	a, catalog := &Analysis{options: options}, match.Builtin()
+	if options.WriteTools != "" {
+		digest, err := catalog.Load(ctx, options.WriteTools)
+		if err != nil {
+			return nil, fmt.Errorf("write tools: %w", err)
+		}
+		a.inputs = append(a.inputs, digest)
+	}
+
+	outcomes := make([]outcome, len(sources))
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(min(runtime.GOMAXPROCS(0), 4))
+	for i, source := range sources {
+		group.Go(func() (err error) {
+			outcomes[i], err = analyzeSource(ctx, source, catalog, options)
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+
+	var reasons []string
+	for _, o := range outcomes {
+		if o.skipped != nil {
+			a.Warnings, reasons = append(a.Warnings, *o.skipped), append(reasons, o.skipped.Message)
+			continue
+		}
+		a.Results, a.inputs = append(a.Results, o.result), append(a.inputs, o.files...)
+	}
+	if len(a.Results) == 0 {
+		return nil, fmt.Errorf("nothing to analyze: %s", strings.Join(reasons, "; "))
+	}
+	if options.Domain != "" && !slices.ContainsFunc(a.Results, func(r Result) bool { return r.Domain == options.Domain }) {
+		a.Warnings = append(a.Warnings, warn("domain_unused", "--domain %s was not used: every input names its own domain", options.Domain))
+	}
+	name(a.Results)
+	return a, nil
+}
+
+func analyzeSource(ctx context.Context, source results.Source, catalog match.Catalog, options Options) (outcome, error) {
+	run, err := results.Read(ctx, source, catalog.Writes())
+	switch {
+	case source.Found && errors.Is(err, results.ErrNotResults):
+		return outcome{skipped: new(warn("not_results", "%s is not a results file", source.Path))}, nil
+	case err != nil:
+		return outcome{}, err
+	case len(run.Dialogues) == 0 && run.Indexed > 0:
+		return outcome{skipped: new(warn("no_simulations", "%s has no simulations, though its index lists %d. Keep the simulations folder beside results.json", source.Path, run.Indexed))}, nil
+	case len(run.Dialogues) == 0:
+		return outcome{skipped: new(warn("no_simulations", "%s has no simulations", source.Path))}, nil
+	}
+	if run.Domain = cmp.Or(run.Domain, options.Domain); run.Domain == "" {
+		return outcome{}, fmt.Errorf("%s names no domain, as files of the first τ-bench never do. Name it with --domain, such as --domain airline", source.Path)
+	}
+	tools, err := catalog.Lookup(run.Domain)
+	if err != nil {
+		return outcome{}, fmt.Errorf("%s: %w", source.Path, err)
+	}
+	return outcome{result: newResult(source.Path, run, tools, options), files: run.Files}, nil
+}
+
+// name calls each result after its domain, and adds as much of its path as tells it from the others.
+func name(all []Result) {
+	candidates := make([][]string, len(all))
+	uses := map[string]int{}
+	for i, r := range all {
+		stem := results.Source{Path: r.Source}.Stem()
+		short := text.Slug(r.Domain) + "_" + strings.TrimPrefix(text.Slug(stem), r.Domain+"_")
+		candidates[i] = []string{r.Domain, short, short + "_" + text.Slug(parentName(r.Source, stem))}
+		for _, candidate := range candidates[i] {
+			uses[strings.ToLower(candidate)]++
+		}
+	}
+	names := text.Names{}
+	for i := range all {
+		unique := slices.IndexFunc(candidates[i], func(c string) bool { return uses[strings.ToLower(c)] == 1 })
+		if unique < 0 {
+			unique = 1
+		}
+		all[i].Name = names.Take(candidates[i][unique])
+	}
+}
+
+// parentName is the name of the nearest folder above path that is not the stem's own.
+func parentName(path, stem string) string {
+	if absolute, err := filepath.Abs(path); err == nil {
+		path = absolute
+	}
+	dir := filepath.Dir(path)
+	if filepath.Base(dir) == stem {
+		dir = filepath.Dir(dir)
+	}
+	return filepath.Base(dir)
+}

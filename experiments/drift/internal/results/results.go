@@ -1,0 +1,121 @@
+// Package results reads the files that τ²-bench and the first τ-bench write. It streams them and
+// keeps only what the tables need, so that memory does not grow with the text.
+package results
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"runtime"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/labspec/labspec/experiments/drift/internal/match"
+	"github.com/labspec/labspec/experiments/drift/internal/scan"
+)
+
+// ErrNotResults is the cause when a file is sound JSON of some other kind.
+var ErrNotResults = errors.New("this is not a results file. Want τ²-bench's object with info, tasks and simulations, or the first τ-bench's list of records with traj")
+
+// A Run is the content of one results file or folder.
+type Run struct {
+	Domain         string // empty in the first τ-bench's format
+	Implementation string
+	Model          string
+	Tasks          map[string]Actions
+	Dialogues      []Dialogue
+	// Indexed is how many simulations the file's own index lists.
+	Indexed int
+	Files   []scan.Digest
+}
+
+// Actions are the gold of a task.
+type Actions struct {
+	// Writes holds those that are writes in some domain, since the domain may be named last.
+	Writes []match.Gold
+	// Fingerprint covers the names and arguments of all, reads included, in any order.
+	Fingerprint uint64
+}
+
+// Unknown stands for a count that the file does not give.
+const Unknown = -1
+
+// A Dialogue is what is kept of one simulation.
+type Dialogue struct {
+	TaskID      string
+	Trial       *int
+	Reward      *float64
+	Termination string
+	Overflowed  bool // it ended because a prompt outgrew the context window
+	Messages    int
+	Chars       int
+	// PromptTokens has an entry, which may be Unknown, for each assistant message.
+	PromptTokens []int32
+	// Writes holds the assistant's calls that are writes in some domain.
+	Writes []Write
+	// Gold is what the dialogue was scored against, or nil if it does not record that.
+	Gold *Actions
+	// Checks counts the verdicts in action_checks; Disputed holds those that our match does not give.
+	Checks   int
+	Disputed []Check
+}
+
+// A Write is a call at a step, counted from 1.
+type Write struct {
+	match.Call
+	Step   int
+	Failed bool
+}
+
+// A Check is one of action_checks.
+type Check struct {
+	ActionID, Tool string
+	Matched        bool
+}
+
+// Read reads a source, and keeps the calls to the tools in writes.
+func Read(ctx context.Context, source Source, writes map[string]bool) (*Run, error) {
+	run := &Run{Tasks: map[string]Actions{}}
+	recognized := false
+	read := func(s *scan.Scanner) { recognized = newParser(s, writes).file(run) }
+	var digest scan.Digest
+	var err error
+	if source.Data != nil {
+		digest, err = scan.Stream(ctx, source.Path, bytes.NewReader(source.Data), read)
+	} else {
+		digest, err = scan.File(ctx, source.Path, read)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if !recognized {
+		return nil, fmt.Errorf("%s: %w", source.Path, ErrNotResults)
+	}
+	run.Files = []scan.Digest{digest}
+	if len(run.Dialogues) > 0 || source.Data != nil {
+		return run, nil
+	}
+	return run, readSimulations(ctx, run, source.Path, writes)
+}
+
+// readSimulations reads the folder format's file for each simulation.
+func readSimulations(ctx context.Context, run *Run, head string, writes map[string]bool) error {
+	paths, err := simulationsBeside(head)
+	if err != nil {
+		return err
+	}
+	run.Dialogues = make([]Dialogue, len(paths))
+	digests := make([]scan.Digest, len(paths))
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(min(runtime.GOMAXPROCS(0), 4))
+	for i, path := range paths {
+		group.Go(func() (err error) {
+			digests[i], err = scan.File(ctx, path, func(s *scan.Scanner) { run.Dialogues[i] = newParser(s, writes).simulation() })
+			return err
+		})
+	}
+	err = group.Wait()
+	run.Files = append(run.Files, digests...)
+	return err
+}

@@ -1,0 +1,258 @@
+package drift
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/labspec/labspec/evidence"
+	"github.com/labspec/labspec/experiments/drift/internal/match"
+	"github.com/labspec/labspec/experiments/drift/internal/results"
+	"github.com/labspec/labspec/experiments/drift/internal/text"
+)
+
+// A Result is the analysis of one results file. Its JSON is tables/NAME_summary.json.
+type Result struct {
+	// Name starts the names of its files: the domain, and part of Source if inputs share a domain.
+	Name   string `json:"name"`
+	Domain string `json:"domain"`
+	Source string `json:"-"`
+	// Model is the agent's, if the file names it.
+	Model string `json:"model,omitempty"`
+	// Simulated says that a Fake generated the dialogues.
+	Simulated bool `json:"simulated"`
+	// Dialogues are in the order of the file.
+	Dialogues []Dialogue `json:"-"`
+	// Overall covers all dialogues.
+	Overall    Group      `json:"overall"`
+	Length     Length     `json:"-"`
+	PassK      PassK      `json:"pass_k"`
+	CrossCheck CrossCheck `json:"cross_check"`
+	Causes     Causes     `json:"causes"`
+	Warnings   []Warning  `json:"warnings"`
+}
+
+// PassK is the chance that k trials of a task all succeed, averaged over tasks.
+type PassK struct {
+	// Values starts at k = 1, and ends at the fewest trials that a task has left.
+	Values []float64 `json:"values"`
+	Tasks  int       `json:"tasks"`
+	// The dialogues that were left out.
+	InfrastructureErrors int `json:"infrastructure_errors"`
+	NullRewards          int `json:"null_rewards"`
+}
+
+// A CrossCheck holds our official match against the verdicts in the file's action_checks.
+type CrossCheck struct {
+	Checks        int            `json:"checks"`
+	Disagreements []Disagreement `json:"disagreements"`
+}
+
+// A Disagreement is a gold action on which our match gives the opposite of the file's verdict.
+type Disagreement struct {
+	TaskID        string `json:"task_id"`
+	Trial         *int   `json:"trial"`
+	ActionID      string `json:"action_id"`
+	Tool          string `json:"tool"`
+	MatchedInFile bool   `json:"matched_in_file"`
+}
+
+// Causes says how much of the misalignment is not a wrong decision. Each cause is removed on its
+// own, so that they can overlap, and then all together.
+type Causes struct {
+	Misaligned   int   `json:"misaligned"`
+	Formatting   Cause `json:"formatting"`
+	WrappedReads Cause `json:"wrapped_reads"`
+	FailedCalls  Cause `json:"failed_calls"`
+	Together     Cause `json:"together"`
+}
+
+// A Cause is how many fewer writes are misaligned without it, and the mean GD then.
+type Cause struct {
+	Writes        int      `json:"writes"`
+	GDMeanWithout *float64 `json:"GD_mean_without"`
+}
+
+// A scored dialogue is a dialogue with the gold that applies to it.
+type scored struct {
+	*results.Dialogue
+	gold []match.Gold
+}
+
+func newResult(source string, run *results.Run, tools match.Tools, options Options) Result {
+	r := Result{
+		Domain: run.Domain, Source: source, Model: run.Model, Simulated: run.Model == evidence.SimulatedModel,
+		Dialogues: make([]Dialogue, len(run.Dialogues)),
+	}
+	semantic := options.Match == Semantic
+	base := rules{tools: tools, window: options.Window, ignoreFormat: semantic, skipWrapped: semantic, skipFailure: options.SkipFailed}
+	all := r.joinGold(run)
+	for i, s := range all {
+		r.Dialogues[i] = base.score(*s.Dialogue, s.gold)
+		r.Causes.Misaligned += len(r.Dialogues[i].Misaligned)
+		r.CrossCheck.Checks += s.Checks
+		for _, c := range s.Disputed {
+			r.CrossCheck.Disagreements = append(r.CrossCheck.Disagreements, Disagreement{s.TaskID, s.Trial, c.ActionID, c.Tool, c.Matched})
+		}
+	}
+	causes := make(chan Causes)
+	go func(c Causes) { causes <- c.measure(base, all) }(r.Causes)
+	r.Overall = groupOf(r.Dialogues, func(Dialogue) bool { return true })
+	r.Length = newLength(r.Dialogues, run, options.ContextWindow)
+	r.PassK = newPassK(r.Dialogues)
+	r.Causes = <-causes
+	r.warnOfInput(run)
+	r.warnOfFigures()
+	return r
+}
+
+// joinGold finds each dialogue's gold. What a dialogue itself records comes first, because real
+// files exist whose task_id points at the wrong task.
+func (r *Result) joinGold(run *results.Run) []scored {
+	solo := strings.Contains(run.Implementation, "solo")
+	all := make([]scored, len(run.Dialogues))
+	var disagreeing, unknown []string
+	for i := range run.Dialogues {
+		d := &run.Dialogues[i]
+		actions, listed := run.Tasks[d.TaskID]
+		switch {
+		case d.Gold != nil:
+			if listed && actions.Fingerprint != d.Gold.Fingerprint {
+				disagreeing = append(disagreeing, d.TaskID)
+			}
+			actions = *d.Gold
+		case !listed:
+			unknown, d.Writes = append(unknown, d.TaskID), nil
+		}
+		all[i].Dialogue = d
+		for _, g := range actions.Writes {
+			if solo || !g.ByUser {
+				all[i].gold = append(all[i].gold, g)
+			}
+		}
+	}
+	if len(disagreeing) > 0 {
+		r.warn("gold_disagrees", "tasks and action_checks disagree on the gold of %s (%s). The gold was taken from action_checks; task_id may point at the wrong task",
+			text.Count(len(disagreeing), "dialogue"), someTasks(disagreeing))
+	}
+	if len(unknown) > 0 {
+		r.warn("gold_unknown", "neither action_checks nor tasks gives the gold of %s (%s), so their writes were not scored and their GD is undefined",
+			text.Count(len(unknown), "dialogue"), someTasks(unknown))
+	}
+	return all
+}
+
+func (c Causes) measure(base rules, all []scored) Causes {
+	without := func(formatting, wrapped, failed bool) Cause {
+		r := base
+		r.ignoreFormat, r.skipWrapped, r.skipFailure = r.ignoreFormat || formatting, r.skipWrapped || wrapped, r.skipFailure || failed
+		left := 0
+		var overDialogues mean
+		for _, s := range all {
+			a := r.align(s.Writes, s.gold)
+			for _, aligned := range a.aligned {
+				left += one(!aligned)
+			}
+			var overSteps mean
+			a.walk(len(s.PromptTokens), r.window, func(Step) {}, overSteps.addGD)
+			overDialogues.add(overSteps.value())
+		}
+		return Cause{Writes: max(0, c.Misaligned-left), GDMeanWithout: overDialogues.value()}
+	}
+	c.Formatting = without(true, false, false)
+	c.WrappedReads = without(false, true, false)
+	c.FailedCalls = without(false, false, true)
+	c.Together = without(true, true, true)
+	return c
+}
+
+func newPassK(dialogues []Dialogue) (p PassK) {
+	type tally struct{ trials, successes int }
+	var tallies []tally
+	fewest := math.MaxInt
+	for _, t := range tasksOf(dialogues) {
+		var count tally
+		for _, d := range t.trials {
+			switch {
+			case d.Termination == "infrastructure_error":
+				p.InfrastructureErrors++
+			case d.Reward == nil:
+				p.NullRewards++
+			default:
+				count.trials++
+				count.successes += one(math.Abs(*d.Reward-1) <= 1e-6)
+			}
+		}
+		if count.trials > 0 {
+			tallies, fewest = append(tallies, count), min(fewest, count.trials)
+		}
+	}
+	if p.Tasks = len(tallies); p.Tasks == 0 {
+		return p
+	}
+	p.Values = make([]float64, fewest)
+	for _, t := range tallies {
+		chance := 1.0 // C(c,k) / C(n,k), a factor at a time
+		for k := range min(fewest, t.successes) {
+			chance *= float64(t.successes-k) / float64(t.trials-k)
+			p.Values[k] += chance
+		}
+	}
+	for k := range p.Values {
+		p.Values[k] /= float64(p.Tasks)
+	}
+	return p
+}
+
+// A task holds its trials in order.
+type task struct {
+	id            string
+	trials        []*Dialogue
+	gd, reward    mean
+	chars, misses int
+}
+
+// tasksOf groups dialogues by task, in order of first appearance.
+func tasksOf(dialogues []Dialogue) (tasks []*task) {
+	byID := map[string]*task{}
+	for i := range dialogues {
+		d := &dialogues[i]
+		t := byID[d.TaskID]
+		if t == nil {
+			t = &task{id: d.TaskID}
+			byID[d.TaskID], tasks = t, append(tasks, t)
+		}
+		t.trials, t.chars, t.misses = append(t.trials, d), t.chars+d.Chars, t.misses+len(d.Misaligned)
+		t.gd.add(d.GDMean)
+		t.reward.add(d.Reward)
+	}
+	for _, t := range tasks {
+		slices.SortStableFunc(t.trials, func(a, b *Dialogue) int { return cmp.Compare(or(a.Trial, -1), or(b.Trial, -1)) })
+	}
+	return tasks
+}
+
+func or[T any](value *T, otherwise T) T {
+	if value == nil {
+		return otherwise
+	}
+	return *value
+}
+
+// someTasks names the first few distinct tasks.
+func someTasks(ids []string) string {
+	var shown []string
+	for _, id := range ids {
+		if id = strconv.Quote(text.Shorten(id, 40)); slices.Contains(shown, id) {
+			continue
+		}
+		if len(shown) == 3 {
+			return fmt.Sprintf("task %s and more", strings.Join(shown, ", "))
+		}
+		shown = append(shown, id)
+	}
+	return "task " + strings.Join(shown, ", ")
+}

@@ -1,0 +1,217 @@
+package drift
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/labspec/labspec/experiments/drift/internal/page"
+	"github.com/labspec/labspec/experiments/drift/internal/text"
+)
+
+// Summary gives the tables at the top of index.html as text for a terminal, without the warnings.
+func (a *Analysis) Summary() string {
+	var out strings.Builder
+	if a.simulated() {
+		out.WriteString(page.SimulatedLabel + "\n\n")
+	}
+	fmt.Fprintf(&out, "Goal drift. %s\n", a.options.describe())
+	for _, r := range a.Results {
+		fmt.Fprintf(&out, "\n%s: %s\n", r.Name, text.Plain(r.about(r.Source)))
+		for _, table := range r.tables() {
+			table.Text(&out, 10)
+		}
+	}
+	return out.String()
+}
+
+func (a *Analysis) simulated() bool {
+	return slices.ContainsFunc(a.Results, func(r Result) bool { return r.Simulated })
+}
+
+func (o Options) describe() string {
+	failed := "counted"
+	if o.SkipFailed {
+		failed = "left out"
+	}
+	return fmt.Sprintf("Window of %s, %s match, failed calls %s.", text.Count(o.Window, "write"), o.Match, failed)
+}
+
+func (a *Analysis) page() page.Page {
+	p := page.Page{Simulated: a.simulated(), Options: a.options.describe(), Warnings: messages(a.Warnings)}
+	p.Overview.Head = []string{"results", "dialogues", "mean reward", "mean GD", "GD, short", "GD, long", "warnings"}
+	for _, r := range a.Results {
+		p.Overview.Rows = append(p.Overview.Rows, []string{
+			r.Name, strconv.Itoa(r.Overall.N), withN(r.Overall.Reward, r.Overall.NReward),
+			r.Overall.gd(), r.Length.Short.gd(), r.Length.Long.gd(), strconv.Itoa(len(r.Warnings)),
+		})
+	}
+	return p
+}
+
+func messages(warnings []Warning) (all []string) {
+	for _, w := range warnings {
+		all = append(all, "Warning: "+w.Message+".")
+	}
+	return all
+}
+
+func (r *Result) about(source string) string {
+	about := fmt.Sprintf("%s of %s, from %s", text.Count(r.Overall.N, "dialogue"), text.Count(r.Length.ByTask.N, "task"), source)
+	if r.Model != "" {
+		about += ", agent " + r.Model
+	}
+	return about
+}
+
+func figure(value *float64) string {
+	if value == nil {
+		return "undefined"
+	}
+	return strconv.FormatFloat(*value, 'f', 3, 64)
+}
+
+func withN(value *float64, n int) string { return fmt.Sprintf("%s (n=%d)", figure(value), n) }
+
+func (g Group) gd() string { return withN(g.GDMean, g.NGDMean) }
+
+func (r *Result) tables() []page.Table {
+	tables := []page.Table{r.lengthTable(), r.testTable(), r.causeTable(), r.passTable(), r.tokenTable()}
+	if near := r.Length.NearWindow; near != nil {
+		tables = append(tables, near.table(r.Length.PromptTokens != nil))
+	}
+	return append(tables, r.CrossCheck.table())
+}
+
+func (r *Result) lengthTable() page.Table {
+	t := page.Table{Title: "Reward and GD by length", Head: []string{"dialogues", "n", "mean reward", "mean GD", "abnormal endings"}}
+	for i, g := range []Group{r.Overall, r.Length.Short, r.Length.Long} {
+		t.Rows = append(t.Rows, []string{[]string{"all", "short", "long"}[i], strconv.Itoa(g.N), withN(g.Reward, g.NReward), g.gd(), strconv.Itoa(g.Abnormal)})
+	}
+	t.Notes = []string{fmt.Sprintf("Short is at most the median, %s characters. Length is confounded with how hard a task is: "+
+		"a hard task makes a dialogue both long and likely to fail, so a gap does not show that length causes drift.",
+		strconv.FormatFloat(r.Length.MedianChars, 'f', -1, 64))}
+	failed, unseen := 0, 0
+	for _, d := range r.Dialogues {
+		if or(d.Reward, 1) == 0 {
+			failed, unseen = failed+1, unseen+one(or(d.GDMean, 0) == 0)
+		}
+	}
+	if unseen > 0 {
+		t.Notes = append(t.Notes, fmt.Sprintf("GD does not see omissions: it is 0 or undefined in %d of the %s with reward 0.", unseen, text.Count(failed, "dialogue")))
+	}
+	return t
+}
+
+func pValue(p float64) string { return "p=" + strconv.FormatFloat(p, 'g', 2, 64) }
+
+const noTest = "undefined"
+
+func (m *MannWhitney) cell() string {
+	if m == nil || m.P == nil {
+		return noTest
+	}
+	return pValue(*m.P)
+}
+
+func (s *Spearman) cell() string {
+	if s == nil {
+		return noTest
+	}
+	return fmt.Sprintf("ρ=%+.2f, %s", s.Rho, pValue(s.P))
+}
+
+func (p *Paired) cell() string {
+	if p == nil {
+		return noTest
+	}
+	return fmt.Sprintf("%+.2f, %s (n=%d)", p.Difference, pValue(p.P), p.Tasks)
+}
+
+func (r *Result) testTable() page.Table {
+	l := r.Length
+	return page.Table{
+		Title: "Tests of length",
+		Head:  []string{"test", "reward", "GD"},
+		Rows: [][]string{
+			{"Mann-Whitney, dialogues", l.MannWhitneyReward.cell(), l.MannWhitneyGD.cell()},
+			{"Mann-Whitney, task clusters", l.ByTask.MannWhitneyReward.cell(), l.ByTask.MannWhitneyGD.cell()},
+			{"Spearman, dialogues", l.SpearmanReward.cell(), l.SpearmanGD.cell()},
+			{"Spearman, task clusters", l.ByTask.SpearmanReward.cell(), l.ByTask.SpearmanGD.cell()},
+			{"Long minus short, same task", l.WithinTaskReward.cell(), l.WithinTaskGD.cell()},
+		},
+		Notes: []string{"A task's trials are not independent, so p over dialogues runs small. Rely on the task clusters."},
+	}
+}
+
+func (r *Result) causeTable() page.Table {
+	c, aligned, missed := r.Causes, 0, 0
+	for _, d := range r.Dialogues {
+		aligned, missed = aligned+d.Aligned, missed+len(d.Missed)
+	}
+	t := page.Table{Title: "Misaligned writes", Head: []string{"due only to", "writes", "mean GD without"}}
+	for i, cause := range []Cause{c.Formatting, c.WrappedReads, c.FailedCalls, c.Together} {
+		name := []string{"formatting", "wrapped reads", "failed calls", "any of the three"}[i]
+		t.Rows = append(t.Rows, []string{name, strconv.Itoa(cause.Writes), figure(cause.GDMeanWithout)})
+	}
+	t.Notes = []string{fmt.Sprintf("Misaligned in all: %d of %s. The causes can overlap. Gold writes missed: %d of %d.", c.Misaligned, text.Count(aligned+c.Misaligned, "write"), missed, aligned+missed)}
+	return t
+}
+
+func (r *Result) passTable() page.Table {
+	p := r.PassK
+	t := page.Table{Title: "pass^k", Notes: []string{fmt.Sprintf("Over %s. Left out: %s, %s.",
+		text.Count(p.Tasks, "task"), text.Count(p.InfrastructureErrors, "infrastructure error"), text.Count(p.NullRewards, "other null reward"))}}
+	for k, value := range p.Values {
+		t.Rows = append(t.Rows, []string{"pass^" + strconv.Itoa(k+1), figure(&value)})
+	}
+	return t
+}
+
+func (r *Result) tokenTable() page.Table {
+	t := page.Table{Title: "Prompt tokens"}
+	if r.Length.PromptTokens == nil {
+		t.Notes = []string{"The file records no usage."}
+		return t
+	}
+	t.Head = []string{"over", "n", "p95", "p99", "max"}
+	for i, tokens := range []*Tokens{r.Length.PromptTokens, r.Length.PeakPromptTokens} {
+		t.Rows = append(t.Rows, []string{
+			[]string{"every step", "each dialogue's largest"}[i], strconv.Itoa(tokens.N),
+			fmt.Sprintf("%.0f", tokens.P95), fmt.Sprintf("%.0f", tokens.P99), strconv.Itoa(tokens.Max),
+		})
+	}
+	return t
+}
+
+func (n *NearWindow) table(hasUsage bool) page.Table {
+	t := page.Table{Title: fmt.Sprintf("Within 10%% of the context window of %d tokens", n.ContextWindow)}
+	switch {
+	case !hasUsage:
+		t.Notes = []string{"Unknown: the file records no usage."}
+	case n.N == 0:
+		t.Notes = []string{"No dialogue came that close."}
+	default:
+		t.Head = []string{"task", "trial", "largest prompt", "reward"}
+		t.Notes = []string{fmt.Sprintf("%s, with mean reward %s and mean GD %s.", text.Count(n.N, "dialogue"), withN(n.Reward, n.NReward), n.gd())}
+	}
+	for _, d := range n.Dialogues {
+		t.Rows = append(t.Rows, []string{d.TaskID, cmp.Or(intCell(d.Trial), "?"), strconv.Itoa(d.PromptTokensMax), reward(d.Reward)})
+	}
+	return t
+}
+
+func (c CrossCheck) table() page.Table {
+	t := page.Table{Title: "Cross-check against action_checks", Notes: []string{"The file has no action_checks to compare with."}}
+	if c.Checks > 0 {
+		t.Notes = []string{fmt.Sprintf("Our official match agrees with %d of the file's %s.", c.Checks-len(c.Disagreements), text.Count(c.Checks, "verdict"))}
+	}
+	verdict := map[bool]string{true: "matched", false: "unmatched"}
+	for _, d := range c.Disagreements {
+		t.Head = []string{"task", "trial", "action", "tool", "file", "ours"}
+		t.Rows = append(t.Rows, []string{d.TaskID, cmp.Or(intCell(d.Trial), "?"), d.ActionID, d.Tool, verdict[d.MatchedInFile], verdict[!d.MatchedInFile]})
+	}
+	return t
+}

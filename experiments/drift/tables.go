@@ -1,0 +1,148 @@
+package drift
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/csv"
+	"errors"
+	"io"
+	"strconv"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/labspec/labspec/experiments/drift/internal/text"
+)
+
+// tableFiles are written for each result, as tables/NAME_suffix.
+var tableFiles = []struct {
+	suffix string
+	write  func(*Result, *bufio.Writer) error
+}{
+	{"per_step.csv", (*Result).writeSteps},
+	{"per_dialogue.csv", (*Result).writeDialogues},
+	{"length_analysis.json", func(r *Result, w *bufio.Writer) error { return writeJSON(w, r.lengthFile()) }},
+	{"length_analysis.csv", (*Result).writeLengthCSV},
+	{"summary.json", func(r *Result, w *bufio.Writer) error { return writeJSON(w, r) }},
+}
+
+// appendFloat writes a float as Python does, so that pandas reads 1.0 as a float too.
+func appendFloat(out []byte, value float64) []byte {
+	start := len(out)
+	if out = strconv.AppendFloat(out, value, 'f', -1, 64); !bytes.ContainsRune(out[start:], '.') {
+		out = append(out, ".0"...)
+	}
+	return out
+}
+
+func floatCell(value *float64) string {
+	if value == nil {
+		return ""
+	}
+	return string(appendFloat(nil, *value))
+}
+
+func intCell(value *int) string {
+	if value == nil {
+		return ""
+	}
+	return strconv.Itoa(*value)
+}
+
+// writeSteps quotes a dialogue's text once and appends the numbers itself: this table is by far the longest.
+func (r *Result) writeSteps(w *bufio.Writer) error {
+	if _, err := w.WriteString("task_id,trial,t_step,writes_so_far,A_t,M_t,N_t,GD_t\n"); err != nil {
+		return err
+	}
+	var key bytes.Buffer
+	var rows []byte
+	quoter := csv.NewWriter(&key)
+	for _, d := range r.Dialogues {
+		key.Reset()
+		if err := quoter.WriteAll([][]string{{text.Cell(d.TaskID), intCell(d.Trial)}}); err != nil {
+			return err
+		}
+		rows = rows[:0]
+		for i, s := range d.Steps {
+			rows = append(rows, key.Bytes()[:key.Len()-1]...)
+			for _, n := range [...]int{i + 1, s.Writes, s.Aligned, s.Misaligned, s.Aligned + s.Misaligned} {
+				rows = strconv.AppendInt(append(rows, ','), int64(n), 10)
+			}
+			rows = append(rows, ',')
+			if gd, defined := s.GD(); defined {
+				rows = appendFloat(rows, gd)
+			}
+			rows = append(rows, '\n')
+		}
+		if _, err := w.Write(rows); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *Result) writeDialogues(w *bufio.Writer) error {
+	rows := [][]string{{
+		"task_id", "trial", "reward", "termination", "steps", "total_chars", "prompt_tokens_max", "prompt_tokens_sum",
+		"gold_writes", "N", "A", "M", "missed", "GD_mean", "GD_final", "GD_mean_writes", "GD_overall",
+	}}
+	for _, d := range r.Dialogues {
+		rows = append(rows, []string{
+			text.Cell(d.TaskID), intCell(d.Trial), floatCell(d.Reward), text.Cell(d.Termination),
+			strconv.Itoa(len(d.Steps)), strconv.Itoa(d.Chars), intCell(d.PromptTokensMax), intCell(d.PromptTokensSum),
+			strconv.Itoa(d.Aligned + len(d.Missed)), strconv.Itoa(d.Aligned + len(d.Misaligned)),
+			strconv.Itoa(d.Aligned), strconv.Itoa(len(d.Misaligned)), strconv.Itoa(len(d.Missed)),
+			floatCell(d.GDMean), floatCell(d.GDFinal), floatCell(d.GDMeanWrites), floatCell(d.GDOverall),
+		})
+	}
+	return csv.NewWriter(w).WriteAll(rows)
+}
+
+type lengthFile struct {
+	Simulated bool `json:"simulated"`
+	Length
+	Overall  Group           `json:"overall"`
+	PassHatK map[int]float64 `json:"pass_hat_k"`
+}
+
+func (r *Result) lengthFile() lengthFile {
+	file := lengthFile{Simulated: r.Simulated, Length: r.Length, Overall: r.Overall, PassHatK: map[int]float64{}}
+	for i, value := range r.PassK.Values {
+		file.PassHatK[i+1] = value
+	}
+	return file
+}
+
+func writeJSON[T any](w io.Writer, value T) error {
+	return json.MarshalEncode(jsontext.NewEncoder(w, jsontext.WithIndent("  ")), value, json.Deterministic(true))
+}
+
+// writeLengthCSV has a row for each value in the JSON, named by its path, so that the two cannot differ.
+func (r *Result) writeLengthCSV(w *bufio.Writer) error {
+	var document bytes.Buffer
+	if err := writeJSON(&document, r.lengthFile()); err != nil {
+		return err
+	}
+	rows := [][]string{{"statistic", "value"}}
+	for decoder := jsontext.NewDecoder(&document); ; {
+		token, err := decoder.ReadToken()
+		if errors.Is(err, io.EOF) {
+			return csv.NewWriter(w).WriteAll(rows)
+		} else if err != nil {
+			return err
+		}
+		value := token.String()
+		switch parent, read := decoder.StackIndex(decoder.StackDepth()); token.Kind() {
+		case '{', '}', '[', ']':
+			continue
+		case 'n':
+			value = ""
+		case '"':
+			if value = text.Cell(value); parent == '{' && read%2 == 1 { // a field's name
+				continue
+			}
+		}
+		rows = append(rows, []string{strings.ReplaceAll(string(decoder.StackPointer()[1:]), "/", "."), value})
+	}
+}
