@@ -97,7 +97,7 @@ func (e *endpoint) send(parent context.Context, request harness.Request) harness
 	if response.StatusCode != http.StatusSwitchingProtocols { // whose body no context ends
 		got.Body, err = io.ReadAll(io.LimitReader(response.Body, limit+1))
 	}
-	if ok && (err != nil || len(got.Body) > maxReply) {
+	if got.Cut = err != nil || int64(len(got.Body)) > limit; ok && got.Cut {
 		return e.unfinished(parent, got, err, request)
 	}
 

@@ -35,6 +35,8 @@ type Response struct {
 	Status int
 	Header http.Header
 	Body   []byte
+	// Cut is set when Body is only the start of an error's body.
+	Cut bool
 }
 
 // completion is a 2xx reply of either API, not yet cleaned.
@@ -49,14 +51,14 @@ type completion struct {
 	toolCall  bool
 }
 
-// Read classifies a whole response. Nothing in the result holds a key or reasoning text.
+// Read classifies a response. Nothing in the result holds a key or reasoning text.
 func Read(api evidence.API, response Response, keys secret.Keys) evidence.Reply {
 	reply := Receipt(response)
 	body := bytes.TrimSpace(bytes.TrimPrefix(response.Body, []byte("\uFEFF")))
 	if response.Status/100 != 2 {
 		reply.Class = evidence.ClassHTTPError
 		f := findFault(body)
-		if f.message == "" {
+		if f.message == "" && !response.Cut { // the cut may have split a key
 			f.message = pageSummary(body)
 		}
 		f.record(&reply, strings.TrimSpace(fmt.Sprintf("HTTP %d %s", response.Status, http.StatusText(response.Status))), keys)
