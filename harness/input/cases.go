@@ -27,9 +27,10 @@ type Case struct {
 }
 
 // FieldName normalises a column's name: lower case, composed accents, no
-// space around it and single spaces within. Templates do the same to {{names}}.
+// space around it and an underscore between words, so " Source Date" is
+// source_date. Templates do the same to {{names}}.
 func FieldName(header string) string {
-	return norm.NFC.String(strings.ToLower(strings.Join(strings.FieldsFunc(header, isPadding), " ")))
+	return norm.NFC.String(strings.ToLower(strings.Join(strings.FieldsFunc(header, isPadding), "_")))
 }
 
 // isPadding covers white space, and the invisible marks that come with
@@ -48,8 +49,11 @@ func (d Dir) Cases(name string) iter.Seq2[Case, error] {
 			if fields["id"] == "" {
 				return problemAt(line, "the case has an empty id. Give it one, or remove it")
 			}
+			if onlyID(fields) {
+				return problemAt(line, "the case %s has nothing but an id. Fill it in, or remove it if it is a note or a total", excerpt(fields["id"]))
+			}
 			found = true
-			if !yield(Case{ID: strings.Clone(fields["id"]), Expected: strings.Clone(fields["expected"]), Fields: fields, Line: line}, nil) {
+			if !yield(Case{ID: fields["id"], Expected: fields["expected"], Fields: fields, Line: line}, nil) {
 				return errEnough
 			}
 			return nil
@@ -61,6 +65,17 @@ func (d Dir) Cases(name string) iter.Seq2[Case, error] {
 			yield(Case{}, d.inFile(name, err))
 		}
 	}
+}
+
+// onlyID recognises a note under a table, which a spreadsheet pads to a full
+// row. With just one other column, it may be a case about empty input.
+func onlyID(fields map[string]string) bool {
+	for name, value := range fields {
+		if value != "" && name != "id" {
+			return false
+		}
+	}
+	return len(fields) > 2
 }
 
 // errEnough unwinds a reader whose consumer has stopped.
@@ -80,6 +95,9 @@ func (d Dir) readCases(name string, emit emitFunc) error {
 	defer func() { _ = file.Close() }()
 	src := bufio.NewReaderSize(text, chunkBytes)
 	head, _ := src.Peek(chunkBytes) // textReader repeats its error
+	if err := refuseFence(head); err != nil {
+		return err
+	}
 	head = bytes.TrimLeftFunc(head, isPadding)
 
 	extension := strings.ToLower(path.Ext(name))

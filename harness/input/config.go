@@ -43,6 +43,9 @@ func (d Dir) Config(name string, into any) error {
 }
 
 func parseConfig(text string, namedJSON bool) (*node, error) {
+	if err := refuseFence([]byte(text)); err != nil {
+		return nil, err
+	}
 	// YAML parsers stumble on the tabs and escapes of valid JSON.
 	if namedJSON || jsontext.Value(text).IsValid(jsontext.AllowDuplicateNames(true)) {
 		return parseJSON(text)
@@ -107,7 +110,7 @@ func refuseEscapedPath(text string, line int) error {
 }
 
 func tooManyParts(line int) error {
-	return problemAt(line, "the config is over the limit of %d keys and values. Move data to a file of cases", maxConfigParts)
+	return problemAt(line, "the config is over the limit of %d keys, values and signs. Move data to a file of cases", maxConfigParts)
 }
 
 func parseJSON(text string) (*node, error) {

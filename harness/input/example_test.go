@@ -25,7 +25,7 @@ func ExampleDir_Cases() {
 func ExampleDir_Config() {
 	dir := input.Dir{FS: fstest.MapFS{
 		"good.yaml": {Data: []byte("name: 1.10\nlengths: 60\n")},
-		"typo.yaml": {Data: []byte("name: short\nlenghts: [60, 240]\n")},
+		"typo.yaml": {Data: []byte("name: short\nlenths: [60, 240]\n")},
 	}}
 	var config struct {
 		Name    string `json:"name"`
@@ -37,5 +37,5 @@ func ExampleDir_Config() {
 	fmt.Println(dir.Config("typo.yaml", &config))
 	// Output:
 	// {1.10 [60]} <nil>
-	// typo.yaml, line 2: unknown key "lenghts". Did you mean "lengths"? The keys are: name, lengths
+	// typo.yaml, line 2: unknown key "lenths". Did you mean "lengths"? The keys are: name, lengths
 }

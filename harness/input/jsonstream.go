@@ -93,6 +93,8 @@ func jsonRemedy(rest string) string {
 	switch {
 	case startsWith("//", "/*", "#"):
 		return "Remove the comment"
+	case startsWith(bom):
+		return "Remove the byte-order mark, which came with a file that was appended"
 	case startsWith(",", "]", "}"):
 		return "Look for a comma too many or a missing value"
 	case startsWith("'", "“", "”", "‘", "„"):
@@ -108,5 +110,5 @@ func jsonRemedy(rest string) string {
 	case rest != "" && rest[0] >= '0' && rest[0] <= '9':
 		return "Put a value such as 007 in double quotes"
 	}
-	return "Look for a missing comma, bracket or double quote"
+	return "Look for a missing comma, bracket or double quote, here or on the line above"
 }

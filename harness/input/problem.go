@@ -15,8 +15,10 @@ const (
 	maxColumns     = 20_000 // above a spreadsheet's 16,384
 	maxTitleLines  = 100
 	maxConfigBytes = 1 * mebibyte
-	maxConfigParts = 50_000 // YAML tokens, and values once aliases are expanded
+	maxConfigParts = 20_000 // YAML tokens, and values once aliases are expanded
 	maxConfigText  = 16 * mebibyte
+	maxKeyBytes    = 256
+	maxRun         = 1000 // tabs on a line of YAML, or brackets in a row
 	maxDepth       = 64
 )
 

@@ -7,6 +7,7 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"unicode"
 )
 
 // readTable reads CSV or TSV. The header decides the separator.
@@ -50,57 +51,62 @@ func readTable(src *bufio.Reader, tabsFirst bool, emit emitFunc) error {
 }
 
 // skipToHeader passes blank lines, a title and Excel's "sep=" line. It returns
-// a reader that is about to read the first row with a cell named id.
+// a reader that is about to read the first row with a cell named id, or io.EOF
+// if the file is blank.
 func skipToHeader(src *bufio.Reader, separators string) (*rowReader, error) {
 	var widest []string // the likeliest header so far, for the message
-	widestLine := 1
+	widestLine := 0
+	rowsOfWidth := map[int]int{}
 	rows := &rowReader{src: src}
 	for titles := 0; titles <= maxTitleLines; {
-		head, peekErr := src.Peek(src.Size())
-		first, _, whole := bytes.Cut(head, newline)
-		if !whole && peekErr != nil && !errors.Is(peekErr, io.EOF) {
-			return nil, peekErr
-		}
-		if len(head) == 0 {
+		head, err := peekLine(src)
+		if errors.Is(err, io.EOF) {
 			break
+		} else if err != nil {
+			return nil, err
 		}
-		if blank := bytes.Count(head[:len(head)-len(bytes.TrimLeft(head, "\n \t,;"))], newline); blank > 0 {
-			for range blank {
-				if _, err := rows.readLine(rows.line + 1); err != nil {
-					return nil, err
+		first, _, _ := bytes.Cut(head, newline)
+		if len(bytes.Trim(first, " \t,;")) > 0 {
+			titles++
+			if declared, ok := declaredSeparator(string(first)); ok {
+				separators = declared
+			} else {
+				head, _ = src.Peek(src.Size()) // A name may hold a line break.
+				cells, separator := bestSplit(head, separators)
+				names, width := fieldNames(cells), countFilled(cells)
+				// Below a table of this width, "id" is more likely a value, such as
+				// the language code, than a header.
+				if slices.Contains(names, "id") && (rowsOfWidth[width] < 2 || slices.Contains(names, "expected")) {
+					rows.separator = separator
+					return rows, nil
 				}
-				rows.size = 0
-			}
-			continue
-		}
-		if declared, ok := declaredSeparator(string(first)); ok {
-			separators = declared
-		} else {
-			cells, separator := bestSplit(head, separators)
-			names := fieldNames(cells)
-			// Below a row as wide as this one, "id" may be a value, such as the
-			// language code, and the rows above it cases.
-			if slices.Contains(names, "id") && (countFilled(cells) > countFilled(widest) || slices.Contains(names, "expected")) {
-				rows.separator = separator
-				return rows, nil
-			}
-			if countFilled(cells) > countFilled(widest) && !bytes.HasPrefix(first, []byte("# ")) {
-				widest, widestLine = cells, rows.line+1
+				rowsOfWidth[width]++
+				if widestLine == 0 || width > countFilled(widest) {
+					widest, widestLine = cells, rows.line+1
+				}
 			}
 		}
 		if _, err := rows.readLine(rows.line + 1); err != nil {
 			return nil, err
 		}
 		rows.size = 0
-		titles++
 	}
-	if widest == nil && rows.line == 0 {
+	if widestLine == 0 {
 		return nil, io.EOF
 	}
-	if widest == nil {
-		return nil, problemAt(0, "the file has no cases. Add a header with a column named id, and a row for each case")
-	}
 	return nil, problemAt(widestLine, `no column is named id; this row has %s. Start with a header such as "id,question,expected", separated by commas, semicolons or tabs`, excerpts(widest))
+}
+
+// peekLine returns unread text that holds a line, or as much of one as fits.
+func peekLine(src *bufio.Reader) ([]byte, error) {
+	if head, _ := src.Peek(src.Buffered()); bytes.IndexByte(head, '\n') >= 0 {
+		return head, nil
+	}
+	head, err := src.Peek(src.Size())
+	if bytes.IndexByte(head, '\n') >= 0 || len(head) > 0 && errors.Is(err, io.EOF) {
+		err = nil
+	}
+	return head, err
 }
 
 func declaredSeparator(line string) (string, bool) {
@@ -118,8 +124,9 @@ func bestSplit(head []byte, separators string) (best []string, separator byte) {
 	for _, candidate := range []byte(separators) {
 		trial := rowReader{src: bufio.NewReader(bytes.NewReader(head)), separator: candidate}
 		cells, _, err := trial.next()
-		if err != nil {
-			continue
+		if err != nil { // If this is the header, reading it will report the fault.
+			first, _, _ := bytes.Cut(head, newline)
+			cells = strings.SplitN(string(first), string(candidate), maxColumns)
 		}
 		score := len(cells)
 		if slices.Contains(fieldNames(cells), "id") {
@@ -182,9 +189,27 @@ func (h header) repeatedBy(cells []string) bool {
 		slices.Equal(fieldNames(cells[:len(h.names)]), h.names)
 }
 
+// totalledBy recognises a row named as a total that has no words beside it.
+func (h header) totalledBy(cells []string) bool {
+	switch strings.ToLower(strings.TrimSuffix(cells[h.id], ":")) {
+	case "total", "totals", "subtotal", "grand total":
+	default:
+		return false
+	}
+	for i, cell := range cells {
+		if i != h.id && strings.ContainsFunc(cell, unicode.IsLetter) {
+			return false
+		}
+	}
+	return true
+}
+
 func (h header) fields(cells []string, line int) (map[string]string, error) {
 	if len(cells) < len(h.names) {
 		return nil, problemAt(line, "the row fills %d of the %d columns on line %d. Add a separator for each empty cell, put a cell that has a line break in double quotes, or remove the row if it is not a case", len(cells), len(h.names), h.line)
+	}
+	if h.totalledBy(cells) {
+		return nil, problemAt(line, "the row %s looks like a spreadsheet's totals. Remove it, or give the case another id", excerpt(cells[h.id]))
 	}
 	fields := make(map[string]string, len(h.names))
 	for i, cell := range cells {

@@ -263,3 +263,12 @@ func (w *wideReader) decode(in []byte) (r rune, size int) {
 	}
 	return r, 2
 }
+
+// refuseFence recognises data that was copied with its Markdown wrapping.
+func refuseFence(head []byte) error {
+	rest := bytes.TrimLeftFunc(head, isPadding)
+	if !bytes.HasPrefix(rest, []byte("```")) {
+		return nil
+	}
+	return problemAt(1+bytes.Count(head[:len(head)-len(rest)], newline), "the content is inside a Markdown code fence. Remove the first and last lines, with the ```")
+}
