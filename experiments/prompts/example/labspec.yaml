@@ -1,0 +1,12 @@
+# Does asking for the number alone make more replies exactly right?
+version: 1
+cases: cases.csv
+conditions:
+  - name: plain
+    user: "{{question}}"
+  - name: terse
+    system: Reply with the number only.
+    user: "{{question}}"
+score: exact
+protocol:
+  max_tokens: 256
