@@ -293,7 +293,7 @@ func (e *executor) handle(ev event) {
 }
 
 func (e *executor) finish(dir string) (Summary, error) {
-	summary := Summary{Stop: e.stop, Cause: e.cause, Attempts: e.totals.Attempts, NotRun: e.planned - e.done}
+	summary := Summary{Stop: e.stop, Cause: e.cause, Attempts: e.totals.Attempts, NotRun: e.planned - e.done, Planned: e.planned}
 	switch {
 	case e.cause != "" || e.err != nil:
 	case summary.NotRun == 0 && !e.unsent:

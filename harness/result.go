@@ -114,7 +114,7 @@ func describeFailure(reply Reply) string {
 	if reply.RetryAfterMS != nil {
 		text += fmt.Sprintf(" (the server asks for a wait of %.0f s)", float64(*reply.RetryAfterMS)/1000)
 	}
-	return text
+	return printable(text)
 }
 
 // storable makes any transport's reply one that the format can hold and the audit accepts.

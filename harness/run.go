@@ -6,7 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"strings"
 	"time"
+	"unicode"
 
 	"github.com/labspec/labspec/evidence"
 	"github.com/labspec/labspec/evidence/audit"
@@ -43,6 +45,29 @@ type Progress struct {
 	Left time.Duration
 }
 
+// String is one line for a terminal. It shows none of the model's text.
+func (p Progress) String() string {
+	what := string(p.Result.Outcome)
+	if p.Result.Class != evidence.ClassResponse {
+		what = describeFailure(p.Result.Reply)
+	}
+	line := fmt.Sprintf("[%d/%d] %s, %s: %s", p.Done, p.Planned, p.Block, p.Job, what)
+	if left := p.Left.Round(time.Second); left > 0 {
+		line += fmt.Sprintf(" (about %s left)", left)
+	}
+	return printable(line)
+}
+
+// printable keeps a server's or a case file's text from steering the terminal.
+func printable(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsGraphic(r) {
+			return r
+		}
+		return ' '
+	}, text)
+}
+
 // A Summary is the executor's own account of a run or a resume. For figures to rely on, audit.
 type Summary struct {
 	// Stop is empty if the run never started.
@@ -51,8 +76,8 @@ type Summary struct {
 	Cause string
 	// Attempts is the number of requests that this call spent.
 	Attempts int
-	// NotRun is the number of jobs that a resume could still send.
-	NotRun int
+	// NotRun of Planned jobs were never attempted or skipped.
+	NotRun, Planned int
 }
 
 // Run checks the experiment, writes its plan to the new folder dir, and sends it. A run that stops
@@ -103,7 +128,7 @@ func Resume(ctx context.Context, dir string, opts Options) (Summary, error) {
 	case audited.Kind == evidence.KindAnalysis:
 		return Summary{}, fmt.Errorf("%s is an analysis, not a run; there is nothing to resume", dir)
 	case audited.Stop == evidence.StopCompleted || audited.Stop == evidence.StopBudget:
-		return Summary{Stop: audited.Stop, NotRun: audited.NotRun}, nil
+		return Summary{Stop: audited.Stop, NotRun: audited.NotRun, Planned: audited.Planned}, nil
 	}
 
 	stored := Experiment{Design: folder.Setup.Design, Blocks: folder.Blocks(), Scorers: opts.Scorers}

@@ -1,0 +1,106 @@
+package position
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/labspec/labspec/evidence"
+)
+
+// material is the lines of one block.
+type material struct {
+	target      string
+	distractors []string
+	// withoutProject is the distractors of the condition absent: none names the project.
+	withoutProject []string
+	lures          []evidence.Lure
+}
+
+// layOut inserts a line among the others, and puts the question after them all.
+func layOut(others []string, line string, at int, question string) string {
+	return strings.Join(slices.Concat(others[:at], []string{line}, others[at:], []string{"", question}), "\n")
+}
+
+// basicDistractors returns the lines for the longest length. Shorter ones use the first of them.
+func (d *design) basicDistractors() []string {
+	dice, taken := newDice(d.seed, "distractors"), map[string]bool{}
+	for _, fact := range d.facts {
+		taken[fact.Project], taken[fact.Code] = true, true
+	}
+	serial := -1
+	lines := make([]string, slices.Max(d.lengths))
+	for i := range lines {
+		code := unused(taken, func() string {
+			serial++
+			return fmt.Sprintf("N%c-%d", 'X'-serial/6000, 4000+serial%6000)
+		})
+		lines[i] = fill(d.text.forms[i%len(d.text.forms)], unused(taken, func() string { return d.text.inventName(dice) }), code)
+	}
+	return lines
+}
+
+func (d *design) basicMaterial(fact Fact, distractors []string) material {
+	return material{target: fill(d.text.forms[0], fact.Project, fact.Code), distractors: distractors, withoutProject: distractors}
+}
+
+// A record is a line before it has its project and code.
+type record struct{ form, prefix string }
+
+// hardMaterial spreads the lines evenly over four sentence forms and four code prefixes. The target
+// is one of them, drawn like any other, so only the project's name tells it apart.
+func (d *design) hardMaterial(fact Fact, length int) material {
+	dice := newDice(d.seed, fmt.Sprint(fact.Code, " ", length))
+	taken := map[string]bool{fact.Project: true, fact.Code: true, fact.Code[:2]: true}
+	prefixes := []string{fact.Code[:2], unused(taken, dice.prefix), unused(taken, dice.prefix), unused(taken, dice.prefix)}
+	shuffle(dice, prefixes)
+	newCode := func(prefix string) string { return unused(taken, func() string { return dice.code(prefix) }) }
+
+	superseded := 0
+	if d.has(versionConflict) {
+		superseded = length / 10
+	}
+	records := make([]record, length+1-superseded)
+	for i := range records {
+		records[i] = record{d.text.forms[i%4], prefixes[(i+i/4)%4]}
+	}
+	shuffle(dice, records)
+	own := slices.IndexFunc(records, func(r record) bool { return r.prefix == fact.Code[:2] })
+	m := material{target: fill(records[own].form, fact.Project, fact.Code)}
+
+	var projects []string
+	if d.has(similarNames) {
+		projects = append(projects, d.text.swapWords(fact.Project))
+		for range 3 {
+			projects = append(projects, unused(taken, func() string { return d.text.misspell(fact.Project, dice) }))
+		}
+	}
+	similar := len(projects)
+	for i, r := range slices.Delete(records, own, own+1) {
+		code := newCode(r.prefix)
+		if i < similar {
+			m.lures = append(m.lures, evidence.Lure{Answer: code, Label: "near_name"})
+		} else {
+			projects = append(projects, unused(taken, func() string { return d.text.inventName(dice) }))
+		}
+		m.distractors = append(m.distractors, fill(r.form, projects[i], code))
+	}
+	// Other projects have superseded codes too, or the marker itself would point at the target.
+	for i := range superseded {
+		project, code := projects[len(projects)-1-i], newCode(prefixes[i%4])
+		if i == 0 {
+			project = fact.Project
+			m.lures = append(m.lures, evidence.Lure{Answer: code, Label: "superseded"})
+		}
+		m.distractors = append(m.distractors, fill(d.text.superseded, project, code))
+	}
+	shuffle(dice, m.distractors)
+
+	m.withoutProject = slices.Clone(m.distractors)
+	for i, line := range m.withoutProject {
+		if strings.Contains(line, fact.Project) {
+			m.withoutProject[i] = d.text.filler
+		}
+	}
+	return m
+}

@@ -1,0 +1,124 @@
+// Package position asks whether a model finds a fact less well in the middle of a long prompt.
+//
+// Each block holds one invented fact, a project and its hand-over code, among distractor lines. Its
+// conditions move that one line and change nothing else; the condition absent takes it out. The
+// basic design is 24 requests. The hard one has enough facts, and enough traps, to discriminate.
+// docs/position.md describes both.
+package position
+
+import (
+	"cmp"
+	"embed"
+	"fmt"
+	"path/filepath"
+	"reflect"
+	"strconv"
+	"time"
+
+	"github.com/labspec/labspec/evidence"
+	"github.com/labspec/labspec/harness"
+	"github.com/labspec/labspec/harness/input"
+)
+
+// shippedVersion is that of the zero Config. Raise it to change that design, and run make freeze.
+const shippedVersion = 1
+
+//go:embed frozen
+var shipped embed.FS
+
+// New returns the experiment. The zero Config is the basic design, which carries its own frozen
+// file; any other is frozen in the working folder.
+func New(config Config) harness.Experiment {
+	var origin harness.Origin
+	if reflect.ValueOf(config).IsZero() {
+		origin.FS, config.Version = shipped, shippedVersion
+	}
+	exp, err := build(config)
+	exp.Origin, exp.Err = origin, err
+	return exp
+}
+
+// Load returns the experiment that a YAML or JSON file configures. It is frozen beside the file.
+func Load(path string) harness.Experiment {
+	var config Config
+	var exp harness.Experiment
+	err := input.Dir{}.Config(path, &config)
+	if err == nil {
+		if exp, err = build(config); err != nil {
+			err = fmt.Errorf("%s: %w", path, err)
+		}
+	}
+	exp.Origin = harness.Origin{Dir: filepath.Dir(path), Config: filepath.Base(path), Source: "position", Inputs: []string{path}}
+	exp.Err = err
+	return exp
+}
+
+func build(config Config) (harness.Experiment, error) {
+	exp := harness.Experiment{Design: harness.Design{Experiment: "position", Version: config.Version, Protocol: config.Protocol}}
+	d, err := newDesign(config)
+	if err != nil {
+		return exp, err
+	}
+	if !d.hard && config.Protocol.Concurrency <= 1 {
+		exp.Design.Protocol.Pause = cmp.Or(config.Protocol.Pause, new(harness.Duration(20*time.Second)))
+	}
+	exp.Design.Conditions = d.conditions()
+	exp.Design.Analysis.Contrasts = d.contrasts()
+	exp.Design.Templates = d.templates()
+	exp.Blocks, exp.Invariants = d.blocks, d.invariants()
+	return exp, nil
+}
+
+// blocks runs every fact once before any twice, alternating lengths, so that a run that stops early
+// has still seen as many facts and lengths as it could.
+func (d *design) blocks(yield func(harness.Block, error) bool) {
+	var shared []string
+	if !d.hard {
+		shared = d.basicDistractors()
+	}
+	number := 0
+	for repeat := range d.repeats {
+		for round := range d.lengths {
+			for f, fact := range d.facts {
+				length := d.lengths[(f+round)%len(d.lengths)]
+				var material material
+				var order []int
+				if d.hard {
+					material, order = d.hardMaterial(fact, length), williamsRow(len(d.depths)+1, f+(f+round)%len(d.lengths)+repeat)
+				} else {
+					material, order = d.basicMaterial(fact, shared[:length]), rotation(len(d.depths)+1, number)
+				}
+				block := d.block(fact, material, order)
+				if d.repeats > 1 {
+					block.ID += "/" + strconv.Itoa(repeat+1)
+				}
+				if number++; !yield(block, nil) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func (d *design) block(fact Fact, m material, order []int) harness.Block {
+	length := len(m.distractors)
+	block := harness.Block{
+		ID:      fmt.Sprintf("%s/%d", fact.ID, length),
+		Case:    harness.Case{ID: fact.ID, Expected: fact.Code},
+		Factors: []harness.Factor{{Name: "lines", Level: strconv.Itoa(length)}},
+	}
+	question := fill(d.question(), fact.Project, "")
+	for _, i := range order {
+		job := harness.Job{Condition: absent, Score: harness.Scoring{Kind: evidence.ScoreCode, Pattern: codePattern, Abstain: "UNKNOWN", Lures: m.lures}}
+		var prompt string
+		if i < len(d.depths) {
+			job.Condition, job.Score.Expected = d.depths[i].name, fact.Code
+			prompt = layOut(m.distractors, m.target, d.depths[i].line(length), question)
+		} else {
+			prompt = layOut(m.withoutProject, d.text.filler, length/2, question)
+		}
+		job.Messages = []harness.Message{{Role: "system", Content: d.instruction()}, {Role: "user", Content: prompt}}
+		block.Jobs = append(block.Jobs, job)
+	}
+	return block
+}

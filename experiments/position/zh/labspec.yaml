@@ -1,0 +1,2 @@
+# The basic design in Chinese.
+language: zh

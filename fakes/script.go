@@ -1,0 +1,67 @@
+package fakes
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"slices"
+	"sync"
+
+	"github.com/labspec/labspec/evidence"
+	"github.com/labspec/labspec/harness"
+)
+
+var simulatedTarget = harness.Target{API: evidence.APISimulated, Model: evidence.SimulatedModel}
+
+// Say is a response with the given text and no usage.
+func Say(text string) harness.Reply {
+	return harness.Reply{Class: evidence.ClassResponse, Status: http.StatusOK, ServedModel: evidence.SimulatedModel, Text: text, Finish: evidence.FinishStop}
+}
+
+// Status is an HTTP error.
+func Status(code int) harness.Reply {
+	return harness.Reply{Class: evidence.ClassHTTPError, Status: code, Error: http.StatusText(code)}
+}
+
+// Scripted is a transport that gives prepared replies in order, and records what it was sent.
+type Scripted struct {
+	mu       sync.Mutex
+	replies  []harness.Reply
+	then     harness.Transport
+	requests []harness.Request
+}
+
+// Script returns a transport that gives these replies. A request beyond them is a transport
+// failure that says so, unless [Scripted.Then] is used.
+func Script(replies ...harness.Reply) *Scripted { return &Scripted{replies: replies} }
+
+// Then passes requests beyond the script to another fake. Call it before the run.
+func (s *Scripted) Then(rest harness.Transport) *Scripted {
+	s.then = rest
+	return s
+}
+
+// Target implements harness.Transport.
+func (s *Scripted) Target() harness.Target { return simulatedTarget }
+
+// Send implements harness.Transport.
+func (s *Scripted) Send(ctx context.Context, request harness.Request) harness.Reply {
+	s.mu.Lock()
+	n := len(s.requests)
+	s.requests = append(s.requests, request)
+	s.mu.Unlock()
+	switch {
+	case n < len(s.replies):
+		return s.replies[n]
+	case s.then != nil:
+		return s.then.Send(ctx, request)
+	}
+	return harness.Reply{Class: evidence.ClassTransportError, Error: fmt.Sprintf("request %d was not expected: the script has %d replies", n+1, len(s.replies))}
+}
+
+// Requests returns what was sent, in order.
+func (s *Scripted) Requests() []harness.Request {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Clone(s.requests)
+}

@@ -1,0 +1,11 @@
+// Package spec is labspec's Ginkgo and Gomega face. Two calls give an experiment its suites:
+//
+//	// experiment_test.go
+//	var _ = spec.Offline(experiment)
+//
+//	// live_test.go, under //go:build live
+//	var _ = spec.Live(experiment)
+//
+// [Offline] needs no key and no network, and never waits in real time. [Live] spends money: the
+// build tag is the consent. docs/live.md lists its settings and what it guards against.
+package spec

@@ -1,0 +1,147 @@
+package spec
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/onsi/ginkgo/v2"
+	"github.com/onsi/gomega"
+	"github.com/onsi/gomega/types"
+
+	"github.com/labspec/labspec/evidence"
+	"github.com/labspec/labspec/evidence/audit"
+	"github.com/labspec/labspec/evidence/report"
+	"github.com/labspec/labspec/harness"
+	"github.com/labspec/labspec/harness/transport"
+)
+
+// A Hypothesis is a further spec of a live run. Its Matcher is given the run's folder.
+type Hypothesis struct {
+	Says    string
+	Matcher types.GomegaMatcher
+}
+
+// Live registers an experiment's live suite, on the endpoint that the LABSPEC_ variables name. It
+// asserts that the audit is consistent, that the run reached the end of its plan, and then each
+// hypothesis. Wrong answers alone do not fail it.
+//
+// Nothing is sent unless the invariants hold and the design matches its frozen file. However often
+// the suite is repeated or retried, one label and plan are paid for once.
+func Live(exp harness.Experiment, hypotheses ...Hypothesis) bool {
+	return LiveOn(transport.FromEnv(os.Getenv), exp, hypotheses...)
+}
+
+// LiveOn is [Live] on transports of your own, such as harness.Use(harness.Func(...)).
+func LiveOn(transports harness.Transports, exp harness.Experiment, hypotheses ...Hypothesis) bool {
+	return ginkgo.Describe(title(exp, "live"), ginkgo.Ordered, ginkgo.ContinueOnFailure, ginkgo.Label("live"), func() {
+		run := &liveRun{exp: exp, transports: transports}
+		// After Ctrl-C, Ginkgo must wait for the requests in flight to be recorded.
+		grace := max(time.Duration(exp.Design.Protocol.Timeout), 90*time.Second) + 10*time.Second
+
+		ginkgo.BeforeAll(func(ctx ginkgo.SpecContext) {
+			defeatTestCache()
+			if !run.tried { // --flake-attempts runs this node again
+				run.tried = true
+				run.err = run.spend(ctx)
+			}
+			must(run.err)
+		}, ginkgo.GracePeriod(grace))
+
+		ginkgo.It("leaves evidence that passes the audit", func() {
+			var text strings.Builder
+			must(report.Write(&text, run.dir, report.Text))
+			ginkgo.AddReportEntry("evidence in "+run.dir, text.String())
+		})
+		ginkgo.It("reaches the end of its plan", func() {
+			result := audit.Folder(run.dir, audit.Options{})
+			must(result.Err())
+			if result.Stop != evidence.StopCompleted {
+				ginkgo.Fail(strings.TrimSpace(account(result) + ".\n" + run.cause + "\n" + run.nextStep(result.Stop)))
+			}
+		})
+		for _, hypothesis := range hypotheses {
+			ginkgo.It(hypothesis.Says, func() { gomega.NewWithT(ginkgo.GinkgoT()).Expect(run.dir).To(hypothesis.Matcher) })
+		}
+	})
+}
+
+type liveRun struct {
+	exp        harness.Experiment
+	transports harness.Transports
+
+	tried      bool
+	err        error
+	dir, cause string
+}
+
+// spend is the only place that sends. The specs only read what it left.
+func (r *liveRun) spend(ctx context.Context) error {
+	plan, err := frozenPlan(r.exp)
+	if err != nil {
+		return fmt.Errorf("nothing was sent: %w", err)
+	}
+	opts := harness.Options{Transports: r.transports, Scorers: r.exp.Scorers, Progress: func(p harness.Progress) { ginkgo.GinkgoWriter.Println(p) }}
+	if opts.Deviations, err = harness.DeviationsFromEnv(os.Getenv); err != nil {
+		return err
+	}
+	planHash, err := plan.Hash(opts)
+	if err != nil {
+		return err
+	}
+	if r.dir, err = runFolder(plan.Design.Experiment, planHash); err != nil {
+		return err
+	}
+
+	start, jobs := harness.Run, plan.Jobs
+	if _, err := os.Lstat(r.dir); err == nil {
+		earlier := audit.Folder(r.dir, audit.Options{})
+		switch {
+		case !earlier.OK:
+			return earlier.Err()
+		case earlier.PlanHash != planHash:
+			return fmt.Errorf("%s holds another plan than its name says; move it away, or set LABSPEC_RUN to a new label", r.dir)
+		case earlier.Stop == evidence.StopCompleted:
+			ginkgo.AddReportEntry("nothing was sent", r.dir+" holds a finished run, which is audited again. For a new run, set LABSPEC_RUN to a new label.")
+			return nil
+		case !mayResume(earlier.Stop):
+			return fmt.Errorf("nothing was sent: %s.\n%s", account(earlier), r.nextStep(earlier.Stop))
+		}
+		jobs = earlier.NotRun
+		start = func(ctx context.Context, _ harness.Experiment, dir string, opts harness.Options) (harness.Summary, error) {
+			return harness.Resume(ctx, dir, opts)
+		}
+	}
+	pause := time.Duration(*evidence.Setup{Design: plan.Design, Deviations: opts.Deviations}.Protocol().Pause)
+	if opts.Deadline, err = deadline(jobs, pause); err != nil {
+		return err
+	}
+	summary, err := start(ctx, r.exp, r.dir, opts)
+	if errors.Is(err, fs.ErrExist) {
+		return fmt.Errorf("nothing was sent: another process has just claimed %s; wait for it, or set LABSPEC_RUN to a new label", r.dir)
+	}
+	r.cause = summary.Cause
+	if summary.Stop == evidence.StopInterrupted || summary.Stop == evidence.StopUnfinished {
+		ginkgo.AddReportEntry("the run was cut short", r.nextStep(summary.Stop)) // the specs that would say so are not run
+	}
+	return err
+}
+
+func mayResume(stop evidence.Stop) bool {
+	return stop == evidence.StopDeadline || os.Getenv("LABSPEC_RESUME") == "1"
+}
+
+func (r *liveRun) nextStep(stop evidence.Stop) string {
+	const newRun = "For a new run, set LABSPEC_RUN to a new label."
+	switch stop {
+	case evidence.StopDeadline:
+		return "The test runner's time ran short. The same command again resumes " + r.dir + "; add -timeout 0 to finish in one go."
+	case evidence.StopBudget:
+		return "The budget is spent, so LABSPEC_RESUME=1 would send nothing. " + newRun
+	}
+	return "To go on, run the same command with LABSPEC_RESUME=1, or: labspec resume " + r.dir + "\n" + newRun
+}

@@ -1,0 +1,110 @@
+package spec
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"testing/fstest"
+
+	"github.com/onsi/ginkgo/v2"
+
+	"github.com/labspec/labspec/fakes"
+	"github.com/labspec/labspec/harness"
+)
+
+// Offline registers an experiment's offline suite: a spec for each invariant, the frozen-design
+// check, and a drill of the real executor on fakes. With LABSPEC_FREEZE=1 it writes a frozen
+// version that does not exist yet. Call it at the top level or inside a container.
+func Offline(exp harness.Experiment) bool {
+	return ginkgo.Describe(title(exp, "offline"), func() {
+		ginkgo.BeforeEach(func() { watchInputs(exp) })
+		if exp.Err != nil {
+			ginkgo.It("can be built", func() { must(exp.Err) })
+			return
+		}
+		for _, invariant := range exp.AllInvariants() {
+			ginkgo.It(invariant.Name(), func() { must(invariant.Check(exp)) })
+		}
+		ginkgo.It("matches its frozen design", func() {
+			if os.Getenv("LABSPEC_FREEZE") != "1" {
+				_, err := frozenPlan(exp)
+				must(err)
+				return
+			}
+			frozen, err := harness.Freeze(exp)
+			must(err)
+			if frozen.Wrote {
+				ginkgo.AddReportEntry("wrote "+frozen.Path, frozen.Diff)
+			}
+		})
+		describeDrill(exp)
+	})
+}
+
+func title(exp harness.Experiment, suite string) string {
+	name := fmt.Sprintf("%s v%d", cmp.Or(exp.Design.Experiment, "the experiment"), cmp.Or(exp.Design.Version, 1))
+	if exp.Origin.Config != "" {
+		name += " (" + filepath.ToSlash(filepath.Join(exp.Origin.Dir, exp.Origin.Config)) + ")"
+	}
+	return name + ", " + suite + ":"
+}
+
+// must fails with the error's own text, which Gomega would bury in a dump of its fields.
+func must(err error) {
+	ginkgo.GinkgoHelper()
+	if err != nil {
+		ginkgo.Fail(err.Error())
+	}
+}
+
+// watchInputs shows go test's cache the files that the design came from. It does not see those
+// that were read while the package was initialized.
+func watchInputs(exp harness.Experiment) {
+	for _, path := range exp.Origin.Inputs {
+		if file, err := os.Open(path); err == nil {
+			_ = file.Close()
+		}
+	}
+}
+
+// frozenPlan fails unless the invariants hold and the design matches a frozen file.
+func frozenPlan(exp harness.Experiment) (harness.Plan, error) {
+	plan, err := harness.Inspect(exp)
+	if err == nil && !plan.Frozen {
+		err = fmt.Errorf("%s v%d is not frozen: %s does not exist.\nWhen the design is ready, run: LABSPEC_FREEZE=1 go test .",
+			plan.Design.Experiment, plan.Design.Version, filepath.Join(exp.Origin.Dir, "frozen", fmt.Sprintf("v%d.json", plan.Design.Version)))
+	}
+	return plan, err
+}
+
+// Plan returns the blocks as the experiment yields them, for a spec's own assertions.
+func Plan(exp harness.Experiment) []harness.Block {
+	ginkgo.GinkgoHelper()
+	must(exp.Err)
+	var blocks []harness.Block
+	for block, err := range exp.Blocks {
+		must(err)
+		blocks = append(blocks, block)
+	}
+	return blocks
+}
+
+// Simulate runs the experiment on a virtual clock with one transport for every role, and returns
+// the run's folder, which lasts until the spec ends. The frozen design is not consulted.
+func Simulate(exp harness.Experiment, transport harness.Transport) string {
+	ginkgo.GinkgoHelper()
+	dir := newFolder()
+	_, err := harness.Run(context.Background(), unfrozen(exp), dir, harness.Options{Transports: harness.Use(transport), Clock: fakes.NewClock()})
+	must(err)
+	return dir
+}
+
+func newFolder() string { return filepath.Join(ginkgo.GinkgoT().TempDir(), "run") }
+
+// unfrozen leaves a changed design to fail one spec, and not every spec that runs it.
+func unfrozen(exp harness.Experiment) harness.Experiment {
+	exp.Origin = harness.Origin{FS: fstest.MapFS{}}
+	return exp
+}

@@ -1,0 +1,91 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/labspec/labspec/evidence"
+	"github.com/labspec/labspec/evidence/audit"
+)
+
+type auditCmd struct {
+	Dir     string `arg:"" help:"A prepared, simulated, live or analysis folder."`
+	JSON    bool   `name:"json" help:"Print the result as JSON, also when the audit fails."`
+	Against string `placeholder:"PREPARED" help:"Also confirm that the folder has the design and messages of this prepared one."`
+	Seal    string `placeholder:"HASH" help:"Also confirm that this published seal is one of the folder's."`
+}
+
+func (c *auditCmd) Run(a *app) error {
+	result := audit.Folder(c.Dir, audit.Options{Against: c.Against, Seal: c.Seal})
+	if c.JSON {
+		data, err := json.Marshal(result, jsontext.WithIndent("  "))
+		if err != nil {
+			return err
+		}
+		fmt.Fprintf(a.stdout, "%s\n", data)
+	}
+	for _, dir := range []string{c.Dir, cmp.Or(c.Against, c.Dir)} {
+		if _, err := evidence.Open(dir); errors.Is(err, evidence.ErrNotEvidence) {
+			return err
+		}
+	}
+	if c.JSON {
+		return result.Err()
+	}
+	for _, warning := range result.Warnings {
+		fmt.Fprintln(a.stderr, "warning:", warning)
+	}
+	if !result.OK {
+		fmt.Fprintf(a.stdout, "FAILED: %s\n", result.Err())
+		return checkFailed(errors.New("the evidence is not consistent; restore the folder from where it was published"))
+	}
+	return printAudit(a.stdout, result)
+}
+
+func printAudit(w io.Writer, r audit.Result) error {
+	out := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	row := func(name, format string, args ...any) {
+		fmt.Fprintf(out, "%s\t%s\n", name, plain(fmt.Sprintf(format, args...)))
+	}
+	fmt.Fprintf(out, "OK: %s is consistent.\n\n", r.Dir)
+	row("Kind", "%s (%s)", r.Kind, r.Experiment)
+	if r.Kind == evidence.KindAnalysis {
+		return out.Flush()
+	}
+	row("Design hash", "%s", r.DesignHash)
+	row("Plan hash", "%s", r.PlanHash)
+	row("Jobs", "%d planned = %d responses + %d failed + %d unknown + %d skipped + %d not run", r.Planned, r.Responses, r.Failed, r.Unknown, r.Skipped, r.NotRun)
+	row("Blocks", "%d complete, %d incomplete, %d not started", r.Blocks.Complete, r.Blocks.Incomplete, r.Blocks.NotStarted)
+	if r.Kind == evidence.KindPrepared {
+		return out.Flush()
+	}
+	row("Attempts", "%d, of which %d retries", r.Attempts, r.Retries)
+	var outcomes []string
+	for _, outcome := range slices.Sorted(maps.Keys(r.Outcomes)) {
+		outcomes = append(outcomes, fmt.Sprint(r.Outcomes[outcome], " ", outcome))
+	}
+	row("Outcomes", "%s", cmp.Or(strings.Join(outcomes, ", "), "none"))
+	row("Usage", "%d in + %d out, %d in all, over the %d responses that reported it", r.Usage.Input, r.Usage.Output, r.Usage.Total, r.Usage.Responses)
+	if r.MinPauseMS != nil {
+		row("Shortest pause", "%d ms", *r.MinPauseMS)
+	}
+	if list := r.Deviations.String(); list != "" {
+		row("Deviations", "%s", list)
+	}
+	for _, s := range r.Segments {
+		row(fmt.Sprint("Segment ", s.Number), "%d attempts, %s, seal %s", s.Attempts, s.Stop, cmp.Or(s.Seal, "none"))
+	}
+	if len(r.SpanningBlocks) > 0 {
+		row("Across segments", "%s", strings.Join(r.SpanningBlocks, ", "))
+	}
+	return out.Flush()
+}

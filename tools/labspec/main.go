@@ -1,0 +1,161 @@
+// Command labspec plans, runs, audits and reports LLM experiments. See labspec --help.
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"runtime"
+	"runtime/debug"
+	"strings"
+	"syscall"
+	"time"
+	"unicode"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/labspec/labspec/evidence"
+	"github.com/labspec/labspec/evidence/audit"
+	"github.com/labspec/labspec/harness"
+)
+
+const (
+	exitCheckFailed  = 1
+	exitBadInput     = 2
+	exitStoppedEarly = 3
+)
+
+const description = `labspec proves that a comparison is fair before money is spent, never overspends, and leaves evidence that a stranger can check.
+
+Try it with no key and no network:
+
+    labspec run position --fake
+
+Exit status: 0 done; 1 a check failed; 2 bad usage or input, nothing sent; 3 the run ended short of its plan, evidence intact.`
+
+type commands struct {
+	Version kong.VersionFlag `help:"Print the version and exit."`
+
+	Init    initCmd    `cmd:"" group:"Before spending" help:"Write a working experiment into your module."`
+	Plan    planCmd    `cmd:"" group:"Before spending" help:"Check a design, and show its blocks, estimated tokens and least duration."`
+	Power   powerCmd   `cmd:"" group:"Before spending" help:"Estimate the chance that a design detects an effect."`
+	Prepare prepareCmd `cmd:"" group:"Before spending" help:"Export every request to a folder. Needs no model, and sends nothing."`
+	Freeze  freezeCmd  `cmd:"" group:"Before spending" help:"Write a config's design to frozen/vN.json beside it."`
+
+	Run    runCmd    `cmd:"" group:"Running" help:"Check a design, send its plan and record the evidence."`
+	Resume resumeCmd `cmd:"" group:"Running" help:"Continue a stopped or killed run, sending only what was never attempted."`
+
+	Audit   auditCmd   `cmd:"" group:"Evidence" help:"Recompute everything in a folder, offline, and say whether it is consistent."`
+	Report  reportCmd  `cmd:"" group:"Evidence" help:"Audit a run and print its results."`
+	Compare compareCmd `cmd:"" group:"Evidence" help:"Pair two runs of one design, such as two models."`
+	Drift   driftCmd   `cmd:"" group:"Evidence" help:"Compute goal-drift tables and figures from τ²-bench results."`
+	Gate    gateCmd    `cmd:"" group:"Evidence" help:"Fail if a frozen design or a committed run has changed since a git ref."`
+}
+
+// An app is what a command may use of the process.
+type app struct {
+	// ctx ends at the first Ctrl-C, and abort closes at the second.
+	ctx            context.Context
+	abort          <-chan struct{}
+	getenv         func(string) string
+	stdout, stderr io.Writer
+}
+
+func main() {
+	a := &app{getenv: os.Getenv, stdout: os.Stdout, stderr: os.Stderr}
+	a.ctx, a.abort = watchSignals(a.stderr)
+	os.Exit(a.run(os.Args[1:]))
+}
+
+func watchSignals(stderr io.Writer) (context.Context, <-chan struct{}) {
+	ctx, stop := context.WithCancel(context.Background())
+	signals, abort := make(chan os.Signal, 2), make(chan struct{})
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	go func() {
+		<-signals
+		stop()
+		fmt.Fprintln(stderr, "\nlabspec: stopping once the work in flight is recorded. Press Ctrl-C again to quit at once.")
+		<-signals
+		close(abort)
+		time.Sleep(abortGrace)
+		os.Exit(exitStoppedEarly)
+	}()
+	return ctx, abort
+}
+
+// abortGrace is just long enough to end a command's process group and seal the journal.
+const abortGrace = 500 * time.Millisecond
+
+func (a *app) run(args []string) int {
+	var cli commands
+	helped := false
+	parser := kong.Must(&cli, kong.Name("labspec"), kong.Description(description), kong.Writers(a.stdout, a.stderr),
+		kong.Vars{"version": version()}, kong.Exit(func(int) { helped = true }),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true, WrapUpperBound: 110}))
+	if len(args) == 0 {
+		parser.Stdout = a.stderr
+		_, _ = parser.Parse([]string{"--help"})
+		return exitBadInput
+	}
+	if args[0] == "help" {
+		args = append(args[1:], "--help")
+	}
+	command, err := parser.Parse(args)
+	if helped {
+		return 0
+	}
+	if err != nil {
+		fmt.Fprintf(a.stderr, "labspec: %s\nSee labspec --help, or labspec COMMAND --help.\n", plain(err.Error()))
+		return exitBadInput
+	}
+	if err := command.Run(a); err != nil {
+		fmt.Fprintln(a.stderr, "labspec:", plain(err.Error()))
+		return exitStatus(err)
+	}
+	return 0
+}
+
+// A statusError carries an exit status other than that of bad input.
+type statusError struct {
+	error
+	status int
+}
+
+func (e statusError) Unwrap() error { return e.error }
+
+func checkFailed(err error) error { return statusError{err, exitCheckFailed} }
+
+func exitStatus(err error) int {
+	if e, ok := errors.AsType[statusError](err); ok {
+		return e.status
+	}
+	if errors.As(err, new(*audit.Error)) || errors.As(err, new(*harness.CheckError)) {
+		return exitCheckFailed
+	}
+	return exitBadInput
+}
+
+// plain keeps text from a file or a server from steering the terminal.
+func plain(text string) string {
+	return strings.Map(func(r rune) rune {
+		if r == '\n' || r == '\t' || unicode.IsGraphic(r) {
+			return r
+		}
+		return unicode.ReplacementChar
+	}, text)
+}
+
+// release is set by make dist.
+var release string
+
+func version() string {
+	name := release
+	if info, ok := debug.ReadBuildInfo(); ok && name == "" {
+		name = info.Main.Version
+	}
+	return fmt.Sprintf("labspec %s (evidence format %d, %s)", cmp.Or(name, "(devel)"), evidence.Format, runtime.Version())
+}

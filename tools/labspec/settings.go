@@ -1,0 +1,46 @@
+package main
+
+import "cmp"
+
+// targetFlags mirror the LABSPEC_ variables of one role. A key has no flag, because arguments are
+// visible to other users and end up in shell history.
+type targetFlags struct {
+	API        string `name:"api" placeholder:"NAME" help:"openai (default), anthropic or command."`
+	BaseURL    string `name:"base-url" placeholder:"URL" help:"Such as http://127.0.0.1:8080/v1."`
+	Model      string `placeholder:"NAME" help:"Required for a live run."`
+	Command    string `placeholder:"JSON" help:"For the command API: a JSON list of arguments."`
+	TokenField string `placeholder:"NAME" help:"The body field of the output limit, such as max_completion_tokens."`
+	KeyHeader  string `placeholder:"NAME" help:"The header that carries the key, such as api-key."`
+}
+
+type endpointFlags struct {
+	Subject targetFlags `embed:"" group:"Endpoint (each flag overrides its variable, such as LABSPEC_BASE_URL; the key is LABSPEC_API_KEY)"`
+	Judge   targetFlags `embed:"" prefix:"judge-" group:"The judge's endpoint (LABSPEC_JUDGE_*; by default the subject's)"`
+}
+
+type deviationFlags struct {
+	Pause       string `placeholder:"0s" help:"The least time between requests."`
+	Concurrency string `placeholder:"16" help:"Blocks in progress at once. Needs a pause of 0s."`
+	Temperature string `placeholder:"none" help:"A number, or none to leave it out."`
+	MaxTokens   string `placeholder:"4096" help:"The output limit."`
+}
+
+// over lays the flags over the environment.
+func (f endpointFlags) over(getenv func(string) string) func(string) string {
+	flags := map[string]string{}
+	for prefix, t := range map[string]targetFlags{"LABSPEC_": f.Subject, "LABSPEC_JUDGE_": f.Judge} {
+		flags[prefix+"API"], flags[prefix+"BASE_URL"], flags[prefix+"MODEL"] = t.API, t.BaseURL, t.Model
+		flags[prefix+"COMMAND"], flags[prefix+"TOKEN_FIELD"], flags[prefix+"KEY_HEADER"] = t.Command, t.TokenField, t.KeyHeader
+	}
+	return overlay(flags, getenv)
+}
+
+func (f deviationFlags) over(getenv func(string) string) func(string) string {
+	return overlay(map[string]string{
+		"LABSPEC_PAUSE": f.Pause, "LABSPEC_CONCURRENCY": f.Concurrency, "LABSPEC_TEMPERATURE": f.Temperature, "LABSPEC_MAX_TOKENS": f.MaxTokens,
+	}, getenv)
+}
+
+func overlay(flags map[string]string, getenv func(string) string) func(string) string {
+	return func(variable string) string { return cmp.Or(flags[variable], getenv(variable)) }
+}

@@ -1,0 +1,47 @@
+package main
+
+import (
+	"fmt"
+	"os"
+
+	"github.com/labspec/labspec/experiments/blindab"
+	"github.com/labspec/labspec/experiments/position"
+	"github.com/labspec/labspec/experiments/prompts"
+	"github.com/labspec/labspec/harness"
+)
+
+type sourceArgs struct {
+	Source string `arg:"" help:"position, blindab, prompts, or a prepared folder."`
+	Config string `placeholder:"FILE" help:"A YAML or JSON config; paths in it are relative to it. Without one, the shipped design is used."`
+}
+
+func (s sourceArgs) experiment() harness.Experiment { return loadSource(s.Source, s.Config) }
+
+var sources = map[string]struct {
+	shipped func() harness.Experiment
+	load    func(path string) harness.Experiment
+}{
+	"position": {func() harness.Experiment { return position.New(position.Config{}) }, position.Load},
+	"blindab":  {blindab.Example, blindab.Load},
+	"prompts":  {prompts.Example, prompts.Load},
+}
+
+func loadSource(name, configPath string) harness.Experiment {
+	source, known := sources[name]
+	info, err := os.Stat(name)
+	switch {
+	case known && configPath == "":
+		return source.shipped()
+	case known:
+		return source.load(configPath)
+	case err != nil:
+		err = fmt.Errorf("%q is neither an experiment nor a folder; name position, blindab, prompts or a prepared folder", name)
+	case !info.IsDir():
+		err = fmt.Errorf("%s is a file; name its experiment first, as in: prompts --config %s", name, name)
+	case configPath != "":
+		err = fmt.Errorf("%s is a folder, whose plan is fixed; leave out --config, or name position, blindab or prompts", name)
+	default:
+		return harness.Prepared(name)
+	}
+	return harness.Experiment{Err: err}
+}
