@@ -1,0 +1,104 @@
+name: labspec
+
+on:
+  push:
+  pull_request:
+  workflow_dispatch:
+    inputs:
+      package:
+        description: The experiment to run live. This sends real requests.
+        required: true
+        default: ./experiments/position
+      model:
+        description: The model to ask
+        required: true
+      api:
+        description: The endpoint's API
+        type: choice
+        options: [openai, anthropic]
+      base-url:
+        description: The endpoint, if it is not the API's public one
+
+permissions:
+  contents: read
+
+defaults:
+  run:
+    shell: bash
+    working-directory: .
+
+jobs:
+  offline:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          fetch-depth: 0 # the gate reads an earlier commit
+          submodules: true
+      - uses: actions/setup-go@v6
+        with:
+          go-version-file: ./go.mod
+          cache-dependency-path: ./go.sum
+      - name: Offline specs
+        id: specs
+        run: |
+          go vet -tags live ./...
+          mapfile -t packages < <(go list -f '{{.Dir}}' ./...)
+          go run github.com/onsi/ginkgo/v2/ginkgo --keep-going --junit-report=junit.xml --output-dir="$RUNNER_TEMP/reports" "${packages[@]}"
+      - name: Keep the JUnit report
+        if: ${{ !cancelled() && steps.specs.outcome != 'skipped' }}
+        uses: actions/upload-artifact@v4
+        with:
+          name: junit
+          path: ${{ runner.temp }}/reports/junit.xml
+      - name: Gate
+        if: ${{ !cancelled() && steps.specs.outcome != 'skipped' }}
+        env:
+          TRUNK: ${{ github.base_ref || github.event.repository.default_branch }}
+          BEFORE: ${{ github.event.before }}
+        run: |
+          # A push to the default branch is held against what it replaced; anything else against
+          # the commit where it left its target.
+          if [ "$GITHUB_REF" = "refs/heads/$TRUNK" ] && [ -n "${BEFORE//0/}" ]; then
+            base=$BEFORE
+            git cat-file -e "$base" || git fetch --quiet origin "$base"
+          else
+            base=$(git merge-base "origin/$TRUNK" HEAD)
+          fi
+          go run github.com/labspec/labspec/tools/labspec gate --base "$base" | tee -a "$GITHUB_STEP_SUMMARY"
+
+  live:
+    if: github.event_name == 'workflow_dispatch'
+    needs: offline
+    runs-on: ubuntu-latest
+    concurrency: labspec-live # two runs on one key would break each other's pacing
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          submodules: true
+      - uses: actions/setup-go@v6
+        with:
+          go-version-file: ./go.mod
+          cache-dependency-path: ./go.sum
+      - name: Live suite
+        env:
+          PACKAGE: ${{ inputs.package }}
+          LABSPEC_MODEL: ${{ inputs.model }}
+          LABSPEC_API: ${{ inputs.api }}
+          LABSPEC_BASE_URL: ${{ inputs.base-url }}
+          LABSPEC_API_KEY: ${{ secrets.LABSPEC_API_KEY }}
+          LABSPEC_EVIDENCE: ${{ runner.temp }}/runs
+          LABSPEC_RUN: ci-${{ github.run_id }}
+        # The limit is below the job's six hours, so that a long run stops between blocks, sealed.
+        run: |
+          if [ "$GITHUB_RUN_ATTEMPT" != 1 ]; then
+            echo "::error::Running this job again would spend again. Resume its evidence, or start a new run."
+            exit 1
+          fi
+          go test -tags live -timeout 330m -v "$PACKAGE" -ginkgo.v -ginkgo.timeout=330m
+      - name: Keep the evidence
+        if: always()
+        uses: actions/upload-artifact@v4
+        with:
+          name: evidence
+          path: ${{ runner.temp }}/runs

@@ -1,0 +1,35 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/labspec/labspec/tools/labspec/internal/gate"
+)
+
+type gateCmd struct {
+	Base string `required:"" placeholder:"GIT-REF" help:"The commit to hold the working tree against, such as origin/main."`
+}
+
+func (c *gateCmd) Help() string {
+	return "It fails if a frozen design or a run of that commit was changed or removed, if a run fails its audit, or if a config does not match its frozen file. It covers the whole repository, and prints Markdown."
+}
+
+func (c *gateCmd) Run(a *app) error {
+	report, err := gate.Check(a.ctx, gate.Options{Dir: ".", Base: c.Base, Load: loadSource})
+	if err != nil {
+		return err
+	}
+	if _, err := fmt.Fprint(a.stdout, report.Markdown()); err != nil {
+		return err
+	}
+	if len(report.Problems) == 0 {
+		return nil
+	}
+	// The Markdown may have gone to a job summary, and the log should still say why.
+	message := "the gate failed:"
+	for _, problem := range report.Problems {
+		message += fmt.Sprintf("\n  %q %s", problem.Path, problem.Says)
+	}
+	return checkFailed(errors.New(message))
+}

@@ -1,0 +1,173 @@
+package gate
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+
+	"github.com/go-json-experiment/json"
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/labspec/labspec/harness"
+)
+
+var frozenName = regexp.MustCompile(`(?:^|/)frozen/v([1-9]\d{0,8})\.json$`)
+
+// A frozenFile is one version of a design.
+type frozenFile struct {
+	name    string
+	version int
+	text    []byte
+
+	DesignHash string `json:"design_hash"`
+	Source     string `json:"source"`
+	Config     string `json:"config"`
+}
+
+// parseFrozen leaves DesignHash empty if data is not a frozen design.
+func parseFrozen(name string, data []byte) frozenFile {
+	var file frozenFile
+	text := plainText(data)
+	if json.Unmarshal(text, &file) != nil {
+		file = frozenFile{}
+	}
+	file.name, file.text = name, text
+	file.version, _ = strconv.Atoi(frozenName.FindStringSubmatch(name)[1])
+	return file
+}
+
+// plainText undoes what an editor or a Windows checkout does to a file.
+func plainText(data []byte) []byte {
+	if decoded, _, err := transform.Bytes(unicode.BOMOverride(encoding.Nop.NewDecoder()), data); err == nil {
+		data = decoded
+	}
+	return bytes.ReplaceAll(bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n")), []byte("\r"), []byte("\n"))
+}
+
+func frozenNames(files map[string]string) []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(files)), func(name string) bool { return !frozenName.MatchString(name) })
+}
+
+func (c *checker) checkDesigns() error {
+	inBase := map[string]bool{}
+	for _, name := range frozenNames(c.base) {
+		data, err := c.readBase(name)
+		if err != nil {
+			return err
+		}
+		if was := parseFrozen(name, data); was.DesignHash != "" {
+			inBase[name] = true
+			c.checkUnchanged(was)
+		}
+	}
+	folders := map[string][]frozenFile{}
+	for _, name := range frozenNames(c.tree) {
+		data, _ := c.readTree(name) // what cannot be read is no frozen design, and is reported so
+		folders[path.Dir(name)] = append(folders[path.Dir(name)], parseFrozen(name, data))
+	}
+	for _, folder := range slices.Sorted(maps.Keys(folders)) {
+		c.checkVersions(folders[folder], inBase)
+	}
+	return nil
+}
+
+func (c *checker) checkUnchanged(was frozenFile) {
+	c.report.Frozen++
+	const remedy = " To change a design, raise its version and freeze that."
+	data, err := c.readTree(was.name)
+	_, listed := c.tree[was.name]
+	switch {
+	case errors.Is(err, fs.ErrNotExist) || (err == nil && !listed):
+		c.missing = true
+		c.fail(Problem{Path: was.name, Says: "was removed", Remedy: c.restore(was.name) + remedy})
+	case err != nil:
+		c.fail(Problem{Path: was.name, Says: "was changed", Detail: err.Error(), Remedy: c.restore(was.name)})
+	case !bytes.Equal(was.text, plainText(data)):
+		diff, err := harness.FrozenDiff(was.text, plainText(data))
+		if err != nil {
+			diff = err.Error()
+		}
+		diff = cmp.Or(diff, "The design is the same, but the file's layout or the config that it names is not.")
+		c.fail(Problem{Path: was.name, Says: "was changed", Detail: diff, Remedy: c.restore(was.name) + remedy})
+	}
+}
+
+// checkVersions takes the files of one frozen folder.
+func (c *checker) checkVersions(files []frozenFile, inBase map[string]bool) {
+	ours := slices.ContainsFunc(files, func(f frozenFile) bool {
+		return inBase[f.name] || bytes.Contains(f.text, []byte(`"design_hash"`))
+	})
+	if !ours {
+		return
+	}
+	slices.SortFunc(files, func(a, b frozenFile) int { return cmp.Compare(a.version, b.version) })
+	var last frozenFile
+	for _, file := range files {
+		if _, err := harness.FrozenDiff(file.text, file.text); err != nil {
+			if !inBase[file.name] {
+				c.fail(Problem{Path: file.name, Says: "cannot be read", Detail: err.Error()})
+			} else if file.DesignHash != "" {
+				last = file // its config's check will say what is wrong with it
+			}
+			continue
+		}
+		if !inBase[file.name] {
+			c.report.Frozen++
+			diff, _ := harness.FrozenDiff(last.text, file.text) // a first version has none
+			c.report.Versions = append(c.report.Versions, Version{Path: file.name, DesignHash: file.DesignHash, Previous: last.name, Diff: diff})
+		}
+		last = file
+	}
+	if last.Source != "" && last.Config != "" {
+		c.checkConfig(last)
+	}
+}
+
+func (c *checker) checkConfig(frozen frozenFile) {
+	c.report.Configs++
+	if !filepath.IsLocal(frozen.Config) {
+		c.fail(Problem{Path: frozen.name, Says: "names a config outside its experiment's folder", Detail: frozen.Config, Remedy: "Keep the config beside frozen/, and freeze it there."})
+		return
+	}
+	name := path.Join(path.Dir(path.Dir(frozen.name)), frozen.Config)
+	if _, listed := c.tree[name]; !listed {
+		c.fail(Problem{Path: name, Says: "is missing or ignored by git, but " + code(frozen.name) + " was frozen from it",
+			Remedy: "Restore it, or raise the version and freeze the config that replaces it."})
+		return
+	}
+	experiment := c.load(frozen.Source, Nearest(c.path(name)))
+	plan, err := harness.Inspect(experiment)
+	var failed *harness.CheckError
+	switch {
+	case errors.As(err, &failed):
+		c.fail(Problem{Path: name, Says: "does not match " + code(frozen.name) + ", or fails an invariant", Detail: err.Error()})
+	case err != nil:
+		c.fail(Problem{Path: name, Says: "cannot be loaded, so it cannot be held against " + code(frozen.name), Detail: err.Error()})
+	case !plan.Frozen:
+		c.fail(Problem{Path: name, Says: fmt.Sprintf("is at version %d, which is not frozen", max(1, experiment.Design.Version)),
+			Remedy: "Run " + code("labspec freeze "+frozen.Source+" --config "+shellWord(Nearest(c.path(name)))) + "."})
+	}
+}
+
+// Nearest names a file, whose path has no links in it, from the working folder.
+func Nearest(file string) string {
+	dir, err := os.Getwd()
+	if err == nil {
+		dir, err = filepath.EvalSymlinks(dir)
+	}
+	if relative, relErr := filepath.Rel(dir, file); err == nil && relErr == nil {
+		return relative
+	}
+	return file
+}

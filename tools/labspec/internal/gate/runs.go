@@ -1,0 +1,171 @@
+package gate
+
+import (
+	"bytes"
+	"maps"
+	"os"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/labspec/labspec/evidence"
+	"github.com/labspec/labspec/evidence/audit"
+)
+
+const openSuffix = ".open.jsonl"
+
+var evidenceName = regexp.MustCompile(`^(manifest\.(json|sha256)|protocol\.json|(plan|cases)\.jsonl|journal-\d{4,9}\.(jsonl|open\.jsonl|seal))$`)
+
+// findRuns returns the evidence folders among files. One that has lost or damaged its manifest is
+// known by its other files, so that it fails its audit and does not escape it.
+func findRuns(files map[string]string, read func(string) ([]byte, error)) (map[string]bool, error) {
+	runs := map[string]bool{}
+	for name := range files {
+		dir, file := path.Dir(name), path.Base(name)
+		has := func(sibling string) bool { _, ok := files[path.Join(dir, sibling)]; return ok }
+		switch {
+		case file == "plan.jsonl" && has("protocol.json") && (has("manifest.sha256") || has("manifest.json")):
+			runs[dir] = true
+		case file == "manifest.json" && (has("manifest.sha256") || has("plan.jsonl")):
+			data, err := read(name)
+			if err != nil {
+				return nil, err
+			}
+			var manifest struct {
+				Format    int    `json:"format"`
+				Kind      string `json:"kind"`
+				GoVersion string `json:"go_version"`
+			}
+			parsed := json.Unmarshal(plainText(data), &manifest) == nil
+			if parsed && manifest.Format > 0 && manifest.Kind != "" && manifest.GoVersion != "" {
+				runs[dir] = true
+			}
+		}
+	}
+	return runs, nil
+}
+
+// inside lists a run's files, leaving out locks and the like. A run at the root does not own the
+// rest of the repository.
+func inside(files map[string]string, dir string) []string {
+	var names []string
+	for name := range files {
+		owned := strings.HasPrefix(name, dir+"/") || (dir == "." && evidenceName.MatchString(name))
+		if owned && !strings.HasPrefix(path.Base(name), ".") && !strings.HasSuffix(name, ".seal.tmp") {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return names
+}
+
+func (c *checker) checkRuns() error {
+	before, err := findRuns(c.base, c.readBase)
+	if err != nil {
+		return err
+	}
+	all, _ := findRuns(c.tree, func(name string) ([]byte, error) {
+		data, _ := c.readTree(name) // the audit reports what cannot be read
+		return data, nil
+	})
+	maps.Copy(all, before)
+	for _, dir := range slices.Sorted(maps.Keys(all)) {
+		if err := c.ctx.Err(); err != nil {
+			return err
+		}
+		c.report.Folders++
+		change := "new"
+		if before[dir] {
+			if len(inside(c.tree, dir)) == 0 {
+				c.missing = true
+				c.fail(Problem{Path: dir, Says: "was removed", Remedy: c.restore(dir) + " A committed run stays, whatever it showed."})
+				continue
+			}
+			if change, err = c.checkGrowth(dir); err != nil {
+				return err
+			}
+		}
+		c.checkAudit(dir, change)
+	}
+	return nil
+}
+
+// checkGrowth fails a run whose files were changed, and says how it grew, if it did.
+func (c *checker) checkGrowth(dir string) (change string, err error) {
+	var faults []string
+	for _, was := range inside(c.base, dir) {
+		name, open := was, strings.HasSuffix(was, openSuffix) && evidenceName.MatchString(path.Base(was))
+		if _, listed := c.tree[was]; open && !listed {
+			name = strings.TrimSuffix(was, openSuffix) + ".jsonl" // a clean stop renames it
+		}
+		state, err := c.compare(was, name)
+		if err != nil {
+			return "", err
+		}
+		_, listed := c.tree[name]
+		switch {
+		case state == removed || !listed:
+			faults = append(faults, was+" was removed")
+		case state == changed || (state == grown && !open):
+			faults = append(faults, was+" was changed")
+		case state == grown:
+			change = "grown"
+		}
+	}
+	if len(faults) > 0 {
+		c.fail(Problem{Path: dir, Says: "was changed", Detail: strings.Join(faults, "\n"), Remedy: c.restore(dir) + " A run may only grow, by being resumed."})
+		return "", nil
+	}
+	for _, name := range inside(c.tree, dir) {
+		if c.base[name] == "" && evidenceName.MatchString(path.Base(name)) {
+			change = "grown"
+		}
+	}
+	return change, nil
+}
+
+func (c *checker) checkAudit(dir, change string) {
+	result := audit.Folder(c.path(dir), audit.Options{})
+	if !result.OK {
+		problem := Problem{Path: dir, Says: "fails its audit", Detail: strings.Join(result.Problems, "\n")}
+		if seal, _ := c.readTree(path.Join(dir, "manifest.sha256")); bytes.HasSuffix(seal, []byte("\r\n")) {
+			problem.Remedy = "Its line ends were changed, probably by git. Mark evidence files `-text` in .gitattributes, as `labspec init` does, and check them out again."
+		}
+		c.fail(problem)
+		return
+	}
+	if ignored := c.ignoredEvidence(dir); len(ignored) > 0 {
+		c.fail(Problem{Path: dir, Says: "has files that git ignores, so a fresh checkout would lack them", Detail: strings.Join(ignored, "\n"), Remedy: "Add them with `git add --force`."})
+		return
+	}
+	if change == "" {
+		return
+	}
+	run := Run{Path: dir, Change: change, Kind: string(result.Kind), Stop: string(result.Stop), Responses: result.Responses, Planned: result.Planned}
+	for _, warning := range result.Warnings {
+		name, _, _ := strings.Cut(warning, ":")
+		run.Warnings = append(run.Warnings, name)
+	}
+	c.report.Runs = append(c.report.Runs, run)
+}
+
+// ignoredEvidence lists the files that the audit read and a commit would leave out.
+func (c *checker) ignoredEvidence(dir string) []string {
+	var names []string
+	if folder, err := evidence.Open(c.path(dir)); err == nil {
+		for _, file := range folder.Manifest.Files {
+			names = append(names, path.Join(dir, file.Name))
+		}
+	}
+	entries, _ := os.ReadDir(c.path(dir)) // the audit has just read it
+	for _, entry := range entries {
+		if evidenceName.MatchString(entry.Name()) {
+			names = append(names, path.Join(dir, entry.Name()))
+		}
+	}
+	slices.Sort(names)
+	return slices.DeleteFunc(slices.Compact(names), func(name string) bool { _, listed := c.tree[name]; return listed })
+}

@@ -1,0 +1,270 @@
+// Package scaffold writes a working experiment into a Go module, or starts a module for it.
+package scaffold
+
+import (
+	"bytes"
+	"context"
+	"embed"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"text/template"
+
+	"github.com/labspec/labspec/experiments/prompts"
+	"github.com/labspec/labspec/harness"
+)
+
+// ConfigName is the name of the config file that [Init] writes.
+const ConfigName = "labspec.yaml"
+
+//go:embed templates
+var templates embed.FS
+
+// Options say where the experiment goes.
+type Options struct {
+	Dir string
+	// From is a clone of labspec. If it is empty, Init looks for one.
+	From string
+}
+
+// A Result says what was done. Its paths are absolute.
+type Result struct {
+	Dir, ModuleRoot  string
+	Created, Updated []string
+	// Notes are things that the user should know or do.
+	Notes []string
+}
+
+// Init writes the experiment. It replaces no file, and after an error has changed nothing.
+func Init(ctx context.Context, opts Options) (result Result, err error) {
+	dir, err := resolve(opts.Dir)
+	if err != nil {
+		return Result{}, err
+	}
+	name := experimentName(dir)
+	if err := refuseExisting(opts.Dir, dir); err != nil {
+		return Result{}, err
+	}
+	suite, err := inspectPackage(dir, name)
+	if err != nil {
+		return Result{}, err
+	}
+	mod, err := openModule(dir, name)
+	if err != nil {
+		return Result{}, err
+	}
+	if err := mod.wire(opts.From); err != nil {
+		return Result{}, err
+	}
+
+	var files transaction
+	defer func() {
+		if err != nil {
+			result, err = Result{}, errors.Join(err, files.rollBack())
+		}
+	}()
+	if err := writeExperiment(&files, dir, suite); err != nil {
+		return Result{}, err
+	}
+	if err := writeAttributes(&files, mod.root); err != nil {
+		return Result{}, err
+	}
+	kept, err := writeWorkflow(&files, mod, dir)
+	if err != nil {
+		return Result{}, err
+	}
+	if err := mod.save(ctx, &files); err != nil {
+		return Result{}, err
+	}
+	if kept != "" {
+		mod.note("%s exists already and was left as it is.", kept)
+	}
+	return Result{Dir: dir, ModuleRoot: mod.root, Created: files.created, Updated: files.updated, Notes: mod.notes}, ctx.Err()
+}
+
+// resolve returns the real path of a folder that may not exist yet.
+func resolve(dir string) (string, error) {
+	if dir == "" {
+		return "", errors.New("the folder's name is empty; name one, or . for the working folder")
+	}
+	abs, err := filepath.Abs(dir)
+	if err != nil {
+		return "", err
+	}
+	for existing, rest := abs, ""; ; {
+		if info, err := os.Stat(existing); err == nil {
+			if !info.IsDir() {
+				return "", fmt.Errorf("%s is a file; name a folder for the experiment", existing)
+			}
+			target, err := filepath.EvalSymlinks(existing)
+			return filepath.Join(target, rest), err
+		}
+		if filepath.Dir(existing) == existing {
+			return "", fmt.Errorf("no part of %s exists; name a folder on a drive that does", abs)
+		}
+		existing, rest = filepath.Dir(existing), filepath.Join(filepath.Base(existing), rest)
+	}
+}
+
+var notInName = regexp.MustCompile(`[^a-z0-9]+`)
+
+func experimentName(dir string) string {
+	name := notInName.ReplaceAllString(strings.ToLower(filepath.Base(dir)), "-")
+	if name = strings.Trim(name[:min(len(name), 40)], "-"); name == "" {
+		return "experiment"
+	}
+	return name
+}
+
+const suiteFile = "labspec_suite_test.go"
+
+var experimentFiles = []string{ConfigName, "cases.csv", suiteFile, "labspec_test.go", "labspec_live_test.go"}
+
+func refuseExisting(given, dir string) error {
+	var found []string
+	for _, name := range append(slices.Clone(experimentFiles), "frozen") {
+		if exists(filepath.Join(dir, name)) {
+			found = append(found, name)
+		}
+	}
+	if len(found) > 0 {
+		return fmt.Errorf("%s already has %s, and init overwrites nothing; name a new folder, such as %s", given, strings.Join(found, ", "), filepath.Join(given, "experiment"))
+	}
+	return nil
+}
+
+func writeExperiment(files *transaction, dir string, suite suite) error {
+	for _, name := range experimentFiles {
+		if name == suiteFile && suite.exists {
+			continue
+		}
+		text, err := render(strings.Replace(name, ".go", ".go.tmpl", 1), suite)
+		if err != nil {
+			return err
+		}
+		if err := files.create(filepath.Join(dir, name), text); err != nil {
+			return err
+		}
+	}
+	frozen := filepath.Join(dir, "frozen", "v1.json")
+	if err := files.mkdir(filepath.Dir(frozen)); err != nil {
+		return err
+	}
+	if _, err := harness.Freeze(prompts.Load(filepath.Join(dir, ConfigName))); err != nil {
+		return err
+	}
+	files.adopt(frozen)
+	return nil
+}
+
+// writeAttributes appends the rules that .gitattributes lacks, in that file's own line ends.
+func writeAttributes(files *transaction, root string) error {
+	file := filepath.Join(root, ".gitattributes")
+	old, err := os.ReadFile(file)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	rules, err := render("gitattributes", nil)
+	if err != nil {
+		return err
+	}
+	has := map[string]bool{}
+	for line := range strings.Lines(string(old)) {
+		has[strings.Join(strings.Fields(line), " ")] = true
+	}
+	var added string
+	for line := range strings.Lines(string(rules)) {
+		if !has[strings.TrimSpace(line)] {
+			added += line
+		}
+	}
+	if !strings.Contains(added, " -text") {
+		return nil
+	}
+	if len(old) > 0 && !bytes.HasSuffix(old, []byte("\n")) {
+		added = "\n" + added
+	}
+	if bytes.Contains(old, []byte("\r\n")) {
+		added = strings.ReplaceAll(added, "\n", "\r\n")
+	}
+	return files.update(file, append(old, added...))
+}
+
+// A workflow's folders are written ./like/this.
+type workflow struct {
+	// ModuleDir is from the repository's root, and PackageDir from the module's.
+	ModuleDir, PackageDir string
+	// External is false only in labspec's own repository.
+	External bool
+}
+
+// writeWorkflow returns the workflow's path if one was there already.
+func writeWorkflow(files *transaction, mod *module, dir string) (kept string, err error) {
+	file := filepath.Join(mod.repository, ".github", "workflows", "labspec.yml")
+	if exists(file) {
+		return file, nil
+	}
+	text, err := render("workflow.yml", workflow{dotted(mod.repository, mod.root), dotted(mod.root, dir), !mod.isLabspec()})
+	if err != nil {
+		return "", err
+	}
+	return "", files.create(file, text)
+}
+
+var plainYAML = regexp.MustCompile(`^\.(/[\w./-]*)?$`)
+
+func render(name string, data any) ([]byte, error) {
+	quote := func(text string) string {
+		if plainYAML.MatchString(text) {
+			return text
+		}
+		return strconv.Quote(text)
+	}
+	// Both the prompts and the workflow have {{ }} of their own.
+	parsed, err := template.New(name).Delims("<%", "%>").Funcs(template.FuncMap{"yaml": quote}).ParseFS(templates, "templates/"+name)
+	if err != nil {
+		return nil, err
+	}
+	var text bytes.Buffer
+	err = parsed.Execute(&text, data)
+	// A binary built from a Windows checkout embeds CRLF.
+	return bytes.ReplaceAll(text.Bytes(), []byte("\r\n"), []byte("\n")), err
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
+
+// above returns the nearest folder, from dir upwards, for which found is true.
+func above(dir string, found func(dir string) bool) (string, bool) {
+	for ; !found(dir); dir = filepath.Dir(dir) {
+		if filepath.Dir(dir) == dir {
+			return "", false
+		}
+	}
+	return dir, true
+}
+
+func within(parent, dir string) bool {
+	relative, err := filepath.Rel(parent, dir)
+	return err == nil && filepath.IsLocal(relative)
+}
+
+// dotted names to from from, as Go wants a folder written: ., ./a or ../a.
+func dotted(from, to string) string {
+	relative, err := filepath.Rel(from, to)
+	switch {
+	case err != nil:
+		return filepath.ToSlash(to)
+	case relative == "." || !filepath.IsLocal(relative):
+		return filepath.ToSlash(relative)
+	}
+	return "./" + filepath.ToSlash(relative)
+}
