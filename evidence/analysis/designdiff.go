@@ -51,6 +51,10 @@ func differingBlocks(a, b *evidence.Folder) ([]string, error) {
 			continue
 		}
 		if differ++; differ == 1 {
+			// Claims follow from the material, and would crowd it out.
+			if !reflect.DeepEqual(blockA.Jobs, blockB.Jobs) {
+				blockA.Claims, blockB.Claims = nil, nil
+			}
 			fields, err := differingFields(blockA, blockB)
 			if err != nil {
 				return nil, err

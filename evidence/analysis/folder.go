@@ -84,6 +84,9 @@ func (r *Result) analyse(folder *evidence.Folder) error {
 		r.Conclusion = concludeInWords(r.Contrasts, r.Cases, r.Alpha)
 		r.Warnings = append(r.Warnings, saturation(r.Conditions, planned)...)
 	}
+	if r.Audit.Stop != evidence.StopCompleted {
+		r.Conclusion += fmt.Sprintf(" The run stopped early (%s).", r.Audit.Stop)
+	}
 	r.Warnings = slices.Concat(r.Warnings, r.incompleteBlocks(), health.warnings(design.Conditions))
 	return nil
 }

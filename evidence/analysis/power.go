@@ -23,9 +23,10 @@ const (
 
 // PowerOptions describe a design's size and the truth to simulate.
 type PowerOptions struct {
-	// Cases is the number of independent cases, and Blocks the number of blocks over all of them.
-	// Blocks defaults to one for each case.
-	Cases, Blocks int
+	// Cases is the number of independent cases.
+	Cases int
+	// BlocksPerCase counts a case's repeats and factor levels. The default is 1.
+	BlocksPerCase int
 	// Effect is the true difference: in accuracy, or in rubric points for a judged design. It may be
 	// 0 only under the non-inferiority rule.
 	Effect float64
@@ -153,7 +154,7 @@ func (f *Forecast) accuracy(design evidence.Design, t *table, opts PowerOptions)
 		return simulation{}, errors.New("a spread applies only to a judged design; leave it out")
 	}
 	other = min(1, max(0, other))
-	blocks := max(1, math.Round(float64(opts.Blocks)/float64(opts.Cases)))
+	blocks := float64(max(1, opts.BlocksPerCase))
 	source := rand.NewPCG(opts.Seed, 1)
 	// A probit model in which difficulty is half the variance, scaled so that the means hold.
 	share := func(rate, difficulty float64) float64 {

@@ -1,7 +1,6 @@
 package analysis
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -22,7 +21,7 @@ func provenanceWarnings(p Provenance, audited audit.Result) []Warning {
 	var list []Warning
 	switch {
 	case p.ReplayOf != "":
-		list = append(list, warn("simulated", "SIMULATED: no model was called, so these are not new results."),
+		list = append(list, warn("simulated", "SIMULATED: this run serves recorded replies again, so they are not new results."),
 			warn("replay", "This is a replay of the replies recorded in run %s.", p.ReplayOf))
 	case p.Simulated && p.Kind == evidence.KindLive:
 		list = append(list, warn("simulated_model", "SIMULATED: the endpoint answered as %s, so these results are not a real model's.", evidence.SimulatedModel))
@@ -119,7 +118,7 @@ func eitherWay(contrasts []Contrast) string {
 	var ranges []string
 	for _, c := range contrasts {
 		if c.Possible != nil {
-			ranges = append(ranges, fmt.Sprintf("from %s to %s for %s", signed(c.Possible.Low), signed(c.Possible.High), cmp.Or(c.Condition, c.name())))
+			ranges = append(ranges, fmt.Sprintf("from %s to %s for %s", signed(c.Possible.Low), signed(c.Possible.High), c.name()))
 		}
 	}
 	if len(ranges) == 0 {

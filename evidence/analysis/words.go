@@ -1,6 +1,7 @@
 package analysis
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"strconv"
@@ -73,37 +74,31 @@ func intervalInWords(low, high, alpha float64) string {
 	return fmt.Sprintf("%.4g%% interval %s to %s", 100*(1-alpha), signed(low), signed(high))
 }
 
-func (c Contrast) name() string {
-	if c.Condition != "" {
-		return fmt.Sprintf("%s minus %s under %s", c.B, c.A, c.Condition)
-	}
-	return c.B + " minus " + c.A
-}
+// name tells a contrast from the others of its family.
+func (c Contrast) name() string { return cmp.Or(c.Condition, c.B+" minus "+c.A) }
 
-// inWords states a contrast that has enough cases.
-func (c Contrast) inWords(alpha float64) string {
-	pair := func(relation string) string {
-		if c.Condition != "" {
-			return fmt.Sprintf("%s %s %s under %s", c.B, relation, c.A, c.Condition)
-		}
-		return fmt.Sprintf("%s %s %s", c.B, relation, c.A)
-	}
+// inWords states a contrast that has enough cases, with its figures.
+func (c Contrast) inWords(alpha float64, adjusted bool) string {
 	p := pInWords(*c.HolmP)
-	if *c.HolmP != *c.P {
+	if adjusted {
 		p = "adjusted " + p
 	}
-	figures := fmt.Sprintf("(%s, %s, %s)", signed(*c.Difference), intervalInWords(*c.Low, *c.High, alpha), p)
+	other := c.A
+	if c.Condition != "" {
+		other += " under " + c.Condition
+	}
+	form := "%s is not shown to differ from %s"
 	switch {
 	case c.Conclusion == Higher:
-		return pair("scores higher than") + " " + figures
+		form = "%s scores higher than %s"
 	case c.Conclusion == Lower:
-		return pair("scores lower than") + " " + figures
+		form = "%s scores lower than %s"
 	case c.Conclusion == Borderline && *c.HolmP <= alpha:
-		return pair("against") + " is borderline: the test reaches the level, but the interval includes 0 " + figures
+		form = "%s against %s is borderline: the test reaches the level, but the interval includes 0"
 	case c.Conclusion == Borderline:
-		return pair("against") + " is borderline: the interval leaves out 0, but the test does not reach the level " + figures
+		form = "%s against %s is borderline: the interval leaves out 0, but the test does not reach the level"
 	}
-	return pair("is not shown to differ from") + " " + figures
+	return fmt.Sprintf(form, c.B, other) + fmt.Sprintf(" (%s, %s, %s)", signed(*c.Difference), intervalInWords(*c.Low, *c.High, alpha), p)
 }
 
 func concludeInWords(family []Contrast, cases int, alpha float64) string {
@@ -115,22 +110,38 @@ func concludeInWords(family []Contrast, cases int, alpha float64) string {
 	case cases < needed:
 		return fmt.Sprintf("Nothing can be concluded from %s: showing any difference takes at least %d.", counted(cases, "case"), needed)
 	}
-	// Findings come first, since a long family is cut short.
+	// A sentence has room for the figures of two contrasts. A larger family is named by conclusion.
+	brief := len(family) > 2
 	var clauses []string
-	for _, conclusion := range []Conclusion{Lower, Higher, Borderline, Inconclusive, TooFewCases} {
+	for _, kind := range []struct {
+		conclusion Conclusion
+		form       string
+	}{
+		{Lower, "the difference is below 0 for %s"},
+		{Higher, "the difference is above 0 for %s"},
+		{Borderline, "the test and the interval disagree for %s"},
+		{Inconclusive, "no difference is shown for %s"},
+		{TooFewCases, "there are too few scored cases for %s"},
+	} {
+		var named []string
 		for _, c := range family {
-			switch c.Conclusion {
-			case TooFewCases:
-				if conclusion == TooFewCases {
-					clauses = append(clauses, c.name()+" has too few scored cases")
-				}
-			case conclusion:
-				clauses = append(clauses, c.inWords(alpha))
+			switch {
+			case c.Conclusion != kind.conclusion:
+			case !brief && c.Conclusion != TooFewCases:
+				clauses = append(clauses, c.inWords(alpha, len(family) > 1))
+			case c.Conclusion == Lower || c.Conclusion == Higher:
+				named = append(named, fmt.Sprintf("%s (%s)", c.name(), signed(*c.Difference)))
+			default:
+				named = append(named, c.name())
 			}
 		}
+		if len(named) > 0 {
+			clauses = append(clauses, fmt.Sprintf(kind.form, listed(named)))
+		}
 	}
-	if more := len(clauses) - mostNamed; more > 0 {
-		clauses = append(clauses[:mostNamed], "the table has "+counted(more, "more contrast"))
+	runs := ""
+	if first := family[0]; brief && first.Condition != "" {
+		runs = fmt.Sprintf(", taking %s minus %s", first.B, first.A)
 	}
-	return fmt.Sprintf("Over %s, %s.", counted(cases, "case"), strings.Join(clauses, "; "))
+	return fmt.Sprintf("Over %s%s, %s.", counted(cases, "case"), runs, strings.Join(clauses, "; "))
 }

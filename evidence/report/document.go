@@ -15,7 +15,7 @@ import (
 // The most rows of a table or list in each format. JSON has them all.
 const (
 	textRows     = 20
-	markdownRows = 50
+	markdownRows = 100
 	htmlRows     = 500
 )
 

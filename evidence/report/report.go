@@ -11,6 +11,7 @@ import (
 	"io"
 	"slices"
 
+	"github.com/labspec/labspec/evidence"
 	"github.com/labspec/labspec/evidence/analysis"
 )
 
@@ -23,7 +24,7 @@ const (
 	Text Format = "text"
 	// Markdown suits a pull request.
 	Markdown Format = "markdown"
-	// JSON is an [analysis.Result] or an [analysis.Comparison].
+	// JSON is an [analysis.Result], [analysis.Comparison] or [analysis.Forecast].
 	JSON Format = "json"
 	// JSONL has a row for each attempt, with its exact text.
 	JSONL Format = "jsonl"
@@ -83,6 +84,29 @@ func Compare(w io.Writer, dirA, dirB string, format Format) error {
 		default:
 			comparisonDocument(comparison, textRows).writeText(w)
 		}
+		return nil
+	})
+}
+
+// Power writes the forecast of [analysis.Power], as Text or JSON.
+func Power(w io.Writer, design evidence.Design, opts analysis.PowerOptions, format Format) error {
+	if format != Text && format != JSON {
+		return fmt.Errorf("%q is not a format for a forecast; use text or json", format)
+	}
+	forecast, err := analysis.Power(design, opts)
+	if err != nil {
+		return err
+	}
+	return buffered(w, func(w io.Writer) error {
+		if format == JSON {
+			return writeJSON(w, forecast, indented)
+		}
+		d := &document{
+			Title:      fmt.Sprintf("%s: power, by simulation, for an effect of %g", forecast.Experiment, forecast.Effect),
+			Sections:   []section{{Heading: "Assumptions", List: forecast.Assumptions}},
+			Conclusion: forecast.Conclusion,
+		}
+		d.writeText(w)
 		return nil
 	})
 }

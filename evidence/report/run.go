@@ -12,6 +12,7 @@ import (
 	"github.com/labspec/labspec/evidence"
 	"github.com/labspec/labspec/evidence/analysis"
 	"github.com/labspec/labspec/evidence/audit"
+	"github.com/labspec/labspec/evidence/stats"
 )
 
 func indexOf(dir string) string { return filepath.Join(dir, "index.html") }
@@ -45,8 +46,14 @@ func runDocument(dir string, r *analysis.Result, mostRows int) *document {
 	d.add(usage(r.Audit))
 	d.add(section{Heading: "Planned contrasts", Table: contrastTable(r.Contrasts, r.Alpha),
 		Notes: []string{"Paired within blocks and averaged within cases. p is the sign-flip test's."}})
-	d.add(section{Heading: "Exploratory contrasts", Table: exploratoryTable(r.Exploratory, r.Alpha), Aside: true,
-		Notes: []string{"These were not planned and are not adjusted: they suggest questions and answer none."}})
+	exploratory := section{Heading: "Exploratory contrasts", Aside: true}
+	if len(r.Exploratory) > 0 && r.Cases < stats.FewestCases(r.Alpha) {
+		exploratory.Lead = []string{fmt.Sprintf("Too few cases to explore; --format json has all %d exploratory contrasts.", len(r.Exploratory))}
+	} else {
+		exploratory.Table = exploratoryTable(r.Exploratory, r.Alpha)
+		exploratory.Notes = []string{"An exploratory contrast was not planned and is not adjusted: it raises a question and answers none."}
+	}
+	d.add(exploratory)
 	return d
 }
 
@@ -56,7 +63,11 @@ func modelsOf(p analysis.Provenance) string {
 		list = append(list, subject)
 	}
 	for _, role := range slices.Sorted(maps.Keys(p.Models)) {
-		if role != evidence.RoleSubject {
+		switch {
+		case role == evidence.RoleSubject:
+		case p.Models[role] == p.Models[evidence.RoleSubject]:
+			list = append(list, "also the "+role)
+		default:
 			list = append(list, role+" "+p.Models[role])
 		}
 	}

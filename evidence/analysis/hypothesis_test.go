@@ -1,0 +1,46 @@
+package analysis_test
+
+import (
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"github.com/labspec/labspec/evidence/analysis"
+	"github.com/labspec/labspec/fakes"
+)
+
+var _ = Describe("a hypothesis", func() {
+	allRight := func(cases int) *analysis.Result {
+		return analysed(run(quiz(cases, oneSize, "a", "b"), fakes.Always("yes")))
+	}
+
+	It("is given a number of cases that does settle it, where one fewer does not", func() {
+		answer, err := allRight(3).Exceeds("a", "b", -0.2)
+		Expect(answer, err).To(And(HaveField("Shown", false), HaveField("Refuted", false)))
+		Expect(allRight(answer.CasesNeeded).Exceeds("a", "b", -0.2)).To(HaveField("Shown", true))
+		Expect(allRight(answer.CasesNeeded-1).Exceeds("a", "b", -0.2)).To(HaveField("Shown", false))
+	})
+
+	It("is given no number when the estimate sits on the bound", func() {
+		Expect(allRight(6).Exceeds("a", "b", 0)).To(And(HaveField("CasesNeeded", 0), HaveField("Reason", ContainSubstring("would not settle"))))
+	})
+
+	It("pays for the planned family, in either direction", func() {
+		result := analysed(run(quiz(6, oneSize, "a", "b", "c"), rightWhen(under("b"))))
+		Expect(result.Exceeds("a", "b", 0)).To(HaveField("CasesNeeded", 7))
+		Expect(result.Exceeds("b", "a", 0)).To(And(HaveField("CasesNeeded", 7), HaveField("Reason", ContainSubstring("refute"))))
+	})
+
+	It("about accuracy follows the Wilson interval", func() {
+		result := allRight(6)
+		Expect(result.Reaches("a", 0.5)).To(HaveField("Shown", true))
+		Expect(result.Reaches("a", 0.9)).To(HaveField("CasesNeeded", 35))
+	})
+
+	It("is an error when it does not fit the design", func() {
+		result := allRight(1)
+		Expect(result.Exceeds("a", "z", 0)).Error().To(MatchError(ContainSubstring(`no condition "z"`)))
+		Expect(result.Exceeds("a", "a", 0)).Error().To(MatchError(ContainSubstring("both sides")))
+		Expect(result.Exceeds("a", "b", -5)).Error().To(MatchError(ContainSubstring("outside the scale")))
+		Expect(result.Reaches("a", 90)).Error().To(MatchError(ContainSubstring("such as 0.9")))
+	})
+})

@@ -1,0 +1,202 @@
+package analysis_test
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"github.com/labspec/labspec/evidence"
+	"github.com/labspec/labspec/evidence/analysis"
+	"github.com/labspec/labspec/fakes"
+	"github.com/labspec/labspec/harness"
+)
+
+// A trial is a judged run in which each output states the score that the judge then gives it.
+type trial struct {
+	evidence.Judging
+	old, new []float64
+	repeats  int
+	oneOrder bool
+	// bias is added to the output shown first.
+	bias float64
+	// replies overrides the reply to a job, named as in "s0 new".
+	replies map[string]harness.Reply
+}
+
+func (t trial) experiment() harness.Experiment {
+	judging := t.Judging
+	judging.Baseline, judging.Candidate = "old", "new"
+	if judging.Rule == "" {
+		judging.Rule = evidence.RuleScreen
+	}
+	if judging.Rubric.Max == 0 {
+		judging.Rubric.Max = 3
+	}
+	judging.Rubric.Dimensions = []evidence.Dimension{{ID: "d1", Asks: "?"}, {ID: "d2", Asks: "?"}}
+	design := harness.Design{Experiment: "trial", Conditions: []string{"old", "new"}, Analysis: harness.Analysis{Judging: &judging}}
+	return harness.Experiment{Design: design, Blocks: func(yield func(harness.Block, error) bool) {
+		for n := range len(t.old) * max(1, t.repeats) {
+			i := n % len(t.old)
+			id := fmt.Sprint("s", i)
+			output := func(variant string, score float64) harness.Job {
+				return harness.Job{Condition: variant, Score: harness.Scoring{Kind: evidence.ScoreOutput}, Checks: &evidence.OutputChecks{},
+					Messages: []harness.Message{{Role: "system", Content: id + " " + variant}, {Role: "user", Content: fmt.Sprint("score=", score)}}}
+			}
+			judge := func(x, y string) harness.Job {
+				return harness.Job{Name: "judge-" + x, Role: evidence.RoleJudge, Score: harness.Scoring{Kind: evidence.ScoreRubric},
+					Messages: []harness.Message{{Role: "system", Content: id + " judge-" + x}, {Role: "user", Parts: []harness.Part{{Output: x, Label: "X"}, {Output: y, Label: "Y"}}}}}
+			}
+			jobs := []harness.Job{output("new", t.new[i]), output("old", t.old[i]), judge("old", "new"), judge("new", "old")}
+			if t.oneOrder {
+				jobs = slices.Delete(jobs, 2+i%2, 3+i%2)
+			}
+			if !yield(harness.Block{ID: fmt.Sprint("b", n), Case: harness.Case{ID: id}, Jobs: jobs}, nil) {
+				return
+			}
+		}
+	}}
+}
+
+var statedScore = regexp.MustCompile(`score=(\S+)`)
+
+func (t trial) run() string {
+	GinkgoHelper()
+	return run(t.experiment(), responder(func(request harness.Request) harness.Reply {
+		if reply, scripted := t.replies[request.Messages[0].Content]; scripted {
+			return reply
+		}
+		if request.Role != evidence.RoleJudge {
+			return fakes.Say(request.Messages[1].Content)
+		}
+		stated := statedScore.FindAllStringSubmatch(request.Messages[1].Content, 2)
+		x, _ := strconv.ParseFloat(stated[0][1], 64)
+		return fakes.Say(fmt.Sprintf(`{"X": {"d1": %[1]v, "d2": %[1]v}, "Y": {"d1": %[2]s, "d2": %[2]s}}`, x+t.bias, stated[1][1]))
+	}))
+}
+
+func (t trial) result() *analysis.Result { GinkgoHelper(); return analysed(t.run()) }
+
+func all(score float64, n int) []float64 { return slices.Repeat([]float64{score}, n) }
+
+var _ = Describe("a judged run", func() {
+	passing := trial{old: []float64{2.5, 2.375, 2.25, 2.125}, new: []float64{2.75, 2.5, 2.375, 2.5}}
+
+	It("is unblinded and adopted under the screen rule, beside a warning that this is no test", func() {
+		result := passing.result()
+		Expect(result.Judged).To(And(
+			HaveField("Verdict", analysis.Adopt), HaveField("Wins", 4), HaveField("SignP", near(0.125)), HaveField("ScreenChance", near(0.0625)),
+			HaveField("Means.Baseline", near(2.3125)), HaveField("Means.Candidate", near(2.53125)), HaveField("Ratio", near(2.3125/2.53125)),
+			HaveField("OrderAgreement", near(1)), HaveField("OrderBias", near(0)), HaveField("OutputLengths.Baseline", near(10.25)),
+			HaveField("Dimensions", HaveEach(HaveField("Candidate", near(2.53125)))),
+		))
+		Expect(result.Contrasts).To(ConsistOf(And(HaveField("Difference", near(0.21875)), HaveField("Conclusion", analysis.TooFewCases))))
+		Expect(result.Warnings).To(And(warnOf("few_cases", "heuristic"), Not(warnOf("order_bias")), Not(warnOf("outliers"))))
+	})
+
+	It("flags an outlying score and keeps it in the mean", func() {
+		result := trial{old: []float64{0.625, 2.625, 2.625, 2.25}, new: []float64{2.875, 2.75, 2.625, 2.875}}.result()
+		Expect(result.Judged).To(And(HaveField("Verdict", analysis.InsufficientEvidence), HaveField("Ties", 1), HaveField("Means.Baseline", near(2.03125))))
+		Expect(result.Scenarios[0].Outliers).To(ConsistOf("old"))
+		Expect(result.Warnings).To(warnOf("outliers", "old in s0"))
+	})
+
+	superiority := evidence.Judging{Rule: evidence.RuleSuperiority}
+	within := func(margin float64) evidence.Judging {
+		return evidence.Judging{Rule: evidence.RuleNonInferiority, Margin: margin}
+	}
+	tenth, fifth := 0.1, 0.2
+	DescribeTable("gets its verdict", func(t trial, verdict analysis.Verdict, words string) {
+		Expect(t.result()).To(And(HaveField("Verdict", verdict), HaveField("Conclusion", MatchRegexp(words))))
+	},
+		Entry("reject in the mirror case", trial{old: passing.new, new: passing.old}, analysis.Reject, "loses 4"),
+		Entry("none from two scenarios", trial{old: all(2, 2), new: all(2.1, 2)}, analysis.InsufficientEvidence, "at least 3"),
+		Entry("adopt at 4 wins of 5", trial{old: all(2, 5), new: append(all(2.1, 4), 2)}, analysis.Adopt, "19%"),
+		Entry("none at 4 wins of 6", trial{old: all(2, 6), new: append(all(2.1, 4), 2, 2)}, analysis.InsufficientEvidence, "needs 5 wins"),
+		Entry("none when one loss outweighs the wins", trial{old: all(2, 5), new: append(all(2.1, 4), 1.5)}, analysis.InsufficientEvidence, "higher mean"),
+		Entry("none when a win is only rounding", trial{old: all(0.3, 3), new: []float64{0.31, 0.31, tenth + fifth}}, analysis.InsufficientEvidence, "ties 1"),
+		Entry("adopt at a ratio of exactly 90%", trial{old: all(0.99, 3), new: all(1.1, 3)}, analysis.Adopt, "wins 3"),
+		Entry("none when the 90% screen alone fails", trial{old: []float64{2, 1, 2}, new: all(2.5, 3)}, analysis.InsufficientEvidence, "Only the 90% screen.*gap is in s1.*superiority"),
+		Entry("none when every score is 0", trial{old: all(0, 3), new: all(0, 3)}, analysis.InsufficientEvidence, "ties 3"),
+		Entry("adopt by the exact test", trial{Judging: superiority, old: all(2, 6), new: all(2.1, 6)}, analysis.Adopt, "p = 0.031.*interval includes 0"),
+		Entry("reject by the exact test", trial{Judging: superiority, old: all(3, 6), new: all(0, 6)}, analysis.Reject, "level.$"),
+		Entry("none when the test falls short", trial{Judging: superiority, old: all(2, 6), new: append(all(3, 5), 1)}, analysis.InsufficientEvidence, "does not reach"),
+		Entry("adopt above the margin", trial{Judging: within(1.5), old: all(2, 6), new: all(2, 6)}, analysis.Adopt, "no worse"),
+		Entry("none from six ties and a narrow margin", trial{Judging: within(0.2), old: all(2, 6), new: all(2, 6)}, analysis.InsufficientEvidence, "does not rule out"),
+		Entry("reject below the margin", trial{Judging: within(0.2), old: all(3, 6), new: all(0, 6)}, analysis.Reject, "worse by more"),
+		Entry("none from five scenarios, whatever the margin", trial{Judging: within(2.9), old: all(2, 5), new: all(2, 5)}, analysis.InsufficientEvidence, "at least 6"),
+	)
+
+	It("takes the ratio of raw means, unless the scale starts below 0", func() {
+		on := func(least, most float64) evidence.Judging {
+			return evidence.Judging{Rubric: evidence.Rubric{Min: least, Max: most}}
+		}
+		Expect(trial{Judging: on(1, 10), old: all(4, 1), new: all(5, 1)}.result().Ratio).To(near(0.8))
+		Expect(trial{Judging: on(-2, 2), old: all(-1, 1), new: all(0, 1)}.result().Ratio).To(near(0.5))
+		Expect(trial{Judging: on(1, 10), old: all(1, 1), new: all(1, 1)}.result().Warnings).To(warnOf("floor"))
+		Expect(trial{Judging: on(1, 10), old: all(10, 1), new: all(9.9, 1)}.result().Warnings).To(warnOf("ceiling"))
+	})
+
+	DescribeTable("excludes a scenario, says why, and gives no verdict unless the protocol allows it", func(job string, reply harness.Reply, reason string) {
+		t := passing
+		t.replies = map[string]harness.Reply{job: reply}
+		result := t.result()
+		Expect(result.Excluded).To(ConsistOf(And(HaveField("Scenario", "s3"), HaveField("Reasons", ContainElement(ContainSubstring(reason))))))
+		Expect(result.Judged).To(And(HaveField("Verdict", analysis.InsufficientEvidence), HaveField("Means.Baseline", near(2.375))))
+		t.MaxExcluded = 1
+		Expect(t.result().Verdict).To(Equal(analysis.Adopt))
+	},
+		Entry("for a failed check", "s3 old", fakes.Say("fine\nbad \uFFFD"), "the output of old failed the check invalid_text at line 2, column 5"),
+		Entry("for a refusal", "s3 judge-new", fakes.Say(`{"refuse": "garbled"}`), `refused: "garbled"`),
+		Entry("for a reply without ratings", "s3 judge-old", fakes.Say("X is better"), "does not rate both"),
+		Entry("for a failure", "s3 new", fakes.Status(500), "new failed with http_error 500"),
+	)
+
+	It("excludes scenarios that were never started, or whose repeats were not", func() {
+		t := passing
+		t.repeats, t.replies = 2, map[string]harness.Reply{"s1 new": fakes.Status(429)}
+		result := t.result()
+		Expect(result.Excluded).To(HaveLen(4))
+		Expect(result.Excluded[0].Reasons).To(ConsistOf(ContainSubstring("1 of its 2 blocks")))
+		Expect(result.Excluded[3].Reasons).To(ConsistOf(ContainSubstring("before it was started")))
+		Expect(result.Judged).To(And(HaveField("Means.Baseline", BeNil()), HaveField("Ratio", BeNil()), HaveField("OrderAgreement", BeNil())))
+	})
+
+	It("counts a scenario once however often it is repeated", func() {
+		t := passing
+		t.repeats = 2
+		Expect(t.result().Judged).To(And(HaveField("Wins", 4), HaveField("OrdersCompared", 8), HaveField("Means.Baseline", near(2.3125))))
+	})
+
+	It("shows a judge that favours the first output as order bias, and not as a winner", func() {
+		result := trial{old: all(2, 4), new: all(2, 4), bias: 0.5}.result()
+		Expect(result.Judged).To(And(HaveField("Ties", 4), HaveField("OrderAgreement", near(0)), HaveField("OrderBias", near(0.5))))
+		Expect(result.Warnings).To(warnOf("order_bias", "0 of 4"))
+	})
+
+	It("has no order agreement when each pair is judged once", func() {
+		result := trial{old: all(2, 6), new: all(2, 6), bias: 0.5, oneOrder: true}.result()
+		Expect(result.OrderAgreement).To(BeNil())
+		Expect(result.Warnings).To(warnOf("order_bias", "one order only"))
+	})
+
+	It("settles no hypothesis while too many scenarios are excluded", func() {
+		t := trial{old: all(0, 8), new: all(3, 8), replies: map[string]harness.Reply{"s0 old": fakes.Say("")}}
+		Expect(t.result().Exceeds("old", "new", 0)).To(And(HaveField("Shown", false), HaveField("Reason", ContainSubstring("1 excluded scenario"))))
+		t.MaxExcluded = 1
+		Expect(t.result().Exceeds("old", "new", 0)).To(HaveField("Shown", true))
+	})
+
+	It("can be compared with another, in rubric points", func() {
+		refusing := passing
+		refusing.replies = map[string]harness.Reply{"s0 judge-new": fakes.Say(`{"refuse": "no"}`)}
+		kinder := passing
+		kinder.bias = 0.25
+		comparison, err := analysis.Compare(refusing.run(), kinder.run())
+		Expect(err).NotTo(HaveOccurred())
+		Expect(comparison.Contrasts).To(HaveEach(And(HaveField("Cases", 3), HaveField("Difference", near(0.125)))))
+	})
+})
