@@ -62,7 +62,11 @@ var _ = Describe("a sample reply, served on loopback", func() {
 			Expect(reply.Usage.Input).To(Equal(c.Expect.Input))
 			Expect(reply.Usage.Output).To(Equal(c.Expect.Output))
 			Expect(reply.RetryAfterMS).To(Equal(c.Expect.RetryAfterMS))
-			Expect(reply.Error == "").To(Equal(reply.Class == evidence.ClassResponse))
+			if reply.Class == evidence.ClassResponse {
+				Expect(reply.Error).To(BeEmpty())
+			} else {
+				Expect(reply.Error).NotTo(BeEmpty())
+			}
 			Expect(reply.BodySHA256).To(Equal(fmt.Sprintf("%x", sha256.Sum256([]byte(c.Body)))))
 			Expect(reply.BodyBytes).To(BeEquivalentTo(len(c.Body)))
 			for _, marker := range c.Expect.MustNotStore {
