@@ -53,7 +53,7 @@ var (
 	varModel      = variable{"MODEL", "model", "Model"}
 	varCommand    = variable{"COMMAND", "command", "Command"}
 	varTokenField = variable{"TOKEN_FIELD", "token-field", "TokenField"}
-	varKeyHeader  = variable{suffix: "KEY_HEADER", field: "KeyHeader"}
+	varKeyHeader  = variable{"KEY_HEADER", "key-header", "KeyHeader"}
 	varKey        = variable{suffix: "API_KEY"}
 )
 
