@@ -53,7 +53,11 @@ type Config struct {
 // maxRepeats is far above real use, and keeps a typo from planning for hours.
 const maxRepeats = 10_000
 
-func (c Config) rule() evidence.Rule { return cmp.Or(c.Rule, evidence.RuleScreen) }
+// rule also reads Screen and non_inferiority, which can mean nothing else.
+func (c Config) rule() evidence.Rule {
+	typed := strings.NewReplacer("_", "-", " ", "-").Replace(fold(string(c.Rule)))
+	return cmp.Or(evidence.Rule(typed), evidence.RuleScreen)
+}
 
 func (c Config) validate() error {
 	switch {

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/labspec/labspec/harness/input"
 )
 
@@ -94,20 +96,21 @@ func (r *reader) scenarios(folder string) ([]scenario, error) {
 	if err != nil {
 		return nil, err
 	}
+	slices.SortFunc(files, func(a, b string) int { return strings.Compare(composed(a), composed(b)) })
 	var scenarios []scenario
 	var truths []string
-	// named finds scenarios by file name, with or without its extension, in lower case.
+	// named finds scenarios by file name, with or without its extension.
 	named := map[string][]int{}
 	for _, file := range files {
 		if truthFile.MatchString(file) {
 			truths = append(truths, file)
 			continue
 		}
-		s := scenario{id: stem(file), file: folder + "/" + file}
+		s := scenario{id: stem(composed(file)), file: folder + "/" + file}
 		if s.text, err = r.text(s.file, "write the scenario in it, or remove it"); err != nil {
 			return nil, err
 		}
-		for _, key := range slices.Compact([]string{strings.ToLower(file), strings.ToLower(s.id)}) {
+		for _, key := range slices.Compact([]string{nameKey(file), nameKey(s.id)}) {
 			named[key] = append(named[key], len(scenarios))
 		}
 		scenarios = append(scenarios, s)
@@ -116,16 +119,16 @@ func (r *reader) scenarios(folder string) ([]scenario, error) {
 		return nil, fmt.Errorf("%s holds no scenario; put a file in it for each (folders inside it are not read)", r.dir.Resolve(folder))
 	}
 	for i, s := range scenarios {
-		if m := misnamedTruth.FindStringSubmatch(path.Base(s.file)); m != nil && named[strings.ToLower(m[1])] != nil {
+		if m := misnamedTruth.FindStringSubmatch(path.Base(s.file)); m != nil && named[nameKey(m[1])] != nil {
 			return nil, fmt.Errorf("%s looks like a ground truth, but would be sent as a scenario; rename it %s.truth.md", r.dir.Resolve(s.file), m[1])
 		}
-		if len(named[strings.ToLower(s.id)]) > 1 {
-			scenarios[i].id = path.Base(s.file)
+		if len(named[nameKey(s.id)]) > 1 {
+			scenarios[i].id = composed(path.Base(s.file))
 		}
 	}
 	for _, file := range truths {
 		owner := truthFile.FindStringSubmatch(file)[1]
-		if err := r.attachTruth(folder+"/"+file, owner, scenarios, named[strings.ToLower(owner)]); err != nil {
+		if err := r.attachTruth(folder+"/"+file, owner, scenarios, named[nameKey(owner)]); err != nil {
 			return nil, err
 		}
 	}
@@ -165,5 +168,10 @@ func (r *reader) checkDistinct(c *comparison) error {
 }
 
 func slashed(file string) string { return path.Clean(strings.ReplaceAll(file, `\`, "/")) }
+
+// composed undoes the splitting of accents from letters that some file systems do to names.
+func composed(file string) string { return norm.NFC.String(file) }
+
+func nameKey(file string) string { return strings.ToLower(composed(file)) }
 
 func stem(file string) string { return strings.TrimSuffix(file, path.Ext(file)) }
