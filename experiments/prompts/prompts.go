@@ -136,14 +136,11 @@ func build(config Config, origin harness.Origin) harness.Experiment {
 	}
 	for i, c := range s.conditions {
 		exp.Design.Conditions = append(exp.Design.Conditions, c.name)
-		for _, m := range c.messages {
-			exp.Design.Templates = append(exp.Design.Templates, harness.Template{Name: c.name + " " + m.name, Text: m.text})
-		}
 		if i > 0 && len(config.Contrasts) == 0 {
 			exp.Design.Analysis.Contrasts = append(exp.Design.Analysis.Contrasts, harness.Contrast{A: s.conditions[0].name, B: c.name})
 		}
 	}
-	exp.Blocks = s.blocks
+	exp.Design.Templates, exp.Blocks = s.templates(), s.blocks
 	exp.Invariants = append(s.invariants(), config.Invariants...)
 	if s.score.Func != nil {
 		exp.Scorers = map[string]harness.Scorer{s.score.Name: s.score.Func}

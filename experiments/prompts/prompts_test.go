@@ -82,6 +82,9 @@ conditions:
 			Score:    harness.Scoring{Kind: evidence.ScoreExact, Expected: "007"},
 		}))
 		Expect(exp.Design.Experiment).To(Equal("sums"))
+		Expect(exp.Design.Templates).To(ContainElements(
+			harness.Template{Name: "b settings", Text: "role: large\ntemperature: 0.7\nmax_tokens: 9"},
+			harness.Template{Name: "settings", Text: "score: exact\nfactors: id"}))
 		Expect(exp.Design.Analysis).To(Equal(harness.Analysis{Alpha: 0.01, Contrasts: []harness.Contrast{{A: "a", B: "b"}, {A: "a", B: "c"}}}))
 	})
 
