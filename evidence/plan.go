@@ -92,7 +92,7 @@ type OutputChecks struct {
 	Names []string `json:"names,omitempty"`
 }
 
-// Scoring describes how a response is scored. docs/evidence.md defines each kind.
+// Scoring describes how a response is scored. docs/scoring.md defines each kind.
 type Scoring struct {
 	Kind     ScoreKind `json:"kind"`
 	Expected string    `json:"expected,omitempty"`

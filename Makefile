@@ -1,0 +1,74 @@
+# Which live suite to run: position, blindab or prompts.
+EXPERIMENT ?= position
+
+LABSPEC := .build/labspec
+DEMO    := .build/demo
+LINT    := go tool -modfile=tools/lint/go.mod golangci-lint run
+VERSION  = $(shell git describe --tags --always --dirty 2>/dev/null)
+
+.PHONY: demo test live live-local freeze lint api fuzz bench bench-peers dist $(LABSPEC)
+
+demo: $(LABSPEC)
+	@rm -rf $(DEMO)
+	$(LABSPEC) run position --fake --out $(DEMO)/position
+	$(LABSPEC) run position --fake --weakness middle --config experiments/position/hard/labspec.yaml --out $(DEMO)/position-hard
+	$(LABSPEC) run blindab --fake --out $(DEMO)/blindab
+	$(LABSPEC) run prompts --fake --out $(DEMO)/prompts
+	$(LABSPEC) drift --fake --out $(DEMO)/drift
+	@for run in position position-hard blindab prompts; do \
+		$(LABSPEC) report $(DEMO)/$$run --format html >$(DEMO)/$$run.html && \
+		$(LABSPEC) report $(DEMO)/$$run --format markdown >$(DEMO)/$$run.md || exit 1; \
+	done
+	@echo
+	@for run in position position-hard blindab prompts drift; do \
+		$(LABSPEC) audit $(DEMO)/$$run >$(DEMO)/$$run.audit.txt 2>&1 || { cat $(DEMO)/$$run.audit.txt; exit 1; }; \
+		grep '^OK' $(DEMO)/$$run.audit.txt; \
+	done
+	@printf '\nAll of these results are simulated. The reports, with Markdown beside each run:\n'
+	@ls $(DEMO)/*.html $(DEMO)/drift/index.html
+
+test:
+	go test ./...
+
+live:
+	go test -tags live -timeout 0 -v ./experiments/$(EXPERIMENT) -ginkgo.v -ginkgo.timeout=0 -ginkgo.label-filter=live
+
+live-local:
+	tools/local-model/serve $(MAKE) live
+
+freeze:
+	LABSPEC_FREEZE=1 go test ./experiments/...
+
+lint:
+	@test -z "$$(gofmt -l harness fakes experiments evidence tools | tee /dev/stderr)"
+	go vet ./...
+	go vet -tags live ./...
+	$(LINT) ./...
+	$(LINT) --build-tags live ./...
+
+# Records additions to the exported API. It refuses to record a removal.
+api:
+	go run ./tools/api -add
+
+fuzz:
+	@grep -r --include='*_test.go' -o '^func Fuzz[A-Za-z]*' . | sed 's|/[^/]*:func | |' | while read -r package target; do \
+		go test $$package -run '^$$' -fuzz "^$$target$$" -fuzztime $(or $(FUZZTIME),30s) || exit 1; \
+	done
+
+bench: $(LABSPEC)
+	go run ./tools/bench -labspec $(LABSPEC)
+	go run ./tools/bench/drift -labspec $(LABSPEC)
+
+bench-peers: $(LABSPEC)
+	tools/bench/peers $(LABSPEC)
+
+dist:
+	@for target in linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64; do \
+		export CGO_ENABLED=0 GOOS=$${target%/*} GOARCH=$${target#*/}; \
+		out=dist/labspec-$$GOOS-$$GOARCH$$(go env GOEXE); \
+		go build -trimpath -ldflags '-s -w -X main.release=$(VERSION)' -o $$out ./tools/labspec || exit 1; \
+		echo $$out; \
+	done
+
+$(LABSPEC):
+	go build -o $@ ./tools/labspec

@@ -1,0 +1,78 @@
+"""Downloads a Llama-architecture model from Hugging Face and writes it as GGUF for llama.cpp.
+
+usage: convert.py MODEL OUT.gguf
+
+llama.cpp's own converter needs PyTorch and its source tree. This one handles only what SmolLM2 is:
+one file of bfloat16 weights and a byte-level BPE tokenizer.
+"""
+
+import json
+import os
+import sys
+
+import gguf
+import numpy as np
+from huggingface_hub import hf_hub_download
+from safetensors import deserialize
+
+
+def read(model, name):
+    with open(hf_hub_download(model, name), "rb") as file:
+        return file.read()
+
+
+def add_tokenizer(writer, model, config):
+    tokenizer = json.loads(read(model, "tokenizer.json"))
+    vocabulary = tokenizer["model"]["vocab"]
+    special = {token["content"] for token in tokenizer["added_tokens"] if token["special"]}
+    tokens = sorted(vocabulary, key=vocabulary.get)
+    writer.add_tokenizer_model("gpt2")
+    writer.add_tokenizer_pre("smollm")
+    writer.add_token_list(tokens)
+    writer.add_token_types([gguf.TokenType.CONTROL if t in special else gguf.TokenType.NORMAL for t in tokens])
+    writer.add_token_merges([m if isinstance(m, str) else " ".join(m) for m in tokenizer["model"]["merges"]])
+    writer.add_bos_token_id(config["bos_token_id"])
+    writer.add_eos_token_id(config["eos_token_id"])
+    writer.add_add_bos_token(False)
+    writer.add_chat_template(json.loads(read(model, "tokenizer_config.json"))["chat_template"])
+
+
+def add_weights(writer, model, config):
+    names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
+    heads = {"q_proj": config["num_attention_heads"], "k_proj": config["num_key_value_heads"]}
+    for name, tensor in sorted(deserialize(read(model, "model.safetensors"))):
+        if tensor["dtype"] != "BF16":
+            sys.exit(f"{name} is {tensor['dtype']}, and only BF16 is handled")
+        # A bfloat16 is the upper half of a float32.
+        weights = (np.frombuffer(tensor["data"], "<u2").astype("<u4") << 16).view("<f4").reshape(tensor["shape"])
+        if n := heads.get(name.split(".")[-2]):
+            # Rotary embeddings pair a head's two halves in Transformers, and its neighbours in llama.cpp.
+            weights = weights.reshape(n, 2, -1, weights.shape[1]).transpose(0, 2, 1, 3).reshape(weights.shape)
+        writer.add_tensor(names.get_name(name, try_suffixes=(".weight",)), weights.astype("<f2") if weights.ndim == 2 else weights)
+
+
+def main(model, out):
+    config = json.loads(read(model, "config.json"))
+    if config["model_type"] != "llama":
+        sys.exit(f"{model} is a {config['model_type']} model, and only llama is handled")
+    writer = gguf.GGUFWriter(out + ".part", "llama")
+    writer.add_name(model)
+    writer.add_block_count(config["num_hidden_layers"])
+    writer.add_context_length(config["max_position_embeddings"])
+    writer.add_embedding_length(config["hidden_size"])
+    writer.add_feed_forward_length(config["intermediate_size"])
+    writer.add_head_count(config["num_attention_heads"])
+    writer.add_head_count_kv(config["num_key_value_heads"])
+    writer.add_layer_norm_rms_eps(config["rms_norm_eps"])
+    writer.add_rope_freq_base(config["rope_theta"])
+    add_tokenizer(writer, model, config)
+    add_weights(writer, model, config)
+    writer.write_header_to_file()
+    writer.write_kv_data_to_file()
+    writer.write_tensors_to_file()
+    writer.close()
+    os.replace(out + ".part", out)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
