@@ -1,0 +1,126 @@
+package spec
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/onsi/gomega/types"
+
+	"github.com/labspec/labspec/evidence/analysis"
+)
+
+// ShowNoWorse succeeds if the run in a folder shows that candidate scores no more than margin below
+// baseline: the interval of their difference lies above -margin. The margin is a share of right
+// answers, or rubric points in a judged run.
+//
+//	Expect(dir).To(spec.ShowNoWorse("candidate", "baseline", 0.05))
+//
+// It fails as "worse" when the interval lies below the margin. When the run cannot tell, it fails
+// as "too few cases" and gives the number needed. Like the other hypothesis matchers, it then fails
+// under NotTo as well: a lack of evidence proves neither side.
+func ShowNoWorse(candidate, baseline string, margin float64) types.GomegaMatcher {
+	return &claimMatcher{
+		claim:   fmt.Sprintf("%s is no worse than %g below %s", candidate, margin, baseline),
+		refuted: "it is worse",
+		ask: func(result *analysis.Result) (analysis.Answer, error) {
+			if !(margin > 0) {
+				return analysis.Answer{}, fmt.Errorf("the margin is %g; give the loss that you can accept as a number above 0, or use ShowBetter", margin)
+			}
+			return result.Exceeds(baseline, candidate, -margin)
+		},
+	}
+}
+
+// ShowBetter succeeds if the run in a folder shows that candidate scores higher than baseline, as
+// its report would conclude. It fails as [ShowNoWorse] does.
+func ShowBetter(candidate, baseline string) types.GomegaMatcher {
+	return &claimMatcher{
+		claim:   fmt.Sprintf("%s is better than %s", candidate, baseline),
+		refuted: "it is worse",
+		ask: func(result *analysis.Result) (analysis.Answer, error) {
+			return result.Exceeds(baseline, candidate, 0)
+		},
+	}
+}
+
+// ShowAccuracyAbove succeeds if the interval of a condition's accuracy, in the run in a folder, lies
+// above rate. It fails as [ShowNoWorse] does.
+func ShowAccuracyAbove(condition string, rate float64) types.GomegaMatcher {
+	return &claimMatcher{
+		claim:   fmt.Sprintf("accuracy under %s is above %g", condition, rate),
+		refuted: "it is worse",
+		ask:     func(result *analysis.Result) (analysis.Answer, error) { return result.Reaches(condition, rate) },
+	}
+}
+
+// HaveVerdict succeeds if the judged run in a folder has this verdict under its frozen rule. A run
+// with insufficient evidence neither has nor lacks the other two: it fails under To and NotTo.
+func HaveVerdict(want analysis.Verdict) types.GomegaMatcher {
+	return &claimMatcher{
+		claim:   fmt.Sprintf("the verdict is %s", want),
+		refuted: "it is not",
+		ask: func(result *analysis.Result) (analysis.Answer, error) {
+			switch {
+			case want != analysis.Adopt && want != analysis.Reject && want != analysis.InsufficientEvidence:
+				return analysis.Answer{}, fmt.Errorf("%q is not a verdict; use adopt, reject or insufficient_evidence", want)
+			case result.Judged == nil:
+				return analysis.Answer{}, errors.New("the folder holds no judged run, so it has no verdict; use ShowBetter or ShowNoWorse")
+			}
+			return analysis.Answer{
+				Shown:   result.Verdict == want,
+				Refuted: result.Verdict != want && result.Verdict != analysis.InsufficientEvidence,
+				Reason:  result.Conclusion,
+			}, nil
+		},
+	}
+}
+
+// A claimMatcher has three outcomes where Gomega has two. It returns the third as an error, which
+// no negation turns into a pass.
+type claimMatcher struct {
+	claim, refuted string
+	ask            func(*analysis.Result) (analysis.Answer, error)
+
+	// details are those of the last match.
+	details string
+}
+
+func (m *claimMatcher) Match(actual any) (bool, error) {
+	dir, ok := actual.(string)
+	if !ok {
+		return false, fmt.Errorf("to show that %s, give the folder of a run as a string, not %T", m.claim, actual)
+	}
+	result, err := analysis.Folder(dir)
+	if err != nil {
+		return false, err
+	}
+	answer, err := m.ask(result)
+	if err != nil {
+		return false, fmt.Errorf("cannot ask whether %s: %w", m.claim, err)
+	}
+	m.details = "  " + withEscapes(answer.Reason)
+	for _, warning := range result.Warnings {
+		m.details += "\n  warning " + withEscapes(warning.Code+": "+warning.Message)
+	}
+	m.details += "\nFor the full report, run: labspec report " + dir
+	if !answer.Shown && !answer.Refuted {
+		return false, fmt.Errorf("the run cannot tell whether %s:\n%s", m.claim, m.details)
+	}
+	return answer.Shown, nil
+}
+
+func (m *claimMatcher) FailureMessage(any) string {
+	return fmt.Sprintf("Expected the run to show that %s, but %s:\n%s", m.claim, m.refuted, m.details)
+}
+
+func (m *claimMatcher) NegatedFailureMessage(any) string {
+	return fmt.Sprintf("Expected the run to refute that %s, but it shows that:\n%s", m.claim, m.details)
+}
+
+// withEscapes spells out what a terminal would act on, since a warning can quote a model.
+func withEscapes(text string) string {
+	quoted := strconv.QuoteToGraphic(text)
+	return strings.ReplaceAll(quoted[1:len(quoted)-1], `\"`, `"`)
+}
