@@ -1,0 +1,78 @@
+package report_test
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"github.com/labspec/labspec/evidence"
+	"github.com/labspec/labspec/evidence/report"
+	"github.com/labspec/labspec/fakes"
+	"github.com/labspec/labspec/harness"
+)
+
+func TestReport(t *testing.T) {
+	RegisterFailHandler(Fail)
+	RunSpecs(t, "report")
+}
+
+// quiz has a block for each id, which asks under the conditions a and b and expects "yes".
+func quiz(material string, ids ...string) harness.Experiment {
+	return harness.Experiment{
+		Design: harness.Design{
+			Experiment: "quiz", Conditions: []string{"a", "b"}, Protocol: harness.Protocol{MaxFailures: 100},
+			Analysis: harness.Analysis{Contrasts: []harness.Contrast{{A: "a", B: "b"}}},
+		},
+		Blocks: func(yield func(harness.Block, error) bool) {
+			for i, id := range ids {
+				block := harness.Block{ID: id, Case: harness.Case{ID: id}, Factors: []harness.Factor{{Name: "lines", Level: fmt.Sprint(60 + 180*(i%2))}}}
+				for _, condition := range []string{"a", "b"} {
+					block.Jobs = append(block.Jobs, harness.Job{
+						Condition: condition,
+						Messages:  []harness.Message{{Role: "user", Content: material + "\n" + id + " under " + condition}},
+						Score:     harness.Scoring{Kind: evidence.ScoreExact, Expected: "yes", Lures: []evidence.Lure{{Answer: "yeah", Label: "near"}}},
+					})
+				}
+				if !yield(block, nil) {
+					return
+				}
+			}
+		},
+	}
+}
+
+func numbered(n int) []string {
+	ids := make([]string, n)
+	for i := range ids {
+		ids[i] = fmt.Sprint("q", i+1)
+	}
+	return ids
+}
+
+func simulate(transport harness.Transport) harness.Options {
+	return harness.Options{Transports: harness.Use(transport), Clock: fakes.NewClock()}
+}
+
+func run(exp harness.Experiment, transport harness.Transport) string {
+	GinkgoHelper()
+	dir := filepath.Join(GinkgoT().TempDir(), "run")
+	Expect(harness.Run(context.Background(), exp, dir, simulate(transport))).Error().NotTo(HaveOccurred())
+	return dir
+}
+
+func written(dir string, format report.Format) string {
+	GinkgoHelper()
+	var out strings.Builder
+	Expect(report.Write(&out, dir, format)).To(Succeed())
+	return out.String()
+}
+
+var (
+	forPeople   = []report.Format{report.Text, report.Markdown, report.HTML}
+	everyFormat = []report.Format{report.Text, report.Markdown, report.HTML, report.JSON, report.JSONL, report.CSV}
+)

@@ -1,0 +1,43 @@
+package main
+
+import (
+	"github.com/labspec/labspec/evidence/analysis"
+	"github.com/labspec/labspec/evidence/report"
+	"github.com/labspec/labspec/harness"
+)
+
+type powerCmd struct {
+	sourceArgs
+	Effect   float64  `required:"" placeholder:"SIZE" help:"The true difference to detect: in accuracy, such as 0.2, or in rubric points for a judged design."`
+	Baseline *float64 `placeholder:"LEVEL" help:"The accuracy from which the effect is a drop (default 0.9), or in a judged design the baseline's mean score."`
+	Spread   float64  `placeholder:"POINTS" help:"In a judged design, the standard deviation of a scenario's difference (default 15% of the scale)."`
+	Cases    *int     `placeholder:"N" help:"Simulate this many cases in place of the design's."`
+	Seed     uint64   `default:"1" help:"The simulation's seed."`
+	JSON     bool     `help:"Print JSON."`
+}
+
+func (*powerCmd) Help() string {
+	return `Simulates runs of the design, decides each as the report would, and says how many cases would
+give an 80% chance. It needs no model and sends nothing.
+
+    labspec power position --effect 0.2`
+}
+
+func (c *powerCmd) Run(a *app) error {
+	plan, err := harness.Inspect(c.experiment())
+	if err != nil {
+		return err
+	}
+	opts := analysis.PowerOptions{
+		Cases: plan.Cases, BlocksPerCase: (plan.Blocks + plan.Cases/2) / plan.Cases,
+		Effect: c.Effect, Baseline: c.Baseline, Spread: c.Spread, Seed: c.Seed,
+	}
+	if c.Cases != nil {
+		opts.Cases = *c.Cases
+	}
+	format := report.Text
+	if c.JSON {
+		format = report.JSON
+	}
+	return report.Power(a.stdout, plan.Design, opts, format)
+}
