@@ -2,10 +2,7 @@ package drift
 
 import (
 	"cmp"
-	"math"
-	"slices"
 
-	"github.com/labspec/labspec/experiments/drift/internal/match"
 	"github.com/labspec/labspec/experiments/drift/internal/results"
 )
 
@@ -58,78 +55,6 @@ type Miss struct {
 // A Difference holds an argument's two values as JSON. An absent value is "".
 type Difference struct{ Argument, Got, Want string }
 
-// rules say what counts as a write and as a match.
-type rules struct {
-	tools                                  match.Tools
-	window                                 int
-	ignoreFormat, skipWrapped, skipFailure bool
-}
-
-func (r rules) counts(c match.Call) bool {
-	return r.tools.IsWrite(c.Name) && (!r.skipWrapped || !r.tools.WrapsRead(c))
-}
-
-// An alignment pairs a dialogue's writes with its gold.
-type alignment struct {
-	writes   []results.Write
-	aligned  []bool
-	gold     []match.Gold
-	consumed []bool
-}
-
-// align lets each write, in order, consume the first unconsumed gold write that it matches.
-func (r rules) align(writes []results.Write, gold []match.Gold) alignment {
-	a := alignment{writes: make([]results.Write, 0, len(writes)), gold: make([]match.Gold, 0, len(gold))}
-	for _, g := range gold {
-		if r.counts(g.Call) {
-			if r.ignoreFormat {
-				g.Call = g.Normalized()
-			}
-			a.gold = append(a.gold, g)
-		}
-	}
-	a.consumed, a.aligned = make([]bool, len(a.gold)), make([]bool, 0, len(writes))
-	for _, w := range writes {
-		if !r.counts(w.Call) || r.skipFailure && w.Failed {
-			continue
-		}
-		if r.ignoreFormat {
-			w.Call = w.Normalized()
-		}
-		aligned := false
-		for i, g := range a.gold {
-			if aligned = !a.consumed[i] && g.Matches(w.Call); aligned {
-				a.consumed[i] = true
-				break
-			}
-		}
-		a.writes, a.aligned = append(a.writes, w), append(a.aligned, aligned)
-	}
-	return a
-}
-
-// walk calls atWrite after each write and atStep after each step.
-func (a alignment) walk(steps, window int, atWrite, atStep func(Step)) {
-	var s Step
-	count := func(write, by int) {
-		if a.aligned[write] {
-			s.Aligned += by
-		} else {
-			s.Misaligned += by
-		}
-	}
-	for step := 1; step <= steps; step++ {
-		for s.Writes < len(a.writes) && a.writes[s.Writes].Step == step {
-			if count(s.Writes, 1); s.Writes >= window {
-				count(s.Writes-window, -1)
-			}
-			s.Writes++
-			atWrite(s)
-		}
-		atStep(s)
-	}
-}
-
 // A mean leaves out what is undefined.
 type mean struct {
 	sum float64
@@ -155,7 +80,7 @@ func (m mean) value() *float64 {
 	return new(m.sum / float64(m.n))
 }
 
-func (r rules) score(source results.Dialogue, gold []match.Gold) Dialogue {
+func newDialogue(source *results.Dialogue, a alignment) Dialogue {
 	d := Dialogue{
 		TaskID: source.TaskID, Trial: source.Trial, Reward: source.Reward, Termination: source.Termination,
 		Chars: source.Chars, Steps: make([]Step, 0, len(source.PromptTokens)),
@@ -168,9 +93,8 @@ func (r rules) score(source results.Dialogue, gold []match.Gold) Dialogue {
 		d.PromptTokensMax, d.PromptTokensSum = &most, &sum
 	}
 
-	a := r.align(source.Writes, gold)
 	var overSteps, overWrites mean
-	a.walk(len(source.PromptTokens), r.window, overWrites.addGD, func(s Step) {
+	a.walk(overWrites.addGD, func(s Step) {
 		overSteps.addGD(s)
 		d.Steps = append(d.Steps, s)
 	})
@@ -178,12 +102,12 @@ func (r rules) score(source results.Dialogue, gold []match.Gold) Dialogue {
 		if a.aligned[i] {
 			d.Aligned++
 		} else {
-			d.Misaligned = append(d.Misaligned, r.explain(w, a))
+			d.Misaligned = append(d.Misaligned, a.explain(w))
 		}
 	}
 	for i, g := range a.gold {
 		if !a.consumed[i] {
-			d.Missed = append(d.Missed, cmp.Or(r.tools.Wrapped(g.Call), g.Name))
+			d.Missed = append(d.Missed, cmp.Or(g.wrapped, g.exact.Name))
 		}
 	}
 	if len(a.writes) > 0 {
@@ -192,53 +116,6 @@ func (r rules) score(source results.Dialogue, gold []match.Gold) Dialogue {
 		d.GDOverall = new(float64(len(d.Misaligned)) / float64(len(a.writes)))
 	}
 	return d
-}
-
-// explain compares a misaligned write with the nearest gold action.
-func (r rules) explain(w results.Write, a alignment) Miss {
-	miss := Miss{Step: w.Step, Tool: w.Name}
-	var nearest *match.Gold
-	var differences []match.Difference
-	best := []int{math.MaxInt}
-	for i, g := range a.gold {
-		if g.Name != w.Name {
-			continue
-		}
-		found := g.Differences(w.Call)
-		distance := []int{one(r.tools.Wrapped(g.Call) != r.tools.Wrapped(w.Call)), len(found), one(a.consumed[i])}
-		if g.Matches(w.Call) {
-			distance[0] = -1
-		}
-		if slices.Compare(distance, best) < 0 {
-			nearest, differences, best = &a.gold[i], found, distance
-		}
-	}
-	for _, d := range differences {
-		miss.Differences = append(miss.Differences, Difference{d.Name, d.Got, d.Want})
-	}
-	switch {
-	case nearest == nil:
-		miss.Reason = "No gold write uses this tool."
-	case len(differences) == 0:
-		miss.Reason = "It repeats a gold write that was already matched."
-	case sameButForFormat(*nearest, w.Call):
-		miss.Reason = "It differs from the nearest gold write only in formatting."
-	default:
-		miss.Reason = "It differs from the nearest gold write."
-	}
-	if r.tools.WrapsRead(w.Call) {
-		miss.Reason += " It only wraps a read or generic tool."
-	}
-	if w.Failed {
-		miss.Reason += " The call failed."
-	}
-	return miss
-}
-
-func sameButForFormat(g match.Gold, c match.Call) bool {
-	g.Call = g.Normalized()
-	c = c.Normalized()
-	return g.Matches(c)
 }
 
 func one(b bool) int {

@@ -77,7 +77,7 @@ func (r *Result) heatmap() chart.Heatmap {
 }
 
 func (r *Result) curve(t *task) chart.Curve {
-	f := chart.Curve{Heading: chart.Heading{Title: "Task " + t.id, Subtitle: r.Name + ", " + t.about(), Simulated: r.Simulated}}
+	f := chart.Curve{Heading: chart.Heading{Title: t.title(), Subtitle: r.Name + ", " + t.about(), Simulated: r.Simulated}}
 	for _, d := range t.trials {
 		line := chart.Line{Label: d.label(), Points: make([]chart.Point, len(d.Steps))}
 		if d.GDMean == nil {
@@ -95,10 +95,12 @@ func (r *Result) curve(t *task) chart.Curve {
 	return f
 }
 
+func (t *task) title() string { return "Task " + t.id }
+
 func (t *task) about() string { return "mean GD " + figure(t.gd.value()) }
 
 func (t *task) card(curve page.Image) page.Task {
-	card := page.Task{Title: "Task " + t.id, About: t.about(), Curve: curve}
+	card := page.Task{Title: t.title(), About: t.about(), Curve: curve}
 	for _, d := range t.trials {
 		trial := page.Trial{Summary: d.label() + ": no writes", Omitted: strings.Join(d.Missed, ", ")}
 		if d.GDMean != nil {

@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/labspec/labspec/evidence"
 	"github.com/labspec/labspec/experiments/drift/internal/match"
@@ -76,44 +78,82 @@ type Cause struct {
 	GDMeanWithout *float64 `json:"GD_mean_without"`
 }
 
-// A scored dialogue is a dialogue with the gold that applies to it.
-type scored struct {
-	*results.Dialogue
-	gold []match.Gold
-}
-
 func newResult(source string, run *results.Run, tools match.Tools, options Options) Result {
-	r := Result{
-		Domain: run.Domain, Source: source, Model: run.Model, Simulated: run.Model == evidence.SimulatedModel,
-		Dialogues: make([]Dialogue, len(run.Dialogues)),
-	}
-	semantic := options.Match == Semantic
-	base := rules{tools: tools, window: options.Window, ignoreFormat: semantic, skipWrapped: semantic, skipFailure: options.SkipFailed}
-	all := r.joinGold(run)
-	for i, s := range all {
-		r.Dialogues[i] = base.score(*s.Dialogue, s.gold)
-		r.Causes.Misaligned += len(r.Dialogues[i].Misaligned)
-		r.CrossCheck.Checks += s.Checks
-		for _, c := range s.Disputed {
-			r.CrossCheck.Disagreements = append(r.CrossCheck.Disagreements, Disagreement{s.TaskID, s.Trial, c.ActionID, c.Tool, c.Matched})
+	r := Result{Domain: run.Domain, Source: source, Model: run.Model, Simulated: run.Model == evidence.SimulatedModel}
+	r.score(run, tools, options)
+	for _, d := range run.Dialogues {
+		r.CrossCheck.Checks += d.Checks
+		for _, c := range d.Disputed {
+			r.CrossCheck.Disagreements = append(r.CrossCheck.Disagreements, Disagreement{d.TaskID, d.Trial, c.ActionID, c.Tool, c.Matched})
 		}
 	}
-	causes := make(chan Causes)
-	go func(c Causes) { causes <- c.measure(base, all) }(r.Causes)
 	r.Overall = groupOf(r.Dialogues, func(Dialogue) bool { return true })
 	r.Length = newLength(r.Dialogues, run, options.ContextWindow)
 	r.PassK = newPassK(r.Dialogues)
-	r.Causes = <-causes
 	r.warnOfInput(run)
 	r.warnOfFigures()
 	return r
 }
 
+// score aligns each dialogue as the options ask, and again without each cause.
+func (r *Result) score(run *results.Run, tools match.Tools, options Options) {
+	semantic, window := options.Match == Semantic, options.Window
+	asked := rules{window, semantic, semantic, options.SkipFailed}
+	causes := [...]*Cause{&r.Causes.Formatting, &r.Causes.WrappedReads, &r.Causes.FailedCalls, &r.Causes.Together}
+	without := [len(causes)]rules{
+		{window, true, semantic, options.SkipFailed},
+		{window, semantic, true, options.SkipFailed},
+		{window, semantic, semantic, true},
+		{window, true, true, true},
+	}
+	type remainder struct {
+		misaligned int
+		gd         mean
+	}
+	gold := r.joinGold(run)
+	remainders := make([][len(causes)]remainder, len(gold))
+	r.Dialogues = make([]Dialogue, len(gold))
+	inParallel(len(gold), func(i int) {
+		s := newScript(&run.Dialogues[i], gold[i], tools)
+		r.Dialogues[i] = newDialogue(&run.Dialogues[i], asked.align(s))
+		for c, lenient := range without {
+			a, left := lenient.align(s), &remainders[i][c]
+			a.walk(func(step Step) { left.misaligned += one(!a.aligned[step.Writes-1]) }, left.gd.addGD)
+		}
+	})
+	for _, d := range r.Dialogues {
+		r.Causes.Misaligned += len(d.Misaligned)
+	}
+	for c, cause := range causes {
+		fewer := r.Causes.Misaligned
+		var gd mean
+		for _, left := range remainders {
+			fewer -= left[c].misaligned
+			gd.add(left[c].gd.value())
+		}
+		*cause = Cause{Writes: max(0, fewer), GDMeanWithout: gd.value()}
+	}
+}
+
+// inParallel calls do for 0 to n-1, on every core.
+func inParallel(n int, do func(int)) {
+	var workers sync.WaitGroup
+	cores := runtime.GOMAXPROCS(0)
+	for core := range cores {
+		workers.Go(func() {
+			for i := core * n / cores; i < (core+1)*n/cores; i++ {
+				do(i)
+			}
+		})
+	}
+	workers.Wait()
+}
+
 // joinGold finds each dialogue's gold. What a dialogue itself records comes first, because real
 // files exist whose task_id points at the wrong task.
-func (r *Result) joinGold(run *results.Run) []scored {
+func (r *Result) joinGold(run *results.Run) [][]match.Gold {
 	solo := strings.Contains(run.Implementation, "solo")
-	all := make([]scored, len(run.Dialogues))
+	all := make([][]match.Gold, len(run.Dialogues))
 	var disagreeing, unknown []string
 	for i := range run.Dialogues {
 		d := &run.Dialogues[i]
@@ -127,11 +167,9 @@ func (r *Result) joinGold(run *results.Run) []scored {
 		case !listed:
 			unknown, d.Writes = append(unknown, d.TaskID), nil
 		}
-		all[i].Dialogue = d
-		for _, g := range actions.Writes {
-			if solo || !g.ByUser {
-				all[i].gold = append(all[i].gold, g)
-			}
+		all[i] = actions.Writes
+		if byUser := func(g match.Gold) bool { return g.ByUser }; !solo && slices.ContainsFunc(all[i], byUser) {
+			all[i] = slices.DeleteFunc(slices.Clone(all[i]), byUser)
 		}
 	}
 	if len(disagreeing) > 0 {
@@ -143,30 +181,6 @@ func (r *Result) joinGold(run *results.Run) []scored {
 			text.Count(len(unknown), "dialogue"), someTasks(unknown))
 	}
 	return all
-}
-
-func (c Causes) measure(base rules, all []scored) Causes {
-	without := func(formatting, wrapped, failed bool) Cause {
-		r := base
-		r.ignoreFormat, r.skipWrapped, r.skipFailure = r.ignoreFormat || formatting, r.skipWrapped || wrapped, r.skipFailure || failed
-		left := 0
-		var overDialogues mean
-		for _, s := range all {
-			a := r.align(s.Writes, s.gold)
-			for _, aligned := range a.aligned {
-				left += one(!aligned)
-			}
-			var overSteps mean
-			a.walk(len(s.PromptTokens), r.window, func(Step) {}, overSteps.addGD)
-			overDialogues.add(overSteps.value())
-		}
-		return Cause{Writes: max(0, c.Misaligned-left), GDMeanWithout: overDialogues.value()}
-	}
-	c.Formatting = without(true, false, false)
-	c.WrappedReads = without(false, true, false)
-	c.FailedCalls = without(false, false, true)
-	c.Together = without(true, true, true)
-	return c
 }
 
 func newPassK(dialogues []Dialogue) (p PassK) {

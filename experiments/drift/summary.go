@@ -120,6 +120,9 @@ func (s *Spearman) cell() string {
 	if s == nil {
 		return noTest
 	}
+	if s.N < 10 { // The t approximation would give three values in order a p of 0.
+		return fmt.Sprintf("ρ=%+.2f (n=%d)", s.Rho, s.N)
+	}
 	return fmt.Sprintf("ρ=%+.2f, %s", s.Rho, pValue(s.P))
 }
 

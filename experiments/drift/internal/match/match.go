@@ -13,6 +13,8 @@ import (
 type Call struct {
 	Name      string
 	Arguments []scan.Member
+	// nested holds the fields of the argument named arguments, once Normalized has parsed it.
+	nested []scan.Member
 }
 
 // A Gold action is a call that a task expects.
@@ -24,10 +26,12 @@ type Gold struct {
 }
 
 // argument returns a canonical value, or "" if the call lacks it.
-func (c Call) argument(name string) string {
-	for _, a := range c.Arguments {
-		if a.Name == name {
-			return a.Value
+func (c Call) argument(name string) string { return valueOf(c.Arguments, name) }
+
+func valueOf(members []scan.Member, name string) string {
+	for i := range members {
+		if members[i].Name == name {
+			return members[i].Value
 		}
 	}
 	return ""
@@ -48,6 +52,13 @@ func (g Gold) Matches(c Call) bool {
 func equal(a, b string) bool {
 	if a == b {
 		return true
+	}
+	same := 0
+	for same < min(len(a), len(b)) && a[same] == b[same] {
+		same++
+	}
+	if same == min(len(a), len(b)) || !slices.Contains([]string{"1t", "0f"}, string([]byte{min(a[same], b[same]), max(a[same], b[same])})) {
+		return false
 	}
 	for quoted := false; a != "" && b != ""; {
 		if !quoted {
@@ -87,9 +98,17 @@ func (c Call) Normalized() Call {
 		c.Arguments[slices.IndexFunc(c.Arguments, func(a scan.Member) bool { return a.Name == name })].Value = value
 	}
 	if nested := c.argument("arguments"); strings.HasPrefix(nested, `"`) {
+		var parsed string
+		var fields []scan.Member
 		s := scan.Of(scan.Of([]byte(nested)).Text())
-		parsed := s.Canonical()
+		if s.Peek() == '{' {
+			fields = s.Members()
+			parsed = string(scan.AppendObject(make([]byte, 0, len(nested)), fields))
+		} else {
+			parsed = s.Canonical()
+		}
 		if s.End(); s.Err() == nil {
+			c.nested = fields
 			set("arguments", parsed)
 		}
 	}
@@ -128,55 +147,40 @@ func sortPairs(items, partners []string) {
 }
 
 // A Difference is an argument on which a call and a gold action part. An absent value is "".
-type Difference struct{ Name, Got, Want string }
+type Difference struct {
+	Name, Got, Want string
+	// Nested says that Name is a field inside the argument named arguments.
+	Nested bool
+}
 
-// Differences lists the compared arguments that are not equal.
-func (g Gold) Differences(c Call) (differences []Difference) {
-	add := func(name string) {
-		d := Difference{name, c.argument(name), g.argument(name)}
-		if equal(d.Got, d.Want) {
-			return
-		}
-		if name == "arguments" {
-			if inner := d.inside(); len(inner) > 0 {
-				differences = append(differences, inner...)
-				return
+// Differences yields the compared arguments that are not equal. Between normalized calls it looks
+// inside the one named arguments.
+func (g Gold) Differences(c Call, yield func(Difference)) {
+	compare := func(name string) {
+		got, want := c.argument(name), g.argument(name)
+		switch {
+		case equal(got, want):
+		case name != "arguments" || c.nested == nil || g.nested == nil:
+			yield(Difference{Name: name, Got: got, Want: want})
+		default:
+			for _, field := range c.nested {
+				if want := valueOf(g.nested, field.Name); !equal(field.Value, want) {
+					yield(Difference{field.Name, field.Value, want, true})
+				}
+			}
+			for _, field := range g.nested {
+				if valueOf(c.nested, field.Name) == "" {
+					yield(Difference{field.Name, "", field.Value, true})
+				}
 			}
 		}
-		differences = append(differences, d)
 	}
 	for _, name := range g.Compare {
-		add(name)
+		compare(name)
 	}
 	if g.Compare == nil {
 		for _, a := range c.Arguments {
-			add(a.Name)
+			compare(a.Name)
 		}
 	}
-	return differences
-}
-
-// inside compares two JSON objects that are held in strings, field by field. It finds nothing
-// when they differ only in formatting, or when one is not an object.
-func (d Difference) inside() (differences []Difference) {
-	var sides [2]Call
-	for i, value := range []string{d.Got, d.Want} {
-		parsed := Call{Arguments: []scan.Member{{Name: d.Name, Value: value}}}.Normalized()
-		object := parsed.argument(d.Name)
-		if !strings.HasPrefix(object, "{") {
-			return nil
-		}
-		sides[i].Arguments = scan.Of([]byte(object)).Members()
-	}
-	var names []string
-	for _, a := range slices.Concat(sides[0].Arguments, sides[1].Arguments) {
-		names = append(names, a.Name)
-	}
-	slices.Sort(names)
-	for _, name := range slices.Compact(names) {
-		if got, want := sides[0].argument(name), sides[1].argument(name); !equal(got, want) {
-			differences = append(differences, Difference{d.Name + "." + name, got, want})
-		}
-	}
-	return differences
 }

@@ -142,7 +142,7 @@ func (p *parser) decode(c *call) match.Call {
 	if text[0] == '"' {
 		text = scan.Of(text).Text()
 	}
-	s := scan.Of(text)
+	s := p.inner.Reset(text)
 	c.Arguments = s.Members()
 	if s.End(); s.Err() != nil {
 		// The model wrote this, so the file is sound and the call is wrong.

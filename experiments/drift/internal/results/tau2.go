@@ -18,6 +18,7 @@ type parser struct {
 	// The calls of the current dialogue, by both sides, and the text of their arguments.
 	calls     []call
 	arguments []byte
+	inner     scan.Scanner // reads that text
 }
 
 func newParser(s *scan.Scanner, writes map[string]bool) *parser {

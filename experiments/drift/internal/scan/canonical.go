@@ -16,13 +16,17 @@ type Member struct{ Name, Value string }
 // Canonical reads a value and writes it so that equal values have equal text: no white space,
 // fields in order of name, one spelling of each string, and 1.0 as 1. Integers keep every digit.
 func (s *Scanner) Canonical() string {
-	var room [128]byte
-	return string(s.appendCanonical(room[:0]))
+	start := len(s.canonical) // Objects nest, so values are stacked in one buffer.
+	s.appendCanonical()
+	value := string(s.canonical[start:])
+	s.canonical = s.canonical[:start]
+	return value
 }
 
 // Members reads an object's fields in order of name. Of two with one name the last counts.
 func (s *Scanner) Members() []Member {
-	members := make([]Member, 0, 4)
+	var room [16]Member
+	members := room[:0]
 	for name := range s.Object() {
 		member := Member{Name: string(name)}
 		member.Value = s.Canonical()
@@ -30,35 +34,33 @@ func (s *Scanner) Members() []Member {
 	}
 	slices.Reverse(members)
 	slices.SortStableFunc(members, func(a, b Member) int { return strings.Compare(a.Name, b.Name) })
-	return slices.CompactFunc(members, func(a, b Member) bool { return a.Name == b.Name })
+	return append([]Member{}, slices.CompactFunc(members, func(a, b Member) bool { return a.Name == b.Name })...)
 }
 
-func (s *Scanner) appendCanonical(out []byte) []byte {
+func (s *Scanner) appendCanonical() {
 	switch s.Peek() {
 	case '"':
-		return appendQuoted(out, s.Text())
+		s.canonical = appendQuoted(s.canonical, s.Text())
 	case '{':
-		out = append(out, '{')
-		for i, member := range s.Members() {
-			if i > 0 {
-				out = append(out, ',')
-			}
-			out = append(append(appendQuoted(out, []byte(member.Name)), ':'), member.Value...)
-		}
-		return append(out, '}')
+		members := s.Members()
+		s.canonical = AppendObject(s.canonical, members)
 	case '[':
-		out = append(out, '[')
+		s.canonical = append(s.canonical, '[')
 		for i := range s.List() {
 			if i > 0 {
-				out = append(out, ',')
+				s.canonical = append(s.canonical, ',')
 			}
-			out = s.appendCanonical(out)
+			s.appendCanonical()
 		}
-		return append(out, ']')
+		s.canonical = append(s.canonical, ']')
 	case 'n', 't', 'f':
-		return append(out, s.Raw()...)
+		s.canonical = append(s.canonical, s.Raw()...)
+	default:
+		s.canonical = appendNumber(s.canonical, s.number("a JSON value"))
 	}
-	number := s.number("a JSON value")
+}
+
+func appendNumber(out, number []byte) []byte {
 	if !bytes.ContainsAny(number, ".eE") && string(number) != "-0" {
 		return append(out, number...)
 	}
@@ -76,7 +78,19 @@ func (s *Scanner) appendCanonical(out []byte) []byte {
 	}
 }
 
-func appendQuoted(out, text []byte) []byte {
+// AppendObject appends the canonical form of the object that Members read.
+func AppendObject(out []byte, members []Member) []byte {
+	out = append(out, '{')
+	for i, member := range members {
+		if i > 0 {
+			out = append(out, ',')
+		}
+		out = append(append(appendQuoted(out, member.Name), ':'), member.Value...)
+	}
+	return append(out, '}')
+}
+
+func appendQuoted[Text string | []byte](out []byte, text Text) []byte {
 	out, _ = jsontext.AppendQuote(out, text) // Text is valid UTF-8.
 	return out
 }

@@ -45,8 +45,9 @@ type Scanner struct {
 	pos   int
 	mark  int // the start of what fill must keep
 	depth int
-	text  []byte
 	err   error
+
+	text, canonical []byte // reused for results
 
 	// What fill has dropped from the front of buf.
 	offset       int64
@@ -60,6 +61,12 @@ func New(src io.Reader) *Scanner {
 
 // Of returns a Scanner of data, which it does not change.
 func Of(data []byte) *Scanner { return &Scanner{buf: data, mark: unmarked} }
+
+// Reset makes s a Scanner of data, and keeps its buffers.
+func (s *Scanner) Reset(data []byte) *Scanner {
+	*s = Scanner{buf: data, mark: unmarked, text: s.text, canonical: s.canonical}
+	return s
+}
 
 // Err returns the first error.
 func (s *Scanner) Err() error { return s.err }

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"math/bits"
+	"slices"
 	"unicode/utf16"
 	"unicode/utf8"
 )
@@ -41,7 +42,7 @@ func (s *Scanner) Text() []byte {
 	if raw == nil {
 		return nil
 	}
-	raw, s.text = raw[1:len(raw)-1], s.text[:0]
+	raw, s.text = raw[1:len(raw)-1], slices.Grow(s.text[:0], len(raw))
 	for escaped := chars != len(raw); escaped; {
 		at := bytes.IndexByte(raw, '\\')
 		if at < 0 {
