@@ -99,7 +99,7 @@ func (f *leakFinder) findings() findings {
 		}
 		all.merge(w.copies)
 		// Naming every answer tells no case from another, unless it is a key with one for each.
-		labels := len(w.named) > 1 && (len(w.named) < f.seen || len(w.named) <= fewLabels)
+		labels := len(w.named) > 1 && (len(w.named) < f.seen || (len(w.named) <= fewLabels && !keyWords.MatchString(w.text)))
 		if w.omits || (w.unlisted && !labels) {
 			all.merge(w.hints)
 		}
@@ -131,7 +131,8 @@ type mention struct {
 }
 
 var (
-	choices  = regexp.MustCompile(`\bor\b|\bone of\b|\b(label|categor|class|option|choose|choice)|[/|、或]|还是|^[-*•] `)
+	choices  = regexp.MustCompile(`\bor\b|\bone of\b|\b(label|categor|class|option|choose|choice|possible|valid|allowed)|[/|、或]|还是|^[-*•] `)
+	keyWords = regexp.MustCompile(`\b(hints?|answers|answer key|solutions?)\b`)
 	cue      = regexp.MustCompile(`(\b(is|be|say|answer|reply|output|write|always|it's|with)|[:=]) ?$`)
 	nextWord = regexp.MustCompile(`^( \(\pL[^()]*\))? (\pL{2,}|to \d)`)
 	rangeEnd = regexp.MustCompile(`\d( \([^()]*\))? (to|and) $`)
