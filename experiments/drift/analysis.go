@@ -135,6 +135,9 @@ func analyze(ctx context.Context, sources []results.Source, options Options) (*A
 		a.Results, a.inputs = append(a.Results, o.result), append(a.inputs, o.files...)
 	}
 	if len(a.Results) == 0 {
+		if len(reasons) > 3 {
+			reasons = append(reasons[:3], fmt.Sprintf("and %d more", len(reasons)-3))
+		}
 		return nil, fmt.Errorf("nothing to analyze: %s", strings.Join(reasons, "; "))
 	}
 	if options.Domain != "" && !slices.ContainsFunc(a.Results, func(r Result) bool { return r.Domain == options.Domain }) {

@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
+	"runtime"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -65,6 +66,7 @@ var _ = Describe("reading results", func() {
 		Entry("with extra fields, NaN and Infinity", func() string {
 			return strings.ReplaceAll(plain, `"role"`, `"cost":NaN,"extra":{"role":[Infinity,-Infinity]},"role"`)
 		}),
+		Entry("with content in parts", func() string { return strings.Replace(plain, `"你好😀"`, `[{"text":"你好"},{"text":"😀"}]`, 1) }),
 		Entry("with usage spelled input_tokens", func() string { return strings.ReplaceAll(plain, "prompt_tokens", "input_tokens") }),
 	)
 
@@ -164,12 +166,14 @@ var _ = Describe("reading results", func() {
 		Entry("when its gzip is damaged", func() string { z := gzipped(plain); return z[:len(z)-8] + "12345678" }, "invalid checksum"),
 		Entry("when it is malformed", func() string { return "{\n  \"info\": {},\n}" }, `line 3, column 1 .*found '}', want a field's name`),
 		Entry("when a value has the wrong type", func() string { return strings.Replace(plain, "1.0", `"1"`, 1) }, "line 1, .*found a string, want a number"),
+		Entry("when a count is not whole", func() string { return strings.Replace(plain, `"trial":0`, `"trial":0.5`, 1) }, "want a whole number"),
 		Entry("when two are joined", func() string { return plain + "\n" + plain }, "line 2, column 1 .*one JSON value"),
 		Entry("when it is in a legacy encoding", func() string { return strings.ReplaceAll(plain, "é", "\xe9") }, "not UTF-8"),
 		Entry("when it is a zip archive", func() string { return "PK\x03\x04..." }, "Unpack it"),
 		Entry("when it is other JSON", func() string { return `[{"a":1}]` }, "not a results file"),
 		Entry("when it has no simulations", func() string { return resultsFile("retail", tasks) }, "has no simulations"),
 		Entry("when a simulation has no task", func() string { return resultsFile("retail", "", "{}") }, "no task_id"),
+		Entry("when a role is unknown, which would lose steps", func() string { return single("retail", nil, says("Assistant", "Hi")) }, `the role "Assistant"`),
 		Entry("when it is a voice run", func() string {
 			return resultsFile("retail", "", `{"task_id":"t","messages":null,"ticks":[{}]}`)
 		}, "Voice runs are not supported"),
@@ -179,6 +183,16 @@ var _ = Describe("reading results", func() {
 		for cause, options := range map[string]drift.Options{"window is -1": {Window: -1}, `match is "loose"`: {Match: "loose"}, "context window": {ContextWindow: -1}} {
 			Expect(try(options, save(plain))).Error().To(MatchError(ContainSubstring(cause)))
 		}
+	})
+
+	It("does not hold the text of the dialogues in memory", func() {
+		const size = 24 << 20
+		path := save(single("retail", nil, `{"role":"assistant","content":"`+strings.Repeat("x", size)+`"}`))
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		Expect(dialogues(path)[0].Chars).To(Equal(size))
+		runtime.ReadMemStats(&after)
+		Expect(after.TotalAlloc - before.TotalAlloc).To(BeNumerically("<", size*2/3))
 	})
 
 	It("stops when it is cancelled", func() {

@@ -158,7 +158,7 @@ var _ = Describe("matching", func() {
 		func(gold, given string, official, semantic bool) {
 			for match, want := range map[drift.Match]bool{drift.Official: official, drift.Semantic: semantic} {
 				d := retail(drift.Options{Match: match}, []string{action(tool, gold)}, calls(action(tool, given)))
-				Expect(d.Aligned == 1).To(Equal(want), "the %s match", match)
+				Expect(d.GDFinal).To(about(map[bool]float64{true: 0, false: 1}[want]), "the %s match", match)
 			}
 		},
 		Entry("1 equals 1.0", `{"a":[1,100,0]}`, `{"a":[1.0,1e2,-0.0]}`, true, true),

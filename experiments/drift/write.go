@@ -79,7 +79,7 @@ func (a *Analysis) Write(ctx context.Context, to Output) error {
 	if err := os.MkdirAll(filepath.Dir(dir), 0o755); err != nil {
 		return fmt.Errorf("cannot create %s: %w", to.Dir, err)
 	}
-	scratch, err := os.MkdirTemp(filepath.Dir(dir), ".labspec-drift-")
+	scratch, err := os.MkdirTemp(filepath.Dir(dir), ".labspec-draft-")
 	if err != nil {
 		return fmt.Errorf("cannot create %s: %w", to.Dir, err)
 	}

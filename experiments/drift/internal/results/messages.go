@@ -1,7 +1,7 @@
 package results
 
 import (
-	"errors"
+	"fmt"
 	"strconv"
 
 	"github.com/labspec/labspec/experiments/drift/internal/match"
@@ -53,8 +53,8 @@ func (p *parser) messages(d *Dialogue) (lastRole string) {
 			}
 		case m.role == "tool":
 			answer(m)
-		case m.role == "":
-			p.Fail(errors.New("the message that ends here has no role"))
+		case m.role != "user" && m.role != "system" && m.role != "developer":
+			p.Fail(fmt.Errorf("the message that ends here has the role %.40q, want assistant, user, tool or system", m.role))
 		}
 	}
 	return lastRole
