@@ -87,7 +87,7 @@ var _ = Describe("the HTML report", func() {
 		e := explorerIn(page)
 		Expect(e.Packed).NotTo(BeEmpty())
 		for attempt := range 18 {
-			Expect(e.lastMessage(attempt) == fmt.Sprintf("%s\nq%d under %c", &material, attempt/2+1, 'a'+attempt%2)).To(BeTrue(), "attempt %d", attempt+1)
+			Expect(e.lastMessage(attempt)).To(Equal(fmt.Sprintf("%s\nq%d under %c", &material, attempt/2+1, 'a'+attempt%2)), "attempt %d", attempt+1)
 		}
 	})
 

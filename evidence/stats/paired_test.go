@@ -1,6 +1,7 @@
 package stats_test
 
 import (
+	"maps"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -119,6 +120,27 @@ var _ = Describe("the paired interval", func() {
 		low, high := stats.PairedInterval([]float64{0.25, 0.125, 0.125, 0.375}, 3, 0.05)
 		Expect([]float64{low, high}).To(HaveExactElements(BeNumerically("~", -1.8512275700, 1e-8), BeNumerically("~", 2.1428942367, 1e-8)))
 	})
+
+	DescribeTable("covers at least 94%, exactly, for any chances of a gain and a loss", func(cases int) {
+		const steps = 50
+		missed := map[[2]int]float64{}
+		for gains := range cases + 1 {
+			for losses := range cases + 1 - gains {
+				ties := cases - gains - losses
+				low, high := stats.PairedInterval(slices.Concat(slices.Repeat([]float64{1}, gains), slices.Repeat([]float64{-1}, losses), make([]float64, ties)), 1, 0.05)
+				ways := math.Gamma(float64(cases+1)) / math.Gamma(float64(gains+1)) / math.Gamma(float64(losses+1)) / math.Gamma(float64(ties+1))
+				chance := func(step, times int) float64 { return math.Pow(float64(step)/steps, float64(times)) }
+				for gain := range steps + 1 {
+					for loss := range min(gain, steps-gain) + 1 {
+						if truth := float64(gain-loss) / steps; truth < low || truth > high {
+							missed[[2]int{gain, loss}] += ways * chance(gain, gains) * chance(loss, losses) * chance(steps-gain-loss, ties)
+						}
+					}
+				}
+			}
+		}
+		Expect(1 - slices.Max(slices.Collect(maps.Values(missed)))).To(BeNumerically("~", 0.942, 0.001))
+	}, Entry("at 8 cases", 8), Entry("at 30 cases", 30))
 
 	It("keeps its width, contains the mean and stays in range when all cases agree", func() {
 		for _, cases := range []int{1, 8, 1000} {
