@@ -48,17 +48,13 @@ type pacer struct {
 }
 
 func (p *pacer) acquire(ctx context.Context, target Target) error {
-	cache, err := os.UserCacheDir()
-	if err != nil {
-		cache = os.TempDir()
-	}
 	endpoint := fmt.Sprintf("%q %q", target.BaseURL, target.Command)
 	if target.BaseURL == "" && len(target.Command) == 0 {
 		endpoint = target.Model
 	}
-	dir := filepath.Join(cache, "labspec", "pacing")
+	dir, err := pacingDir()
 	lock := flock.New(filepath.Join(dir, fmt.Sprintf("%.16x.lock", sha256.Sum256([]byte(endpoint)))))
-	if err = os.MkdirAll(dir, 0o700); err == nil {
+	if err == nil {
 		_, err = lock.TryLockContext(ctx, 20*time.Millisecond)
 	}
 	if err != nil {
@@ -74,6 +70,17 @@ func (p *pacer) acquire(ctx context.Context, target Target) error {
 	p.lock = lock
 	p.stamp() // in case this process is killed with the request in flight
 	return nil
+}
+
+// pacingDir falls back on the temporary folder, since a container's user often has no home.
+func pacingDir() (string, error) {
+	if cache, err := os.UserCacheDir(); err == nil {
+		if dir := filepath.Join(cache, "labspec", "pacing"); os.MkdirAll(dir, 0o700) == nil {
+			return dir, nil
+		}
+	}
+	dir := filepath.Join(os.TempDir(), fmt.Sprint("labspec-pacing-", os.Getuid()))
+	return dir, os.MkdirAll(dir, 0o700)
 }
 
 // stamp is best effort: the lock's folder is writable, and the run's own pause does not rely on it.

@@ -7,7 +7,6 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/labspec/labspec/evidence"
@@ -16,34 +15,70 @@ import (
 
 var runLabel = regexp.MustCompile(`^[\pL\pN][\pL\pN._-]{0,79}$`)
 
+// now is replaced by the tests of midnight.
+var now = time.Now
+
 // runFolder names a live run without a time of day, so that a repeated command finds it again.
-func runFolder(experiment, planHash string) (string, error) {
+func runFolder(experiment, planHash string, resume bool) (string, error) {
 	parent := cmp.Or(os.Getenv("LABSPEC_EVIDENCE"), filepath.Join("evidence", "runs"))
 	if !filepath.IsAbs(parent) {
 		parent = filepath.Join(moduleRoot(), parent)
 	}
-	suffix := "-" + experiment + "-" + planHash[:12]
-	if label := os.Getenv("LABSPEC_RUN"); label != "" {
-		if !runLabel.MatchString(label) {
-			return "", fmt.Errorf("LABSPEC_RUN is %q, and becomes part of a folder's name; use up to 80 letters, digits, dots, dashes and underscores", label)
-		}
-		return filepath.Join(parent, label+suffix), nil
+	label := os.Getenv("LABSPEC_RUN")
+	if label != "" && !runLabel.MatchString(label) {
+		return "", fmt.Errorf("LABSPEC_RUN is %q, and becomes part of a folder's name; use up to 80 letters, digits, dots, dashes and underscores", label)
 	}
+	plan := planHash[:12]
+	dir := filepath.Join(parent, cmp.Or(label, now().Format(time.DateOnly))+"-"+experiment+"-"+plan)
 
-	// Midnight must not turn a resume into a second paid run.
-	entries, _ := os.ReadDir(parent)
-	for _, entry := range slices.Backward(entries) {
-		label, samePlan := strings.CutSuffix(entry.Name(), suffix)
-		if _, err := time.Parse(time.DateOnly, label); !samePlan || err != nil {
-			continue
-		}
-		latest := filepath.Join(parent, entry.Name())
-		if stop := audit.Folder(latest, audit.Options{}).Stop; stop != evidence.StopCompleted && mayResume(stop) {
+	// Midnight must not turn a resume or a repeat into a second paid run.
+	if earlier := runsOf(parent, label, experiment, plan); len(earlier) > 0 {
+		if latest := earlier[len(earlier)-1]; resume || stopOf(latest) == evidence.StopDeadline || recent(latest) {
 			return latest, nil
 		}
-		break
+	} else if resume {
+		// Nor must a forgotten setting, which gives another plan.
+		for _, other := range slices.Backward(runsOf(parent, label, experiment, "[0-9a-f]{12}")) {
+			if stop := stopOf(other); stop != "" && stop != evidence.StopCompleted && stop != evidence.StopBudget {
+				return "", fmt.Errorf("nothing was sent: LABSPEC_RESUME=1, but the run that stopped, %s, has another design, endpoint, model or deviation. "+
+					"Use the settings in its protocol.json, or unset LABSPEC_RESUME to start a new run", other)
+			}
+		}
 	}
-	return filepath.Join(parent, time.Now().Format(time.DateOnly)+suffix), nil
+	return dir, nil
+}
+
+// runsOf lists an experiment's runs under a label, or else under any date, oldest first.
+func runsOf(parent, label, experiment, planPattern string) (dirs []string) {
+	name := regexp.MustCompile("^" + cmp.Or(regexp.QuoteMeta(label), `\d{4}-\d\d-\d\d`) + "-" + regexp.QuoteMeta(experiment) + "-" + planPattern + "$")
+	entries, _ := os.ReadDir(parent) // no folder, no runs
+	for _, entry := range entries {
+		if name.MatchString(entry.Name()) {
+			dirs = append(dirs, filepath.Join(parent, entry.Name()))
+		}
+	}
+	return dirs
+}
+
+func stopOf(dir string) evidence.Stop { return audit.Folder(dir, audit.Options{}).Stop }
+
+// recent says whether a run's last record is from today or the last hour. A file's own time would
+// not do, since a checkout resets it.
+func recent(dir string) bool {
+	folder, err := evidence.Open(dir)
+	if err != nil {
+		return false
+	}
+	segments, _ := folder.Segments()
+	var last time.Time
+	for _, segment := range segments {
+		for entry, err := range folder.Entries(segment) {
+			if err == nil && !entry.Torn {
+				last = entry.At
+			}
+		}
+	}
+	return now().Sub(last) < time.Hour || last.Local().Format(time.DateOnly) == now().Format(time.DateOnly)
 }
 
 // moduleRoot is the nearest folder with a go.mod, or else the working folder.

@@ -1,11 +1,13 @@
 package spec
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
+	"strconv"
 	"strings"
 	"time"
 
@@ -45,6 +47,7 @@ func LiveOn(transports harness.Transports, exp harness.Experiment, hypotheses ..
 
 		ginkgo.BeforeAll(func(ctx ginkgo.SpecContext) {
 			defeatTestCache()
+			guardProcess()
 			if !run.tried { // --flake-attempts runs this node again
 				run.tried = true
 				run.err = run.spend(ctx)
@@ -93,7 +96,11 @@ func (r *liveRun) spend(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if r.dir, err = runFolder(plan.Design.Experiment, planHash); err != nil {
+	resume, err := strconv.ParseBool(cmp.Or(os.Getenv("LABSPEC_RESUME"), "0"))
+	if err != nil {
+		return fmt.Errorf("LABSPEC_RESUME is %q; set it to 1, or unset it. To choose the run, set LABSPEC_RUN to its label", os.Getenv("LABSPEC_RESUME"))
+	}
+	if r.dir, err = runFolder(plan.Design.Experiment, planHash, resume); err != nil {
 		return err
 	}
 
@@ -108,7 +115,7 @@ func (r *liveRun) spend(ctx context.Context) error {
 		case earlier.Stop == evidence.StopCompleted:
 			ginkgo.AddReportEntry("nothing was sent", r.dir+" holds a finished run, which is audited again. For a new run, set LABSPEC_RUN to a new label.")
 			return nil
-		case !mayResume(earlier.Stop):
+		case earlier.Stop == evidence.StopBudget, earlier.Stop != evidence.StopDeadline && !resume:
 			return fmt.Errorf("nothing was sent: %s.\n%s", account(earlier), r.nextStep(earlier.Stop))
 		}
 		jobs = earlier.NotRun
@@ -131,17 +138,15 @@ func (r *liveRun) spend(ctx context.Context) error {
 	return err
 }
 
-func mayResume(stop evidence.Stop) bool {
-	return stop == evidence.StopDeadline || os.Getenv("LABSPEC_RESUME") == "1"
-}
-
 func (r *liveRun) nextStep(stop evidence.Stop) string {
 	const newRun = "For a new run, set LABSPEC_RUN to a new label."
 	switch stop {
 	case evidence.StopDeadline:
-		return "The test runner's time ran short. The same command again resumes " + r.dir + "; add -timeout 0 to finish in one go."
+		return "The test runner's time ran short. The same command again resumes " + r.dir + "; -timeout 0 -ginkgo.timeout=0 lets it finish in one go."
 	case evidence.StopBudget:
 		return "The budget is spent, so LABSPEC_RESUME=1 would send nothing. " + newRun
+	case evidence.StopUnfinished:
+		return r.dir + " was cut off, or another process is still running it. To go on, run the same command with LABSPEC_RESUME=1. " + newRun
 	}
-	return "To go on, run the same command with LABSPEC_RESUME=1, or: labspec resume " + r.dir + "\n" + newRun
+	return "To go on with " + r.dir + ", run the same command with LABSPEC_RESUME=1. " + newRun
 }

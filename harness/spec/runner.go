@@ -1,10 +1,16 @@
 package spec
 
 import (
+	"bytes"
 	"flag"
 	"fmt"
+	"io"
+	"log"
 	"os"
+	"os/signal"
 	"path/filepath"
+	"sync"
+	"syscall"
 	"time"
 
 	"github.com/onsi/ginkgo/v2"
@@ -27,10 +33,29 @@ func deadline(jobs int, pause time.Duration) (time.Time, error) {
 	// The rest is for the seal, the audit and the report.
 	end := processStart.Add(limit - min(limit/10, 30*time.Second))
 	if pauses := time.Duration(max(jobs-1, 0)) * pause; time.Now().Add(pauses).After(end) {
-		return end, fmt.Errorf("nothing was sent: the pauses alone take %s, and %s ends the process after %s. "+
-			"Add -timeout 0, and for over an hour -ginkgo.timeout=0 too, or use make live", pauses, owner, limit)
+		return end, fmt.Errorf("nothing was sent: the pauses alone take %s, and %s ends the suite after %s, of which %s can still be used. "+
+			"Give go test -timeout 0 -ginkgo.timeout=0, as make live does; the ginkgo command needs a long limit, such as --timeout=100h",
+			pauses, owner, limit.Round(time.Second), max(time.Until(end), 0).Round(time.Second))
 	}
 	return end, nil
+}
+
+// guardProcess prepares the test binary for paid requests.
+var guardProcess = sync.OnceFunc(func() {
+	// Ctrl-C also ends a tee, and the next line of output must not then kill a request in flight.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	log.SetOutput(withoutSurplus{log.Writer()})
+})
+
+// withoutSurplus drops net/http's log of the bytes that a server sent beyond its reply, which may
+// echo the key.
+type withoutSurplus struct{ io.Writer }
+
+func (w withoutSurplus) Write(line []byte) (int, error) {
+	if bytes.Contains(line, []byte("Unsolicited response received")) {
+		return len(line), nil
+	}
+	return w.Writer.Write(line)
 }
 
 func flagValue(name string) string {
@@ -44,11 +69,11 @@ func flagValue(name string) string {
 // includes the state of any folder that the test enters, and the folder of the go command's log is
 // gone by the next run. Without that log, the result is not being cached.
 func defeatTestCache() {
-	log := flagValue("test.testlogfile")
+	testLog := flagValue("test.testlogfile")
 	here, err := os.Getwd()
-	if log == "" || err != nil {
+	if testLog == "" || err != nil {
 		return
 	}
-	must(os.Chdir(filepath.Dir(log)))
+	must(os.Chdir(filepath.Dir(testLog)))
 	must(os.Chdir(here))
 }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log"
 	"os"
 	"os/signal"
 	"runtime"
@@ -66,29 +67,43 @@ type app struct {
 }
 
 func main() {
-	a := &app{getenv: os.Getenv, stdout: os.Stdout, stderr: os.Stderr}
-	a.ctx, a.abort = watchSignals(a.stderr)
+	// net/http logs the bytes that a server sends beyond its reply, and they may echo the key.
+	log.SetOutput(io.Discard)
+	a := &app{ctx: context.Background(), getenv: os.Getenv, stdout: os.Stdout, stderr: os.Stderr}
 	os.Exit(a.run(os.Args[1:]))
 }
 
-func watchSignals(stderr io.Writer) (context.Context, <-chan struct{}) {
-	ctx, stop := context.WithCancel(context.Background())
+// watchSignals is for commands that have something to record or clean up. The others simply die.
+func (a *app) watchSignals() {
+	ctx, stop := context.WithCancel(a.ctx)
 	signals, abort := make(chan os.Signal, 2), make(chan struct{})
+	a.ctx, a.abort = ctx, abort
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
+		signal.Notify(signals, syscall.SIGHUP)
+	}
+	// A reader that has gone, such as head, must not end a paid run. Children would inherit Ignore.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	go func() {
 		<-signals
+		first := time.Now()
 		stop()
-		fmt.Fprintln(stderr, "\nlabspec: stopping once the work in flight is recorded. Press Ctrl-C again to quit at once.")
-		<-signals
+		fmt.Fprintln(a.stderr, "\nlabspec: stopping once the work in flight is recorded. Press Ctrl-C again to quit at once.")
+		// A closing terminal and timeout(1) each send their one signal twice.
+		for next := range signals {
+			if next == os.Interrupt || next == syscall.SIGTERM && time.Since(first) > time.Second {
+				break
+			}
+		}
 		close(abort)
 		time.Sleep(abortGrace)
 		os.Exit(exitStoppedEarly)
 	}()
-	return ctx, abort
 }
 
-// abortGrace is just long enough to end a command's process group and seal the journal.
-const abortGrace = 500 * time.Millisecond
+// abortGrace bounds the time to end a command's process group and seal the journal, which is
+// normally a few milliseconds.
+const abortGrace = 2 * time.Second
 
 func (a *app) run(args []string) int {
 	var cli commands
@@ -112,7 +127,14 @@ func (a *app) run(args []string) int {
 		fmt.Fprintf(a.stderr, "labspec: %s\nSee labspec --help, or labspec COMMAND --help.\n", plain(err.Error()))
 		return exitBadInput
 	}
+	switch command.Selected().Name {
+	case "run", "resume", "prepare", "drift", "init", "gate":
+		a.watchSignals()
+	}
 	if err := command.Run(a); err != nil {
+		if errors.Is(err, context.Canceled) && exitStatus(err) == exitBadInput {
+			err = statusError{errors.New("interrupted; nothing was sent"), exitStoppedEarly}
+		}
 		fmt.Fprintln(a.stderr, "labspec:", plain(err.Error()))
 		return exitStatus(err)
 	}

@@ -1,13 +1,16 @@
 package main
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"runtime"
+	"runtime/debug"
 	"strings"
 	"time"
 
@@ -92,24 +95,24 @@ func simulation(weakness string) harness.Options {
 }
 
 type resumeCmd struct {
-	Dir string `arg:"" help:"The run's folder. Its stored address or command must equal the current settings."`
+	Dir  string `arg:"" help:"The run's folder. Its stored address or command must equal the current settings."`
+	Fake bool   `help:"Refuse unless the run is simulated. A simulated run resumes without it too."`
 	endpointFlags
+	Deviations deviationFlags `embed:"" group:"Deviations (a run keeps those that it started with, and warns of any other)"`
 }
 
 func (c *resumeCmd) Run(a *app) error {
+	asked, err := harness.DeviationsFromEnv(c.Deviations.over(a.getenv))
+	if err != nil {
+		return err
+	}
 	var opts harness.Options
 	if folder, err := evidence.Open(c.Dir); err == nil { // Resume says what is wrong otherwise
-		targets := folder.Setup.Targets
-		opts.Transports = transport.ForResume(c.over(a.getenv), targets)
-		for _, target := range targets {
-			switch {
-			case target.API == evidence.APIReplay:
-				return fmt.Errorf("%s is a replay, which costs nothing to repeat; run it again into a new folder", c.Dir)
-			case target.API == evidence.APISimulated && target.Model == weakModelName:
-				opts = simulation("middle")
-			case target.API == evidence.APISimulated:
-				opts = simulation("none")
-			}
+		if opts, err = c.options(a, folder); err != nil {
+			return err
+		}
+		if ignored, kept := differing(asked, folder.Setup.Protocol()); ignored.String() != "" {
+			fmt.Fprintf(a.stderr, "labspec: warning: ignoring %s. A run keeps the settings that it started with: %s. To change them, start a new run.\n", ignored, kept)
 		}
 	}
 	summary, err := harness.Resume(a.ctx, c.Dir, a.attend(opts))
@@ -117,6 +120,40 @@ func (c *resumeCmd) Run(a *app) error {
 		fmt.Fprintln(a.stderr, "labspec: the run is finished, so nothing was sent.")
 	}
 	return a.conclude(c.Dir, summary, err)
+}
+
+func (c *resumeCmd) options(a *app, folder *evidence.Folder) (harness.Options, error) {
+	if c.Fake && folder.Manifest.Kind == evidence.KindLive {
+		return harness.Options{}, fmt.Errorf("%s is a live run, which a simulated model cannot continue; leave out --fake to send the rest for real", c.Dir)
+	}
+	for _, target := range folder.Setup.Targets {
+		switch {
+		case target.API == evidence.APIReplay:
+			return harness.Options{}, fmt.Errorf("%s is a replay, which costs nothing to repeat; run it again into a new folder", c.Dir)
+		case target.API == evidence.APISimulated && target.Model == weakModelName:
+			return simulation("middle"), nil
+		case target.API == evidence.APISimulated:
+			return simulation("none"), nil
+		}
+	}
+	return harness.Options{Transports: transport.ForResume(c.over(a.getenv), folder.Setup.Targets)}, nil
+}
+
+// differing returns the deviations that a stored protocol does not have, and what it has instead.
+func differing(asked harness.Deviations, stored harness.Protocol) (ignored, kept harness.Deviations) {
+	if asked.Pause != nil && stored.Pause != nil && *asked.Pause != *stored.Pause {
+		ignored.Pause, kept.Pause = asked.Pause, stored.Pause
+	}
+	if asked.Concurrency != 0 && asked.Concurrency != stored.Concurrency {
+		ignored.Concurrency, kept.Concurrency = asked.Concurrency, stored.Concurrency
+	}
+	if asked.Temperature != nil && stored.Temperature != nil && *asked.Temperature != *stored.Temperature {
+		ignored.Temperature, kept.Temperature = asked.Temperature, stored.Temperature
+	}
+	if asked.MaxTokens != 0 && asked.MaxTokens != stored.MaxTokens {
+		ignored.MaxTokens, kept.MaxTokens = asked.MaxTokens, stored.MaxTokens
+	}
+	return ignored, kept
 }
 
 // attend connects a run to the terminal. Progress shows every failure, and otherwise a line a second.
@@ -143,44 +180,92 @@ func (a *app) conclude(dir string, summary harness.Summary, err error) error {
 	if summary.Stop == "" {
 		return err
 	}
-	if summary.Planned > reportedJobs {
-		fmt.Fprintf(a.stdout, "Stopped as %s after %d attempts; %d of %d jobs not run.\nFor the results: labspec report %s\n",
-			summary.Stop, summary.Attempts, summary.NotRun, summary.Planned, shellWord(dir))
-	} else if reportErr := report.Write(a.stdout, dir, report.Text); reportErr != nil && summary.Stop == evidence.StopCompleted {
+	var out bytes.Buffer
+	if summary.Planned > reportedJobs || a.aborted() {
+		fmt.Fprintf(&out, "Stopped as %s after %d attempts; %d of %d jobs not run.\nFor the results: %s report %s\n",
+			summary.Stop, summary.Attempts, summary.NotRun, summary.Planned, program(), pathWord(dir))
+	} else if reportErr := report.Write(&out, dir, report.Text); reportErr != nil && summary.Stop == evidence.StopCompleted {
 		return checkFailed(reportErr)
 	} else if reportErr != nil {
 		err = errors.Join(err, reportErr)
 	}
-	fmt.Fprintf(a.stdout, "\nEvidence: %s\n", dir)
+	fmt.Fprintf(&out, "\nEvidence: %s\n", dir)
+	// The exit status is the run's: a script must not pay again because the terminal had gone.
+	if _, writeErr := out.WriteTo(a.stdout); writeErr != nil {
+		fmt.Fprintf(a.stderr, "labspec: warning: %v. For the results: %s report %s\n", writeErr, program(), pathWord(dir))
+	}
 	if summary.Stop == evidence.StopCompleted {
 		return err
 	}
 
 	why := strings.TrimSuffix(fmt.Sprintf("the run stopped as %s with %d jobs not run: %s", summary.Stop, summary.NotRun, summary.Cause), ": ")
-	next := "To go on: " + resumeCommand(dir)
+	next := "To go on: " + a.resumeCommand(dir)
 	if summary.Stop == evidence.StopBudget {
-		next = "The budget is spent, so this would send nothing: " + resumeCommand(dir)
+		next = "The budget is spent, so this would send nothing: " + a.resumeCommand(dir)
 	}
 	return statusError{errors.Join(errors.New(why), err, errors.New(next)), exitStoppedEarly}
 }
 
-// resumeCommand spells out the address or command, which resume never takes from the folder.
-func resumeCommand(dir string) string {
-	words := []string{"labspec", "resume", shellWord(dir)}
+func (a *app) aborted() bool {
+	select {
+	case <-a.abort:
+		return true
+	default:
+		return false
+	}
+}
+
+// resumeCommand spells out the address or command, which resume never takes from the folder, and
+// any other setting that a variable of this shell would contradict.
+func (a *app) resumeCommand(dir string) string {
+	words := []string{program(), "resume", pathWord(dir)}
 	folder, err := evidence.Open(dir)
 	if err != nil {
 		return strings.Join(words, " ")
 	}
-	for _, role := range []struct{ name, flag string }{{evidence.RoleSubject, "--"}, {evidence.RoleJudge, "--judge-"}} {
-		switch target := folder.Setup.Targets[role.name]; {
+	for _, role := range []struct{ name, flag, variable string }{
+		{evidence.RoleSubject, "--", "LABSPEC_"}, {evidence.RoleJudge, "--judge-", "LABSPEC_JUDGE_"},
+	} {
+		target := folder.Setup.Targets[role.name]
+		switch {
 		case target.BaseURL != "":
 			words = append(words, role.flag+"api", shellWord(string(target.API)), role.flag+"base-url", shellWord(target.BaseURL))
 		case len(target.Command) > 0:
 			list, _ := json.Marshal(target.Command) // it was read from JSON
 			words = append(words, role.flag+"api", "command", role.flag+"command", shellWord(string(list)))
+		default:
+			continue
+		}
+		for _, detail := range []struct{ flag, variable, stored string }{
+			{"model", "MODEL", target.Model}, {"token-field", "TOKEN_FIELD", target.TokenField}, {"key-header", "KEY_HEADER", target.KeyHeader},
+		} {
+			if set := a.getenv(role.variable + detail.variable); set != "" && detail.stored != "" && set != detail.stored {
+				words = append(words, role.flag+detail.flag, shellWord(detail.stored))
+			}
 		}
 	}
 	return strings.Join(words, " ")
+}
+
+// program is how this shell can start this binary again.
+func program() string {
+	self, _ := os.Executable()
+	onPath, _ := exec.LookPath("labspec")
+	selfInfo, _ := os.Stat(self)
+	if pathInfo, err := os.Stat(onPath); err == nil && os.SameFile(selfInfo, pathInfo) {
+		return "labspec"
+	}
+	if info, ok := debug.ReadBuildInfo(); ok && strings.Contains(os.Args[0], "go-build") { // go run does not keep it
+		return "go run " + info.Path
+	}
+	return shellWord(os.Args[0])
+}
+
+func pathWord(path string) string {
+	if strings.HasPrefix(path, "-") {
+		path = "./" + path // not a flag
+	}
+	return shellWord(path)
 }
 
 var bareWord = regexp.MustCompile(`^[\pL\pN_./:=@%+,-]+$`)
