@@ -117,6 +117,12 @@ func (e *executor) loop() {
 			// What cannot be recorded is not sent, and what is in flight cannot be recorded.
 			e.halt(evidence.StopUnfinished)
 			e.abandonAll()
+			for _, l := range starting {
+				e.totals.Attempts--
+				if l.retry == 0 {
+					e.done--
+				}
+			}
 			starting = nil
 		}
 		for _, l := range starting {

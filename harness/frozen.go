@@ -63,7 +63,10 @@ func Freeze(exp Experiment) (Frozen, error) {
 		return Frozen{}, err
 	}
 	if existing != nil {
-		return result, existing.match(now, exp.Origin)
+		if err := existing.match(now, exp.Origin); err != nil {
+			return Frozen{}, err
+		}
+		return result, nil
 	}
 	if err := createFile(result.Path, now.encode()); err != nil {
 		return Frozen{}, fmt.Errorf("cannot freeze %s: %w", plan.Design.Experiment, err)
@@ -175,10 +178,10 @@ func (f frozenFile) encode() []byte {
 func (f frozenFile) diff(now *frozenFile) string {
 	// Where the design came from is not part of it, and the hash only repeats the other lines.
 	text := func(f frozenFile) string {
-		f.Format, f.Source, f.Config, f.DesignHash = 0, "", "", ""
+		f.Format, f.Source, f.Config, f.DesignHash, f.Blocks = 0, "", "", "", nil
 		return string(f.encode())
 	}
-	diff := diffLines(text(f), text(*now))
+	diff := diffLines(text(f), text(*now)) + diffBlocks(f.Blocks, now.Blocks)
 	if diff == "" && f.DesignHash != now.DesignHash {
 		return fmt.Sprintf("- \"design_hash\": %q\n+ \"design_hash\": %q\n", f.DesignHash, now.DesignHash)
 	}
@@ -193,6 +196,9 @@ func (f frozenFile) match(now *frozenFile, origin Origin) error {
 	remedy := "LABSPEC_FREEZE=1 go test ."
 	if origin.Config != "" && origin.FS == nil {
 		remedy = fmt.Sprintf("labspec freeze %s --config %s (or, in a suite: %s)", origin.Source, filepath.Join(origin.Dir, origin.Config), remedy)
+	}
+	if f.Config != origin.Config && f.Config != "" {
+		remedy += fmt.Sprintf("\nThat file was frozen from %s. A folder has one frozen/, so give each experiment a folder of its own.", f.Config)
 	}
 	version := now.Design.Version
 	return &CheckError{[]string{fmt.Sprintf("%s v%d no longer matches %s (-frozen +now):\n  %s\nIf you meant this, raise the version to %d and run: %s",

@@ -38,6 +38,7 @@ type Plan struct {
 
 	// fileHash is the SHA-256 of plan.jsonl.
 	fileHash string
+	twins    []twins
 }
 
 // Inspect generates the plan, and checks every invariant and the frozen design. It writes nothing.
@@ -119,11 +120,14 @@ func inspect(ctx context.Context, exp Experiment, out sink) (Plan, error) {
 		return generate(ctx, exp, exp.AllInvariants(), out)
 	}
 	plan, now, err := generateFrozen(ctx, exp, out)
+	if err == nil {
+		err = frozen.match(now, exp.Origin)
+	}
 	if err != nil {
 		return Plan{}, err
 	}
 	plan.Frozen = true
-	return plan, frozen.match(now, exp.Origin)
+	return plan, nil
 }
 
 // generate makes the one pass over the blocks that checks, encodes, hashes and counts them.
@@ -211,6 +215,7 @@ func verdicts(experiment string, checkers []*checker, malformed bool) []string {
 }
 
 func (p *Plan) count(block Block) {
+	p.twins = keepTwins(p.twins, block, p.Blocks == 1)
 	for _, job := range block.Jobs {
 		p.Jobs++
 		if !slices.Contains(p.Roles, job.Role) {

@@ -108,7 +108,9 @@ func describeFailure(reply Reply) string {
 	if status := cmp.Or(reply.InnerStatus, reply.Status); status/100 > 2 {
 		text = fmt.Sprint("HTTP ", status)
 	}
-	if reply.Error != "" {
+	if strings.HasPrefix(reply.Error, text) {
+		text = reply.Error
+	} else if reply.Error != "" {
 		text += ": " + reply.Error
 	}
 	if reply.RetryAfterMS != nil {

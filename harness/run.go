@@ -198,5 +198,5 @@ func (p Plan) bind(opts Options) (binding, error) {
 		}
 		b.transports[role], b.setup.Targets[role] = transport, target
 	}
-	return b, nil
+	return b, checkTwins(p.twins, b.setup.Targets)
 }

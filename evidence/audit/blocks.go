@@ -22,10 +22,10 @@ type openBlock struct {
 // A ledger accounts for every job, holding only the blocks that are in progress.
 type ledger struct {
 	*auditor
-	plan <-chan *planned
-	open map[int]*openBlock
-	read int
-	peeked    *openBlock
+	plan   <-chan *planned
+	open   map[int]*openBlock
+	read   int
+	peeked *openBlock
 }
 
 // pull returns the plan's next block, or nil at its end.

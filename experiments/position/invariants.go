@@ -134,7 +134,7 @@ func (d *design) lookOf(line string) look {
 			break
 		}
 	}
-	for i, form := range d.text.forms {
+	for i, form := range slices.Concat(d.text.forms[:], []string{d.text.superseded}) {
 		if before, after, _ := strings.Cut(form, "{project}"); strings.HasPrefix(line, before) && strings.HasSuffix(line, after) {
 			l.form = i
 		}

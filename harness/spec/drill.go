@@ -70,8 +70,8 @@ func abstention(exp harness.Experiment) string {
 	if exp.Blocks == nil {
 		return ""
 	}
-	for block := range exp.Blocks {
-		if len(block.Jobs) > 0 {
+	for block, err := range exp.Blocks {
+		if err == nil && len(block.Jobs) > 0 {
 			return block.Jobs[0].Score.Abstain
 		}
 	}

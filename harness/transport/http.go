@@ -46,6 +46,7 @@ type endpoint struct {
 }
 
 func newEndpoint(target harness.Target, key string, keys secret.Keys) *endpoint {
+	hideSurplusBytes()
 	api := httpAPIs[target.API]
 	header := http.Header{"Content-Type": {"application/json"}, "Accept": {"application/json"}, "User-Agent": {"labspec"}}
 	if target.API == evidence.APIAnthropic {
