@@ -41,15 +41,15 @@ type Manifest struct {
 	// Invariants names those that were checked before the folder was written.
 	Invariants []string `json:"invariants,omitempty"`
 	// Source is nil when the experiment was not in a git checkout.
-	Source    *Source `json:"source,omitzero"`
-	GoVersion string  `json:"go_version"`
-	Files     []File  `json:"files"`
+	Source    *Checkout `json:"source,omitzero"`
+	GoVersion string    `json:"go_version"`
+	Files     []File    `json:"files"`
 	// Derivation is set for KindAnalysis.
 	Derivation *Derivation `json:"derivation,omitzero"`
 }
 
-// Source is the state of the git checkout that held the experiment.
-type Source struct {
+// A Checkout is the state of the git checkout that held the experiment.
+type Checkout struct {
 	Commit string `json:"commit"`
 	Dirty  bool   `json:"dirty"`
 }

@@ -116,25 +116,25 @@ type BlockRun struct {
 	Jobs []JobRun
 }
 
-// A JobRun is what became of a job. With no tries and no skip, the job was not run.
+// A JobRun is what became of a job. With no attempts and no skip, the job was not run.
 type JobRun struct {
-	Tries []*Try
-	Skip  *Skip
+	Attempts []*AttemptRun
+	Skip     *Skip
 }
 
 // Response returns the job's response, or nil if it has none.
 func (j JobRun) Response() *Result {
-	if len(j.Tries) == 0 {
+	if len(j.Attempts) == 0 {
 		return nil
 	}
-	if result := j.Tries[len(j.Tries)-1].Result; result != nil && result.Class == ClassResponse {
+	if result := j.Attempts[len(j.Attempts)-1].Result; result != nil && result.Class == ClassResponse {
 		return result
 	}
 	return nil
 }
 
-// A Try is an attempt joined with its result.
-type Try struct {
+// An AttemptRun is an attempt joined with its result.
+type AttemptRun struct {
 	Attempt
 	Segment int
 	Started time.Time
@@ -176,16 +176,16 @@ func (f *Folder) jobRuns() (map[jobKey]JobRun, error) {
 	if err != nil {
 		return nil, err
 	}
-	jobs, waiting := map[jobKey]JobRun{}, map[int]*Try{}
+	jobs, waiting := map[jobKey]JobRun{}, map[int]*AttemptRun{}
 	for _, segment := range segments {
 		for entry, err := range f.Entries(segment) {
 			switch {
 			case err != nil:
 				return nil, err
 			case entry.Attempt != nil:
-				try := &Try{Attempt: *entry.Attempt, Segment: segment.Number, Started: entry.At}
+				try := &AttemptRun{Attempt: *entry.Attempt, Segment: segment.Number, Started: entry.At}
 				key := jobKey{try.Block, try.Job}
-				jobs[key] = JobRun{Tries: append(jobs[key].Tries, try)}
+				jobs[key] = JobRun{Attempts: append(jobs[key].Attempts, try)}
 				waiting[try.N] = try
 			case entry.Result != nil && waiting[entry.Result.N] != nil:
 				try := waiting[entry.Result.N]

@@ -35,7 +35,7 @@ func Replay(dir string) (harness.Options, error) {
 		}
 		for _, job := range run.Jobs {
 			if response := job.Response(); response != nil {
-				hash := job.Tries[0].RequestHash
+				hash := job.Attempts[0].RequestHash
 				recording.responses[hash] = append(recording.responses[hash], response.Reply)
 			}
 		}

@@ -108,7 +108,7 @@ func results(dir string) []evidence.Result {
 	for block, err := range folder.BlockRuns() {
 		Expect(err).NotTo(HaveOccurred())
 		for _, job := range block.Jobs {
-			for _, try := range job.Tries {
+			for _, try := range job.Attempts {
 				if try.Result != nil {
 					all = append(all, *try.Result)
 				}

@@ -14,7 +14,7 @@ import (
 const notRun = "not_run"
 
 func started(run evidence.BlockRun) bool {
-	return slices.ContainsFunc(run.Jobs, func(job evidence.JobRun) bool { return len(job.Tries) > 0 })
+	return slices.ContainsFunc(run.Jobs, func(job evidence.JobRun) bool { return len(job.Attempts) > 0 })
 }
 
 // gapsIn lists causes only: a skipped job is the effect of one, and the jobs that a stop left
@@ -29,12 +29,12 @@ func gapsIn(run evidence.BlockRun, judged bool) []Gap {
 		ran := run.Jobs[i]
 		gap := Gap{Block: run.Block.ID, Case: run.Block.Case.ID, Job: job.Name, Condition: job.Condition}
 		switch {
-		case ran.Skip != nil, len(ran.Tries) == 0 && stopped:
-		case len(ran.Tries) == 0:
+		case ran.Skip != nil, len(ran.Attempts) == 0 && stopped:
+		case len(ran.Attempts) == 0:
 			stopped = true
 			gap.Cause, gap.Message = notRun, "the run stopped before "+job.Name+" was sent"
 		default:
-			gap.explain(job, ran.Tries[len(ran.Tries)-1].Result, judged)
+			gap.explain(job, ran.Attempts[len(ran.Attempts)-1].Result, judged)
 		}
 		if gap.Cause != "" {
 			gaps = append(gaps, gap)
@@ -71,7 +71,7 @@ func (g *Gap) explain(job evidence.Job, result *evidence.Result, judged bool) {
 
 func failureInWords(reply evidence.Reply) string {
 	words := string(reply.Class)
-	if status := cmp.Or(reply.InnerStatus, reply.Status); status != 0 {
+	if status := cmp.Or(reply.InnerStatus, reply.Status); status != 0 && !strings.HasPrefix(reply.Error, fmt.Sprint("HTTP ", status)) {
 		words += fmt.Sprint(" ", status)
 	}
 	if reply.Error != "" {

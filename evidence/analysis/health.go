@@ -27,7 +27,7 @@ func newHealth() *health {
 func (h *health) add(run evidence.BlockRun) {
 	for i, job := range run.Block.Jobs {
 		response := run.Jobs[i].Response()
-		if len(run.Jobs[i].Tries) > 0 && job.Condition != "" && (response == nil || response.Finding != nil) {
+		if len(run.Jobs[i].Attempts) > 0 && job.Condition != "" && (response == nil || response.Finding != nil) {
 			h.failures[job.Condition]++
 		}
 		if response == nil {

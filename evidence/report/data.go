@@ -89,7 +89,7 @@ func unlessZero[T comparable](value T) *T {
 	return &value
 }
 
-func newAttemptRow(block evidence.Block, job evidence.Job, try *evidence.Try) *attemptRow {
+func newAttemptRow(block evidence.Block, job evidence.Job, try *evidence.AttemptRun) *attemptRow {
 	row := &attemptRow{
 		Job: block.ID + "/" + job.Name, Block: block.ID, Condition: unlessZero(job.Condition), Class: evidence.ClassUnknown,
 		Attempt: try.N, Retry: try.Retry, Case: block.Case.ID, Group: unlessZero(block.Group()), Role: job.Role,
@@ -121,7 +121,7 @@ func attemptRows(dir string, result *analysis.Result) ([]*attemptRow, error) {
 			return nil, err
 		}
 		for i, job := range run.Block.Jobs {
-			for _, try := range run.Jobs[i].Tries {
+			for _, try := range run.Jobs[i].Attempts {
 				row := newAttemptRow(run.Block, job, try)
 				row.Simulated = result.Simulated
 				rows = append(rows, row)

@@ -89,10 +89,10 @@ func (e *explorer) add(run evidence.BlockRun, setup evidence.Setup) {
 		if ran.Skip != nil {
 			state = "skipped"
 		}
-		if len(ran.Tries) > 0 {
+		if len(ran.Attempts) > 0 {
 			e.Last.add(setup.Request(job, outputs).Messages)
 		}
-		for _, try := range ran.Tries {
+		for _, try := range ran.Attempts {
 			attempt := listedAttempt{N: try.N, Block: len(e.Blocks), Chunk: len(e.Packed), Prompt: len(e.Last.Prompts) - 1, Job: job.Name, State: string(evidence.ClassUnknown)}
 			if result := try.Result; result != nil {
 				attempt.State, attempt.Text = cmp.Or(string(result.Outcome), string(result.Class)), cmp.Or(result.Text, result.Error)
@@ -113,7 +113,7 @@ func (e *explorer) add(run evidence.BlockRun, setup evidence.Setup) {
 }
 
 // facts is the line above an attempt's prompt.
-func facts(block evidence.Block, job evidence.Job, try *evidence.Try) string {
+func facts(block evidence.Block, job evidence.Job, try *evidence.AttemptRun) string {
 	var list []string
 	note := func(when bool, format string, args ...any) {
 		if when {

@@ -12,11 +12,11 @@ import (
 // A drill writes dozens of folders from one checkout, so git is asked once per process.
 var sources = struct {
 	sync.Mutex
-	byDir map[string]*evidence.Source
-}{byDir: map[string]*evidence.Source{}}
+	byDir map[string]*evidence.Checkout
+}{byDir: map[string]*evidence.Checkout{}}
 
 // Source describes the git checkout around dir. It is nil without one, or without git.
-func Source(dir string) *evidence.Source {
+func Source(dir string) *evidence.Checkout {
 	dir, err := filepath.Abs(dir)
 	if err != nil {
 		return nil
@@ -31,7 +31,7 @@ func Source(dir string) *evidence.Source {
 	return source
 }
 
-func askGit(dir string) *evidence.Source {
+func askGit(dir string) *evidence.Checkout {
 	commit, err := exec.Command("git", "-C", dir, "rev-parse", "--verify", "HEAD").Output()
 	if err != nil {
 		return nil
@@ -39,5 +39,5 @@ func askGit(dir string) *evidence.Source {
 	// Runs that are not committed yet do not change the source.
 	changes, err := exec.Command("git", "-C", dir, "--no-optional-locks", "status", "--porcelain",
 		"--", ":/", ":(top,exclude,glob)**/evidence/runs/**").Output()
-	return &evidence.Source{Commit: strings.TrimSpace(string(commit)), Dirty: err != nil || len(changes) > 0}
+	return &evidence.Checkout{Commit: strings.TrimSpace(string(commit)), Dirty: err != nil || len(changes) > 0}
 }
