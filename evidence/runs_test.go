@@ -1,0 +1,73 @@
+package evidence_test
+
+import (
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"testing"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"github.com/labspec/labspec/evidence"
+	"github.com/labspec/labspec/evidence/audit"
+	"github.com/labspec/labspec/evidence/report"
+)
+
+var _ = Describe("the committed evidence", func() {
+	It("all passes the audit and can be reported, and format 1 has a folder of every kind", func() {
+		kinds := map[evidence.Kind]bool{}
+		Expect(filepath.WalkDir("runs", func(path string, entry fs.DirEntry, err error) error {
+			if err != nil || entry.Name() != "manifest.json" {
+				return err
+			}
+			dir := filepath.Dir(path)
+			result := audit.Folder(dir, audit.Options{})
+			Expect(result.Problems).To(BeEmpty(), dir)
+			if result.Kind != evidence.KindAnalysis {
+				Expect(report.Write(io.Discard, dir, report.HTML)).To(Succeed(), dir)
+			}
+			kinds[result.Kind] = true
+			return nil
+		})).To(Succeed())
+		Expect(kinds).To(HaveLen(4))
+	})
+})
+
+// FuzzFolder replaces one file of a run that has two segments, a retry, a skip and a judge.
+func FuzzFolder(f *testing.F) {
+	const source = "runs/format-1/simulated"
+	entries, err := os.ReadDir(source)
+	if err != nil {
+		f.Fatal(err)
+	}
+	originals := make([][]byte, len(entries))
+	for i, entry := range entries {
+		if originals[i], err = os.ReadFile(filepath.Join(source, entry.Name())); err != nil {
+			f.Fatal(err)
+		}
+		f.Add(uint8(i), originals[i])
+		f.Add(uint8(i), originals[i][:len(originals[i])/2])
+		f.Add(uint8(i), []byte("null\n{}\n"))
+	}
+	f.Fuzz(func(t *testing.T, which uint8, data []byte) {
+		dir, i := t.TempDir(), int(which)%len(entries)
+		if err := os.CopyFS(dir, os.DirFS(source)); err != nil {
+			t.Fatal(err)
+		}
+		if err := os.WriteFile(filepath.Join(dir, entries[i].Name()), data, 0o644); err != nil {
+			t.Fatal(err)
+		}
+		if folder, err := evidence.Open(dir); err == nil {
+			for _, err := range folder.BlockRuns() {
+				if err != nil {
+					break
+				}
+			}
+		}
+		if got, want := audit.Folder(dir, audit.Options{}), string(data) == string(originals[i]); got.OK != want {
+			t.Errorf("with %s replaced, the audit's OK is %v, want %v: %v", entries[i].Name(), got.OK, want, got.Problems)
+		}
+	})
+}
