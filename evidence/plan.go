@@ -182,6 +182,7 @@ func (s Setup) Protocol() Protocol {
 	p.Concurrency = cmp.Or(d.Concurrency, p.Concurrency)
 	p.Temperature = cmp.Or(d.Temperature, p.Temperature)
 	p.MaxTokens = cmp.Or(d.MaxTokens, p.MaxTokens)
+	p.Timeout = cmp.Or(d.Timeout, p.Timeout)
 	return p
 }
 
@@ -222,6 +223,7 @@ type Deviations struct {
 	Concurrency int          `json:"concurrency,omitzero"`
 	Temperature *Temperature `json:"temperature,omitzero"`
 	MaxTokens   int          `json:"max_tokens,omitzero"`
+	Timeout     Duration     `json:"timeout,omitzero"`
 }
 
 // String lists the deviations, such as "pause 0s, concurrency 16". It is empty if there are none.
@@ -238,6 +240,9 @@ func (d Deviations) String() string {
 	}
 	if d.MaxTokens != 0 {
 		list = append(list, fmt.Sprint("max_tokens ", d.MaxTokens))
+	}
+	if d.Timeout != 0 {
+		list = append(list, "timeout "+d.Timeout.String())
 	}
 	return strings.Join(list, ", ")
 }

@@ -136,8 +136,8 @@ func completeParams(p Params) (Params, error) {
 	return p, nil
 }
 
-// DeviationsFromEnv reads LABSPEC_PAUSE, LABSPEC_CONCURRENCY, LABSPEC_TEMPERATURE and
-// LABSPEC_MAX_TOKENS through getenv.
+// DeviationsFromEnv reads LABSPEC_PAUSE, LABSPEC_CONCURRENCY, LABSPEC_TEMPERATURE,
+// LABSPEC_MAX_TOKENS and LABSPEC_TIMEOUT through getenv.
 func DeviationsFromEnv(getenv func(string) string) (Deviations, error) {
 	var d Deviations
 	count := func(into *int) func([]byte) error {
@@ -159,6 +159,12 @@ func DeviationsFromEnv(getenv func(string) string) (Deviations, error) {
 			return d.Temperature.UnmarshalText(text)
 		}},
 		{"LABSPEC_MAX_TOKENS", "--max-tokens", count(&d.MaxTokens)},
+		{"LABSPEC_TIMEOUT", "--timeout", func(text []byte) error {
+			if err := d.Timeout.UnmarshalText(text); err != nil || d.Timeout > 0 {
+				return err
+			}
+			return errors.New("every request has a time limit; give a long one, such as 1h")
+		}},
 	} {
 		if text := strings.TrimSpace(getenv(setting.variable)); text != "" {
 			if err := setting.parse([]byte(text)); err != nil {
@@ -183,6 +189,9 @@ func deviate(design Design, d Deviations) (Deviations, error) {
 	}
 	if d.MaxTokens == p.MaxTokens {
 		d.MaxTokens = 0
+	}
+	if d.Timeout == p.Timeout {
+		d.Timeout = 0
 	}
 	_, err := completeProtocol(evidence.Setup{Design: design, Deviations: d}.Protocol())
 	return d, err

@@ -98,6 +98,16 @@ var _ = Describe("the executor", func() {
 		Expect(run(three(harness.Protocol{Timeout: 1}), on(stuck))).To(And(HaveField("Stop", evidence.StopFailures), HaveField("Failed", 2)))
 	})
 
+	It("takes a request's time limit from a deviation", func() {
+		never := make(chan struct{})
+		defer close(never)
+		opts := on(harness.Func("m", func(context.Context, harness.Request) (string, error) { <-never; return "yes", nil }))
+		var err error
+		opts.Deviations, err = harness.DeviationsFromEnv(func(name string) string { return map[string]string{"LABSPEC_TIMEOUT": "1ns"}[name] })
+		Expect(err).NotTo(HaveOccurred())
+		Expect(run(three(harness.Protocol{}), opts)).To(And(HaveField("Failed", 2), HaveField("Warnings", ContainElement(HaveSuffix("timeout 1ns")))))
+	})
+
 	It("scores with a custom scorer, and keeps the reply if that panics", func() {
 		blocks := pairs(1)
 		for i := range blocks[0].Jobs {

@@ -23,6 +23,7 @@ type deviationFlags struct {
 	Concurrency string `placeholder:"16" help:"Blocks in progress at once. Needs a pause of 0s."`
 	Temperature string `placeholder:"none" help:"A number, or none to leave it out."`
 	MaxTokens   string `placeholder:"4096" help:"The output limit."`
+	Timeout     string `placeholder:"10m" help:"The time limit of one request."`
 }
 
 // over lays the flags over the environment.
@@ -38,6 +39,7 @@ func (f endpointFlags) over(getenv func(string) string) func(string) string {
 func (f deviationFlags) over(getenv func(string) string) func(string) string {
 	return overlay(map[string]string{
 		"LABSPEC_PAUSE": f.Pause, "LABSPEC_CONCURRENCY": f.Concurrency, "LABSPEC_TEMPERATURE": f.Temperature, "LABSPEC_MAX_TOKENS": f.MaxTokens,
+		"LABSPEC_TIMEOUT": f.Timeout,
 	}, getenv)
 }
 
