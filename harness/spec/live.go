@@ -47,7 +47,7 @@ func LiveOn(transports harness.Transports, exp harness.Experiment, hypotheses ..
 
 		ginkgo.BeforeAll(func(ctx ginkgo.SpecContext) {
 			defeatTestCache()
-			guardProcess()
+			outliveReader()
 			if !run.tried { // --flake-attempts runs this node again
 				run.tried = true
 				run.err = run.spend(ctx)

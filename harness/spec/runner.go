@@ -1,11 +1,8 @@
 package spec
 
 import (
-	"bytes"
 	"flag"
 	"fmt"
-	"io"
-	"log"
 	"os"
 	"os/signal"
 	"path/filepath"
@@ -40,23 +37,8 @@ func deadline(jobs int, pause time.Duration) (time.Time, error) {
 	return end, nil
 }
 
-// guardProcess prepares the test binary for paid requests.
-var guardProcess = sync.OnceFunc(func() {
-	// Ctrl-C also ends a tee, and the next line of output must not then kill a request in flight.
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-	log.SetOutput(withoutSurplus{log.Writer()})
-})
-
-// withoutSurplus drops net/http's log of the bytes that a server sent beyond its reply, which may
-// echo the key.
-type withoutSurplus struct{ io.Writer }
-
-func (w withoutSurplus) Write(line []byte) (int, error) {
-	if bytes.Contains(line, []byte("Unsolicited response received")) {
-		return len(line), nil
-	}
-	return w.Writer.Write(line)
-}
+// outliveReader keeps a closed pipe from killing a request in flight. Ctrl-C closes one by ending tee.
+var outliveReader = sync.OnceFunc(func() { signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) })
 
 func flagValue(name string) string {
 	if f := flag.Lookup(name); f != nil {

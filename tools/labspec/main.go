@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"log"
 	"os"
 	"os/signal"
 	"runtime"
@@ -67,8 +66,6 @@ type app struct {
 }
 
 func main() {
-	// net/http logs the bytes that a server sends beyond its reply, and they may echo the key.
-	log.SetOutput(io.Discard)
 	a := &app{ctx: context.Background(), getenv: os.Getenv, stdout: os.Stdout, stderr: os.Stderr}
 	os.Exit(a.run(os.Args[1:]))
 }

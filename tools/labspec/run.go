@@ -249,16 +249,18 @@ func (a *app) resumeCommand(dir string) string {
 
 // program is how this shell can start this binary again.
 func program() string {
-	self, _ := os.Executable()
-	onPath, _ := exec.LookPath("labspec")
-	selfInfo, _ := os.Stat(self)
-	if pathInfo, err := os.Stat(onPath); err == nil && os.SameFile(selfInfo, pathInfo) {
-		return "labspec"
-	}
 	if info, ok := debug.ReadBuildInfo(); ok && strings.Contains(os.Args[0], "go-build") { // go run does not keep it
 		return "go run " + info.Path
 	}
-	return shellWord(os.Args[0])
+	self, _ := os.Executable()
+	selfInfo, _ := os.Stat(self)
+	for _, name := range []string{"labspec", os.Args[0]} {
+		path, _ := exec.LookPath(name)
+		if info, err := os.Stat(path); err == nil && os.SameFile(info, selfInfo) {
+			return shellWord(name)
+		}
+	}
+	return shellWord(cmp.Or(self, "labspec"))
 }
 
 func pathWord(path string) string {

@@ -1,0 +1,143 @@
+package spec_test
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"github.com/labspec/labspec/evidence"
+	"github.com/labspec/labspec/harness"
+	"github.com/labspec/labspec/harness/transport"
+)
+
+var _ = Describe("a live suite", func() {
+	const twoDaysOn = "FIXTURE_AHEAD=48h"
+	var l *lab
+	BeforeEach(func() { l = newLab() })
+
+	It("passes on wrong answers, and pays again only under a new label", func() {
+		l.passes()
+		Expect(l.passes()).To(And(ContainSubstring("nothing was sent"), ContainSubstring("set LABSPEC_RUN")))
+		l.expectPaidOnce()
+		l.passes("LABSPEC_RUN=again")
+		Expect(l.received()).To(Equal(2 * liveJobs))
+	})
+
+	It("pays once when several processes start together", func() {
+		first, second := started(l.suite()), started(l.suite())
+		Eventually(first.Exited, patience).Should(BeClosed())
+		Eventually(second.Exited, patience).Should(BeClosed())
+		l.expectPaidOnce()
+	})
+
+	DescribeTable("fails, sends nothing and leaves no folder", func(want string, words ...string) {
+		Expect(l.fails(words...)).To(MatchRegexp(want))
+		Expect(l.received()).To(BeZero())
+		Expect(l.runs()).To(BeEmpty())
+	},
+		Entry("if an invariant fails", `nothing was sent: (?s:.*)it is rigged`, "FIXTURE_FLAW=invariant"),
+		Entry("if the design has changed", `nothing was sent: fixture v1 no longer matches`, "FIXTURE_FLAW=design"),
+		Entry("if the design is not frozen", `nothing was sent: fixture v2 is not frozen`, "FIXTURE_FLAW=version"),
+		Entry("without a model", `set LABSPEC_MODEL`, "LABSPEC_MODEL="),
+		Entry("if the label is a path", `LABSPEC_RUN is "\.\./up"`, "LABSPEC_RUN=../up"),
+		Entry("if LABSPEC_RESUME is not a switch", `LABSPEC_RESUME is "monday"`, "LABSPEC_RESUME=monday"),
+		Entry("with a pause and concurrency", `cannot be kept with concurrency 2`, "LABSPEC_PAUSE=1s", "LABSPEC_CONCURRENCY=2"),
+		Entry("if the pauses outlast go test", `take 10m0s, and go test ends .* -timeout 0`, "LABSPEC_PAUSE=2m", "-test.timeout=10m"),
+		Entry("if the pauses outlast Ginkgo", `take 1h40m0s, and Ginkgo ends .* -ginkgo.timeout=0`, "LABSPEC_PAUSE=20m", "-test.timeout=0"),
+	)
+
+	It("fails without a key, and names the variable", func() {
+		// labspec does not know this short form of loopback, and so wants a key for it.
+		l.env = append(l.env, "HTTP_PROXY=http://127.0.0.1:1", "NO_PROXY=", "no_proxy=")
+		Expect(l.fails("LABSPEC_BASE_URL=http://127.1:1/v1")).To(ContainSubstring("LABSPEC_API_KEY"))
+		Expect(l.runs()).To(BeEmpty())
+	})
+
+	It("does not go on after a 429 until LABSPEC_RESUME says so, even with flake attempts", func() {
+		l.refuse(3, 429)
+		Expect(l.fails("-ginkgo.flake-attempts=3")).To(And(ContainSubstring("stopped as rate_limited"), ContainSubstring("LABSPEC_RESUME=1")))
+		Expect(l.fails("-ginkgo.flake-attempts=3")).To(And(ContainSubstring("nothing was sent"), ContainSubstring("LABSPEC_RESUME=1")))
+		Expect(l.received()).To(Equal(3))
+		l.passes("LABSPEC_RESUME=1")
+		l.expectPaidOnce()
+	})
+
+	It("does not start a new run when a resume has other settings", func() {
+		l.refuse(3, 429)
+		l.fails()
+		Expect(l.fails("LABSPEC_RESUME=1", "LABSPEC_MODEL=another")).To(ContainSubstring("has another design, endpoint, model or deviation"))
+		Expect(l.received()).To(Equal(3))
+	})
+
+	It("resumes on a later day, and then pays again only without LABSPEC_RESUME", func() {
+		l.refuse(3, 429)
+		l.fails()
+		l.passes("LABSPEC_RESUME=1", twoDaysOn)
+		l.passes("LABSPEC_RESUME=1", twoDaysOn)
+		l.expectPaidOnce()
+		l.passes(twoDaysOn)
+		Expect(l.runs()).To(HaveLen(2))
+	})
+
+	It("does not pay again for a run that went on past midnight", func() {
+		l.passes("FIXTURE_AHEAD=-24h")
+		Expect(l.passes()).To(ContainSubstring("nothing was sent"))
+		l.expectPaidOnce()
+	})
+
+	It("resumes a deadline stop unasked, also on a later day", func() {
+		exp := liveExperiment(l.dir, "")
+		settings := map[string]string{"LABSPEC_BASE_URL": l.url, "LABSPEC_MODEL": "any"}
+		opts := harness.Options{Transports: transport.FromEnv(func(name string) string { return settings[name] }), Deadline: time.Now()}
+		plan, err := harness.Inspect(exp)
+		Expect(err).NotTo(HaveOccurred())
+		hash, err := plan.Hash(opts)
+		Expect(err).NotTo(HaveOccurred())
+		dir := filepath.Join(l.dir, "runs", "2020-01-01-fixture-"+hash[:12])
+		Expect(harness.Run(context.Background(), exp, dir, opts)).To(HaveField("Stop", evidence.StopDeadline))
+
+		l.passes(twoDaysOn)
+		l.expectPaidOnce()
+	})
+
+	It("neither trusts nor replaces a finished run that was changed", func() {
+		l.passes()
+		Expect(os.WriteFile(filepath.Join(l.runs()[0].Dir, "cases.jsonl"), nil, 0o600)).To(Succeed())
+		Expect(l.fails()).To(ContainSubstring("fails its audit"))
+		Expect(l.received()).To(Equal(liveJobs))
+	})
+
+	It("fails a hypothesis alone, and does not pay to try it again", func() {
+		Expect(l.fails("FIXTURE_FLAW=hypothesis", "-ginkgo.flake-attempts=2")).To(And(
+			ContainSubstring("finds b better"), ContainSubstring("cannot tell"), ContainSubstring("2 Passed | 1 Failed")))
+		l.expectPaidOnce()
+	})
+
+	It("keeps the key out of the console, the reports and the evidence", func() {
+		const key = "sk-0123456789abcdefghij"
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			_, _ = io.Copy(io.Discard, r.Body)
+			echo := r.Header.Get("Authorization")
+			body := fmt.Sprintf(`{"error":{"message":"bad key %s"}}`, echo)
+			conn, _, _ := http.NewResponseController(w).Hijack()
+			fmt.Fprintf(conn, "HTTP/1.1 401 Unauthorized\r\nContent-Length: %d\r\n\r\n%s%s", len(body), body, echo)
+			_ = conn.Close()
+		}))
+		DeferCleanup(server.Close)
+		reports := []string{filepath.Join(l.dir, "report.json"), filepath.Join(l.dir, "report.xml")}
+		output := l.fails("LABSPEC_BASE_URL="+server.URL, "LABSPEC_API_KEY="+key, "-ginkgo.vv", "-ginkgo.json-report="+reports[0], "-ginkgo.junit-report="+reports[1])
+		redacted := And(ContainSubstring("bad key Bearer [REDACTED]"), Not(ContainSubstring(key)))
+		Expect(output).To(redacted)
+		for _, path := range append(reports, filepath.Join(l.runs()[0].Dir, "journal-0001.jsonl")) {
+			Expect(os.ReadFile(path)).To(redacted, path)
+		}
+	})
+})
