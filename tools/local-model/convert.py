@@ -43,12 +43,12 @@ def add_weights(writer, model, config):
     for name, tensor in sorted(deserialize(read(model, "model.safetensors"))):
         if tensor["dtype"] != "BF16":
             sys.exit(f"{name} is {tensor['dtype']}, and only BF16 is handled")
-        # A bfloat16 is the upper half of a float32.
+        # A bfloat16 is the upper half of a float32, which portable builds multiply fastest.
         weights = (np.frombuffer(tensor["data"], "<u2").astype("<u4") << 16).view("<f4").reshape(tensor["shape"])
         if n := heads.get(name.split(".")[-2]):
             # Rotary embeddings pair a head's two halves in Transformers, and its neighbours in llama.cpp.
             weights = weights.reshape(n, 2, -1, weights.shape[1]).transpose(0, 2, 1, 3).reshape(weights.shape)
-        writer.add_tensor(names.get_name(name, try_suffixes=(".weight",)), weights.astype("<f2") if weights.ndim == 2 else weights)
+        writer.add_tensor(names.get_name(name, try_suffixes=(".weight",)), np.ascontiguousarray(weights))
 
 
 def main(model, out):
