@@ -43,7 +43,8 @@ func LiveOn(transports harness.Transports, exp harness.Experiment, hypotheses ..
 	return ginkgo.Describe(title(exp, "live"), ginkgo.Ordered, ginkgo.ContinueOnFailure, ginkgo.Label("live"), func() {
 		run := &liveRun{exp: exp, transports: transports}
 		// After Ctrl-C, Ginkgo must wait for the requests in flight to be recorded.
-		grace := max(time.Duration(exp.Design.Protocol.Timeout), 90*time.Second) + 10*time.Second
+		deviations, _ := harness.DeviationsFromEnv(os.Getenv) // spend reports the error
+		grace := max(time.Duration(exp.Design.Protocol.Timeout), time.Duration(deviations.Timeout), 90*time.Second) + 10*time.Second
 
 		ginkgo.BeforeAll(func(ctx ginkgo.SpecContext) {
 			defeatTestCache()
