@@ -13,8 +13,18 @@ import (
 // blocks asks every case once before it repeats any, so a run that stops early has the most cases.
 func (s *study) blocks(yield func(harness.Block, error) bool) {
 	pattern, orders := parseTemplate(s.score.Pattern), rotation{conditions: len(s.conditions)}
+	review, err := s.reviews.get(s)
+	if err != nil {
+		yield(harness.Block{}, err)
+		return
+	}
 	for round := range s.repeats {
+		number := 0
 		for c, err := range s.cases.all() {
+			// The invariant that knows the file and the line reports a duplicate, and the harness need not.
+			if number++; review.duplicates[number] {
+				c.ID += fmt.Sprintf(" (again, as case %d)", number)
+			}
 			var block harness.Block
 			if err == nil {
 				block, err = s.block(c, round, pattern, orders.next())

@@ -19,10 +19,9 @@ import (
 
 func (s *study) invariants() []harness.Invariant {
 	// Blocks know no fields or lines, so three invariants share one more reading of the cases.
-	var cache reviewCache
 	reviewing := func(name string, part func(review) findings) harness.Invariant {
 		return harness.WholePlan(name, func(harness.Design, iter.Seq[harness.Block]) error {
-			r, err := cache.get(s)
+			r, err := s.reviews.get(s)
 			if err != nil {
 				return err
 			}
@@ -67,7 +66,11 @@ func (f findings) err() error {
 	return errors.New(text)
 }
 
-type review struct{ fields, ids, leaks findings }
+type review struct {
+	fields, ids, leaks findings
+	// duplicates holds the numbers, from 1, of the cases whose id an earlier one has.
+	duplicates map[int]bool
+}
 
 // A reviewCache holds a review for as long as the file of cases is unchanged.
 type reviewCache struct {
@@ -100,7 +103,7 @@ func fingerprintOf(text string) fingerprint {
 }
 
 func (s *study) review() (review, error) {
-	var r review
+	r, number := review{duplicates: map[int]bool{}}, 0
 	lines, leaks := map[fingerprint]int32{}, newLeakFinder(s)
 	for c, err := range s.cases.all() {
 		if err != nil {
@@ -109,8 +112,10 @@ func (s *study) review() (review, error) {
 		if fault := s.fieldFault(c); fault != "" {
 			r.fields.add("%s %s", s.cases.title(c), fault)
 		}
+		number++
 		id := fingerprintOf(c.ID)
 		if first, seen := lines[id]; seen {
+			r.duplicates[number] = true
 			r.ids.add("%s is a duplicate of the id at %s; give each case its own", s.cases.title(c), s.cases.place(int(first)))
 		} else {
 			lines[id] = int32(c.Line)

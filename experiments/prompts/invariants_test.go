@@ -29,6 +29,15 @@ var _ = Describe("the invariants", func() {
 		Entry("of a leak", `conditions: [{name: a, user: "{{question}} Hint: 42"}]`, sums, `c.csv, line 3: case q2: its expected answer "42" leaks into a template of condition a`),
 	)
 
+	DescribeTable("report a duplicate id once",
+		func(repeats string) {
+			message := broken(load("cases: c.csv\n"+twoConditions+repeats, "c.csv", sums+"q1,Again?,1\n"))
+			Expect(strings.Count(message, "breaks the invariant")).To(Equal(1), message)
+		},
+		Entry("when each case is asked once", ""),
+		Entry("when cases are repeated", "repeats: 3"),
+	)
+
 	It("count the cases that they do not show", func() {
 		Expect(broken(prompts.New(asking(slices.Repeat([]string{"x"}, 9), "{{gone}}")))).To(HaveSuffix("and 4 more"))
 	})
@@ -95,6 +104,11 @@ var _ = Describe("an expected answer", func() {
 		Entry("in a key to every case", "The answers: 42, 53, 144, 37.", "42;53;144;37"),
 		Entry("in a key to two cases", "Hint: Paris, then Rome.", "Paris;Rome"),
 		Entry("in a worked example that is one of the cases", "yes or no? Question number 1? yes", "yes;no;yes"),
+		Entry("as a number in words", "The answer is one.", "one;two"),
+		Entry("as a fallback with no condition", "Say UNKNOWN.", "unknown;Rome"),
+		Entry("even with a unit", "The answer is 8 items.", "8;7"),
+		Entry("even beside its opposite", "No prose. The answer is yes.", "yes;Rome"),
+		Entry("as a long number", "It is 100 exactly.", "100;7"),
 		Entry("in Chinese", "答案是北京。", "北京;上海"),
 		Entry("as a number in Chinese", "答案是42吗", "42;7"),
 	)
@@ -113,6 +127,14 @@ var _ = Describe("an expected answer", func() {
 		Entry("as a count", "You are a tutor. Use at most 3 words and no markup.", "3;no;A;7"),
 		Entry("as the number of an item", "1. Read.\nStep 2: Think.", "1;2;7"),
 		Entry("as the end of a scale", "Rate it from 1 (bad) to 5.", "1;3;5"),
+		Entry("as a count after a cue", "Reply with 1 word, in at most 100 characters.", "1;100;7"),
+		Entry("as a count in words", "Answer with one word or two short sentences. Pick one.", "one;two;six"),
+		Entry("as the end of a long scale", "Rate it from 0 to 100.", "0;100;50"),
+		Entry("as the mark of an answer", "Q: what?\nA:", "A;B"),
+		Entry("as a heading", "Variant 1\nStyle 2: plain", "1;2;7"),
+		Entry("from yes and no when every case is yes", "Say yes if it holds. Say no if not.", "yes;yes"),
+		Entry("from true and false among other answers", "Judge a claim true or false.", "true;false;Rome"),
+		Entry("as the reply to fall back on", "If you cannot tell, say UNKNOWN.", "Paris;unknown"),
 		Entry("as punctuation", "Add - or not.", "-;+;x"),
 		Entry("inside a Chinese word", "这是问题", "是;否"),
 	)
@@ -123,10 +145,18 @@ var _ = Describe("an expected answer", func() {
 		inspect(prompts.New(config))
 	})
 
+	It("does not leak from a worked example that shares its digit, unless that is the case itself", func() {
+		config := with("Add up.", "4;9")
+		config.Conditions[0].Turns = []prompts.Turn{{User: "What is 2 + 2?", Assistant: "4"}}
+		inspect(prompts.New(config))
+		config.Conditions[0].Turns[0].User = config.Cases[0].Fields["question"]
+		Expect(broken(prompts.New(config))).To(ContainSubstring("leaks"))
+	})
+
 	It("does not leak once it is declared a label", func() {
-		config := with("If you cannot tell, say UNKNOWN.", "Paris;unknown")
+		config := with("If you cannot tell, say PASS.", "Paris;pass")
 		Expect(broken(prompts.New(config))).To(ContainSubstring("labels"))
-		config.Labels = []string{"Unknown"}
+		config.Labels = []string{"Pass"}
 		inspect(prompts.New(config))
 	})
 

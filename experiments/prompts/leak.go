@@ -25,7 +25,8 @@ type leakFinder struct {
 // A wording is what a condition says to every case, and what has been found in it.
 type wording struct {
 	condition
-	text string
+	// instructions is text without the earlier turns.
+	text, instructions string
 	// named holds the answers that the text names, so it is no larger than the text.
 	named map[string]bool
 	// omits is set by an answer that it does not name, and unlisted by one that is in no list.
@@ -40,13 +41,16 @@ const fieldMark = "\x00"
 func newLeakFinder(s *study) *leakFinder {
 	finder := &leakFinder{study: s}
 	for _, c := range s.conditions {
-		var lines []string
-		for _, m := range c.messages {
-			for line := range strings.Lines(strings.Join(m.literals, fieldMark)) {
-				lines = append(lines, plain(line))
+		var all, instructions []string
+		for i, m := range c.messages {
+			text := plain(strings.Join(m.literals, fieldMark))
+			if all = append(all, text); m.role == "system" || i == len(c.messages)-1 {
+				instructions = append(instructions, text)
 			}
 		}
-		finder.wordings = append(finder.wordings, &wording{condition: c, text: strings.Join(lines, "\n"), named: map[string]bool{}})
+		finder.wordings = append(finder.wordings, &wording{
+			condition: c, text: strings.Join(all, "\n"), instructions: strings.Join(instructions, "\n"), named: map[string]bool{},
+		})
 	}
 	return finder
 }
@@ -136,14 +140,22 @@ var (
 	cue      = regexp.MustCompile(`(\b(is|be|say|answer|reply|output|write|always|it's|with)|[:=]) ?$`)
 	nextWord = regexp.MustCompile(`^( \(\pL[^()]*\))? (\pL{2,}|to \d)`)
 	rangeEnd = regexp.MustCompile(`\d( \([^()]*\))? (to|and) $`)
-	itemMark = regexp.MustCompile(`^[.):] `)
+	itemMark = regexp.MustCompile(`^[.)] `)
+	heading  = regexp.MustCompile(`\b(step|rule|part|example|question|task|prompt|template|variant|version|condition) #?$`)
+	count    = regexp.MustCompile(`^(\d+|one|two|three|four|five|six|seven|eight|nine|ten)$`)
+	unit     = regexp.MustCompile(`^ (\pL+ )?(word|sentence|line|paragraph|letter|character|token|digit|number|decimal|step|bullet|item)s?\b`)
+	fallback = regexp.MustCompile(`^(unknown|unsure|unclear|unanswerable|none|null|n/a|other|no answer|not (found|sure|stated|known)|i (do not|don['’]t) know)\.?$`)
+	told     = regexp.MustCompile(`\b(answer is|hint:?) $`)
+	proviso  = regexp.MustCompile(`\b(if|when|unless|otherwise|else|or)\b`)
+
+	opposites = map[string]string{"yes": "no", "no": "yes", "true": "false", "false": "true"}
 )
 
 func (w *wording) find(answers []string) (found mention) {
 	for _, answer := range answers {
 		for before, after := range wholeWords(w.text, answer) {
 			found.answer = answer
-			found.telling = found.telling || !incidental(before, answer, after)
+			found.telling = found.telling || (!incidental(before, answer, after) && !w.commonplace(before, answer, after))
 			found.listed = found.listed || (before == "" && strings.HasPrefix(after, ":")) || choices.MatchString(sentenceAround(before, after))
 			if found.telling && found.listed {
 				return found
@@ -151,6 +163,25 @@ func (w *wording) find(answers []string) (found mention) {
 		}
 	}
 	return found
+}
+
+// commonplace recognizes what a template would say whatever the cases were: both sides of a yes or
+// a no, the reply to fall back on, or a digit or a letter in a worked example.
+func (w *wording) commonplace(before, answer, after string) bool {
+	if opposite, polar := opposites[answer]; polar && hasWord(w.text, opposite) && !told.MatchString(before) {
+		return true
+	}
+	if fallback.MatchString(answer) && proviso.MatchString(sentenceAround(before, after)) {
+		return true
+	}
+	return len(answer) <= shortAnswer && !hasWord(w.instructions, answer)
+}
+
+func hasWord(text, word string) bool {
+	for range wholeWords(text, word) {
+		return true
+	}
+	return false
 }
 
 func sentenceAround(before, after string) string {
@@ -161,12 +192,21 @@ func sentenceAround(before, after string) string {
 	return before + fieldMark + after
 }
 
-// incidental recognizes a very short answer as a count, an item's number or the end of a range.
+// shortAnswer is the length up to which an answer turns up in a template by chance.
+const shortAnswer = 2
+
+// incidental recognizes a number or a very short answer as a count, a heading or the end of a range.
 func incidental(before, answer, after string) bool {
 	switch {
-	case len(answer) > 2:
+	case told.MatchString(before) && answer != "a" && !strings.HasPrefix(after, " of "):
 		return false
-	case rangeEnd.MatchString(before), (before == "" || before == "step ") && itemMark.MatchString(after):
+	case count.MatchString(answer) && (unit.MatchString(after) || rangeEnd.MatchString(before)):
+		return true
+	case answer == "one": // a pronoun too
+		return !cue.MatchString(before) || strings.HasPrefix(after, " of ")
+	case len(answer) > shortAnswer:
+		return false
+	case heading.MatchString(before), strings.HasPrefix(after, ":"), before == "" && itemMark.MatchString(after):
 		return true
 	}
 	return nextWord.MatchString(after) && !strings.HasPrefix(after, " is ") && (answer == "a" || !cue.MatchString(before))

@@ -116,6 +116,7 @@ type study struct {
 	labels     []string
 	factors    []string
 	repeats    int
+	reviews    reviewCache
 }
 
 func build(config Config, origin harness.Origin) harness.Experiment {
