@@ -45,6 +45,16 @@ func separatedBy(s string) string {
 }
 
 var _ = Describe("a file of cases", func() {
+	DescribeTable("tells a case named Total from a row of totals",
+		func(row string, totals bool) {
+			_, err := readCases("c.csv", "id,q,expected\na,1 + 1,2\n"+row)
+			Expect(err != nil).To(Equal(totals), "%v", err)
+		},
+		Entry("when it asks a sum", "Total,2+2,4", false),
+		Entry("when it asks in words", "total,How many?,4", false),
+		Entry("when it holds amounts", `Total:,"$1,200.50",-4 %`, true),
+	)
+
 	DescribeTable("gives the same cases, in any encoding and with any line ends",
 		func(name, content string) {
 			for how, save := range savings {

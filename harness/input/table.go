@@ -5,9 +5,9 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
-	"unicode"
 )
 
 // readTable reads CSV or TSV. The header decides the separator.
@@ -189,7 +189,10 @@ func (h header) repeatedBy(cells []string) bool {
 		slices.Equal(fieldNames(cells[:len(h.names)]), h.names)
 }
 
-// totalledBy recognises a row named as a total that has no words beside it.
+// amount matches a sum as a spreadsheet shows it, or an empty cell.
+var amount = regexp.MustCompile(`^[-+(\p{Sc}]*[\d.,'\pZ]*[%)\p{Sc}]*$`)
+
+// totalledBy recognises a row named as a total that has only amounts beside it.
 func (h header) totalledBy(cells []string) bool {
 	switch strings.ToLower(strings.TrimSuffix(cells[h.id], ":")) {
 	case "total", "totals", "subtotal", "grand total":
@@ -197,7 +200,7 @@ func (h header) totalledBy(cells []string) bool {
 		return false
 	}
 	for i, cell := range cells {
-		if i != h.id && strings.ContainsFunc(cell, unicode.IsLetter) {
+		if i != h.id && !amount.MatchString(cell) {
 			return false
 		}
 	}
