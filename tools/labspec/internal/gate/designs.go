@@ -35,6 +35,8 @@ type frozenFile struct {
 	Config     string `json:"config"`
 }
 
+func (f frozenFile) configPath() string { return path.Join(path.Dir(path.Dir(f.name)), f.Config) }
+
 // parseFrozen leaves DesignHash empty if data is not a frozen design.
 func parseFrozen(name string, data []byte) frozenFile {
 	var file frozenFile
@@ -113,6 +115,7 @@ func (c *checker) checkVersions(files []frozenFile, inBase map[string]bool) {
 	}
 	slices.SortFunc(files, func(a, b frozenFile) int { return cmp.Compare(a.version, b.version) })
 	var last frozenFile
+	newest := map[string]frozenFile{} // by config
 	for _, file := range files {
 		if _, err := harness.FrozenDiff(file.text, file.text); err != nil {
 			if !inBase[file.name] {
@@ -127,10 +130,16 @@ func (c *checker) checkVersions(files []frozenFile, inBase map[string]bool) {
 			diff, _ := harness.FrozenDiff(last.text, file.text) // a first version has none
 			c.report.Versions = append(c.report.Versions, Version{Path: file.name, DesignHash: file.DesignHash, Previous: last.name, Diff: diff})
 		}
-		last = file
+		last, newest[file.Config] = file, file
 	}
-	if last.Source != "" && last.Config != "" {
-		c.checkConfig(last)
+	newest[last.Config] = last
+	for _, config := range slices.Sorted(maps.Keys(newest)) {
+		// A config that a later version replaced may be deleted, but while it is there it must match.
+		file := newest[config]
+		_, kept := c.tree[file.configPath()]
+		if file.Source != "" && config != "" && (kept || file.name == last.name) {
+			c.checkConfig(file)
+		}
 	}
 }
 
@@ -140,7 +149,7 @@ func (c *checker) checkConfig(frozen frozenFile) {
 		c.fail(Problem{Path: frozen.name, Says: "names a config outside its experiment's folder", Detail: frozen.Config, Remedy: "Keep the config beside frozen/, and freeze it there."})
 		return
 	}
-	name := path.Join(path.Dir(path.Dir(frozen.name)), frozen.Config)
+	name := frozen.configPath()
 	if _, listed := c.tree[name]; !listed {
 		c.fail(Problem{Path: name, Says: "is missing or ignored by git, but " + code(frozen.name) + " was frozen from it",
 			Remedy: "Restore it, or raise the version and freeze the config that replaces it."})

@@ -64,6 +64,16 @@ func remove(name string) { Expect(os.RemoveAll(name)).To(Succeed()) }
 
 func freeze() { Expect(harness.Freeze(prompts.Load(config))).Error().NotTo(HaveOccurred()) }
 
+func freezeSecondConfig() {
+	write("my exp/next.yaml", strings.Replace(read(config), "version: 1", "version: 2", 1))
+	Expect(harness.Freeze(prompts.Load("my exp/next.yaml"))).Error().NotTo(HaveOccurred())
+}
+
+// analysis is found before any spec leaves the package's folder.
+var analysis, _ = filepath.Abs("../../../../evidence/runs/format-1/analysis")
+
+func copyAnalysis(dir string) { Expect(os.CopyFS(dir, os.DirFS(analysis))).To(Succeed()) }
+
 func on(model harness.Transport) harness.Options {
 	return harness.Options{Transports: harness.Use(model), Clock: fakes.NewClock()}
 }
@@ -151,6 +161,7 @@ var _ = Describe("the gate", func() {
 		Entry("a frozen file from Windows", func() { write(v1, "\uFEFF"+strings.ReplaceAll(read(v1), "\n", "\r\n")) }),
 		Entry("a frozen file in UTF-16", func() { write(v1, "\xFF\xFE"+strings.Join(strings.Split(read(v1), ""), "\x00")+"\x00") }),
 		Entry("a comment in a config", func() { write(config, "# why\n"+read(config)) }),
+		Entry("a config that a higher version's has replaced", func() { freezeSecondConfig(); remove(config) }, "1 config"),
 		Entry("a new run", func() { run("runs/b", fakes.Always("2")) }, "| `runs/b` | new | simulated | completed | 2 of 2 | simulated"),
 		Entry("a resumed run", func() {
 			Expect(harness.Resume(context.Background(), "runs/a", on(fakes.Always("4")))).Error().NotTo(HaveOccurred())
@@ -158,6 +169,7 @@ var _ = Describe("the gate", func() {
 		Entry("other projects' files", func() {
 			write("web/manifest.json", `{"name": "app", "format": 1}`)
 			write("web/manifest.sha256", "x")
+			write("web/index.html", "x")
 			write("web/frozen/v1.json", `{"a": 1}`)
 			write("vendor/modules.txt", "")
 			write("vendor/x/frozen/v1.json", read(v1))
@@ -193,6 +205,14 @@ var _ = Describe("the gate", func() {
 		Entry("a run replaced by a consistent one", func() { remove("runs"); run("runs/a", fakes.Always("2")) }, "### 1 problem", "`runs/a` was changed"),
 		Entry("a run that was committed damaged", func() { replace(journal, `"text":"2"`, `"text":"3"`); commit() }, "### 1 problem", "fails its audit"),
 		Entry("a new run without its manifest", func() { run("runs/b", fakes.Always("2")); remove("runs/b/manifest.json") }, "`runs/b` fails its audit"),
+		Entry("a new run without its manifest or that file's hash", func() {
+			run("runs/b", fakes.Always("2"))
+			remove("runs/b/manifest.json")
+			remove("runs/b/manifest.sha256")
+		}, "`runs/b` fails its audit"),
+		Entry("a new analysis without its manifest's hash", func() { copyAnalysis("an"); remove("an/manifest.sha256") }, "`an` fails its audit"),
+		Entry("an analysis with converted line ends", func() { copyAnalysis("an"); replace("an/index.html", "\n", "\r\n") }, ".gitattributes"),
+		Entry("an edited config beside that of a higher version", func() { freezeSecondConfig(); replace(config, "Add", "Sum") }, "does not match `my exp/frozen/v1.json`"),
 		Entry("a run with converted line ends", func() { replace("runs/a/manifest.sha256", "\n", "\r\n") }, ".gitattributes"),
 		Entry("a run that git partly ignores", func() { write(".gitignore", "*.jsonl"); run("runs/b", fakes.Always("2")) }, "git ignores", "runs/b/plan.jsonl"),
 	)

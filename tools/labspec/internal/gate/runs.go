@@ -27,9 +27,9 @@ func findRuns(files map[string]string, read func(string) ([]byte, error)) (map[s
 		dir, file := path.Dir(name), path.Base(name)
 		has := func(sibling string) bool { _, ok := files[path.Join(dir, sibling)]; return ok }
 		switch {
-		case file == "plan.jsonl" && has("protocol.json") && (has("manifest.sha256") || has("manifest.json")):
+		case file == "plan.jsonl" && has("protocol.json") && (has("manifest.sha256") || has("manifest.json") || has("cases.jsonl")):
 			runs[dir] = true
-		case file == "manifest.json" && (has("manifest.sha256") || has("plan.jsonl")):
+		case file == "manifest.json" && (has("manifest.sha256") || has("plan.jsonl") || has("index.html")):
 			data, err := read(name)
 			if err != nil {
 				return nil, err
@@ -131,8 +131,10 @@ func (c *checker) checkAudit(dir, change string) {
 	result := audit.Folder(c.path(dir), audit.Options{})
 	if !result.OK {
 		problem := Problem{Path: dir, Says: "fails its audit", Detail: strings.Join(result.Problems, "\n")}
-		if seal, _ := c.readTree(path.Join(dir, "manifest.sha256")); bytes.HasSuffix(seal, []byte("\r\n")) {
-			problem.Remedy = "Its line ends were changed, probably by git. Mark evidence files `-text` in .gitattributes, as `labspec init` does, and check them out again."
+		for _, name := range []string{"manifest.sha256", "index.html"} {
+			if text, _ := c.readTree(path.Join(dir, name)); bytes.HasSuffix(text, []byte("\r\n")) {
+				problem.Remedy = "Its line ends were changed, probably by git. Mark its files `-text` in .gitattributes, as `labspec init` does for `evidence/runs`, and check them out again."
+			}
 		}
 		c.fail(problem)
 		return
