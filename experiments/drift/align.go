@@ -117,8 +117,8 @@ func (a alignment) nearest(w *action) (index, differences int) {
 }
 
 // explain says why a write is misaligned.
-func (a alignment) explain(w *action) Miss {
-	miss := Miss{Step: w.step, Tool: w.exact.Name, Reason: "No gold write uses this tool."}
+func (a alignment) explain(w *action) MisalignedWrite {
+	miss := MisalignedWrite{Step: w.step, Tool: w.exact.Name, Reason: "No gold write uses this tool."}
 	if i, differences := a.nearest(w); i >= 0 {
 		shown := a.rules
 		shown.ignoreFormat = a.ignoreFormat || differences > 0 && w.wrapped != "" // to name the fields inside a wrapper

@@ -19,7 +19,7 @@ type Dialogue struct {
 	Steps []Step
 	// Aligned counts the writes that consumed a gold write, and Misaligned lists the others.
 	Aligned    int
-	Misaligned []Miss
+	Misaligned []MisalignedWrite
 	// Missed names the tool of each gold write that was left over.
 	Missed []string
 	// GDMean averages the defined steps, and GDMeanWrites the value at each write. GDFinal is the
@@ -41,8 +41,8 @@ func (s Step) GD() (gd float64, defined bool) {
 	return float64(s.Misaligned) / float64(s.Aligned+s.Misaligned), true
 }
 
-// A Miss is a misaligned write.
-type Miss struct {
+// A MisalignedWrite is a write that consumed no gold write.
+type MisalignedWrite struct {
 	// Step counts from 1.
 	Step int
 	Tool string

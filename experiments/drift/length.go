@@ -9,34 +9,34 @@ import (
 	"github.com/labspec/labspec/experiments/drift/internal/results"
 )
 
-// Length asks whether long dialogues fail or drift more. Length is confounded with how hard a task
-// is, so none of this shows a cause.
-type Length struct {
-	// Split takes each dialogue as independent. Trials of a task are not, so its p-values run small.
-	Split
+// A lengthAnalysis asks whether long dialogues fail or drift more. Length is confounded with how hard
+// a task is, so none of this shows a cause.
+type lengthAnalysis struct {
+	// medianSplit takes each dialogue as independent. Trials of a task are not, so its p-values run small.
+	medianSplit
 	Short Group `json:"short"`
 	Long  Group `json:"long"`
 	// ByTask treats a task's trials as one cluster: it splits and tests the tasks' means.
-	ByTask Split `json:"clustered_by_task"`
+	ByTask medianSplit `json:"clustered_by_task"`
 	// WithinTask compares the long and short trials of the same task.
-	WithinTaskReward *Paired `json:"within_task_reward"`
-	WithinTaskGD     *Paired `json:"within_task_GD_mean"`
+	WithinTaskReward *pairedTest `json:"within_task_reward"`
+	WithinTaskGD     *pairedTest `json:"within_task_GD_mean"`
 	// PromptTokens covers every assistant message, and PeakPromptTokens each dialogue's largest.
-	PromptTokens     *Tokens `json:"prompt_tokens"`
-	PeakPromptTokens *Tokens `json:"prompt_tokens_max_per_dialogue"`
+	PromptTokens     *tokenTail `json:"prompt_tokens"`
+	PeakPromptTokens *tokenTail `json:"prompt_tokens_max_per_dialogue"`
 	// NearWindow is nil unless Options.ContextWindow is set.
-	NearWindow *NearWindow `json:"near_context_window"`
+	NearWindow *nearWindow `json:"near_context_window"`
 }
 
-// A Split tests short against long, where short is at or below the median length. A test is nil
+// A medianSplit tests short against long, where short is at or below the median length. A test is nil
 // when there is too little to run it on.
-type Split struct {
+type medianSplit struct {
 	N                 int          `json:"n"`
 	MedianChars       float64      `json:"median_chars"`
-	MannWhitneyReward *MannWhitney `json:"mannwhitney_reward"`
-	MannWhitneyGD     *MannWhitney `json:"mannwhitney_GD_mean"`
-	SpearmanReward    *Spearman    `json:"spearman_chars_reward"`
-	SpearmanGD        *Spearman    `json:"spearman_chars_GD_mean"`
+	MannWhitneyReward *mannWhitney `json:"mannwhitney_reward"`
+	MannWhitneyGD     *mannWhitney `json:"mannwhitney_GD_mean"`
+	SpearmanReward    *spearman    `json:"spearman_chars_reward"`
+	SpearmanGD        *spearman    `json:"spearman_chars_GD_mean"`
 }
 
 // A Group sums up some dialogues. Each mean leaves out the nulls, and has its own n.
@@ -51,46 +51,46 @@ type Group struct {
 	GDMean      *float64 `json:"GD_mean"`
 }
 
-// MannWhitney is a two-sided test. P is nil when all values are equal.
-type MannWhitney struct {
+// mannWhitney is a two-sided test. P is nil when all values are equal.
+type mannWhitney struct {
 	UShort float64  `json:"U_short"`
 	P      *float64 `json:"p"`
 	// Method is exact or asymptotic.
 	Method string `json:"method"`
 }
 
-// Spearman is a rank correlation with length.
-type Spearman struct {
+// spearman is a rank correlation with length.
+type spearman struct {
 	N   int     `json:"n"`
 	Rho float64 `json:"rho"`
 	P   float64 `json:"p"`
 }
 
-// Paired is a sign-flip test over the tasks that have both short and long trials.
-type Paired struct {
+// pairedTest is a sign-flip test over the tasks that have both short and long trials.
+type pairedTest struct {
 	Tasks int `json:"tasks"`
 	// Difference is the mean over those tasks of long minus short.
 	Difference float64 `json:"difference"`
 	P          float64 `json:"p"`
 }
 
-// Tokens gives the upper end of N counts of prompt tokens.
-type Tokens struct {
+// tokenTail gives the upper end of N counts of prompt tokens.
+type tokenTail struct {
 	N   int     `json:"n"`
 	P95 float64 `json:"p95"`
 	P99 float64 `json:"p99"`
 	Max int     `json:"max"`
 }
 
-// NearWindow covers the dialogues with a prompt of at least 90% of the context window.
-type NearWindow struct {
+// nearWindow covers the dialogues with a prompt of at least 90% of the context window.
+type nearWindow struct {
 	ContextWindow int `json:"context_window"`
 	Group
-	Dialogues []Pressed `json:"dialogues"`
+	Dialogues []nearDialogue `json:"dialogues"`
 }
 
-// Pressed is a dialogue near the context window.
-type Pressed struct {
+// nearDialogue is a dialogue near the context window.
+type nearDialogue struct {
 	TaskID          string   `json:"task_id"`
 	Trial           *int     `json:"trial"`
 	PromptTokensMax int      `json:"prompt_tokens_max"`
@@ -107,7 +107,7 @@ func rewardOf(u unit) *float64 { return u.reward }
 func gdOf(u unit) *float64     { return u.gd }
 func (d Dialogue) unit() unit  { return unit{float64(d.Chars), d.Reward, d.GDMean} }
 
-func newLength(dialogues []Dialogue, run *results.Run, contextWindow int) Length {
+func newLength(dialogues []Dialogue, run *results.Run, contextWindow int) lengthAnalysis {
 	var each, means []unit
 	var tokens, peaks []float64
 	for i, d := range dialogues {
@@ -125,16 +125,16 @@ func newLength(dialogues []Dialogue, run *results.Run, contextWindow int) Length
 	for _, t := range tasks {
 		means = append(means, unit{float64(t.chars) / float64(len(t.trials)), t.reward.value(), t.gd.value()})
 	}
-	l := Length{Split: splitOf(each), ByTask: splitOf(means), PromptTokens: tokensOf(tokens), PeakPromptTokens: tokensOf(peaks)}
+	l := lengthAnalysis{medianSplit: splitOf(each), ByTask: splitOf(means), PromptTokens: tokensOf(tokens), PeakPromptTokens: tokensOf(peaks)}
 	l.Short = groupOf(dialogues, func(d Dialogue) bool { return float64(d.Chars) <= l.MedianChars })
 	l.Long = groupOf(dialogues, func(d Dialogue) bool { return float64(d.Chars) > l.MedianChars })
 	l.WithinTaskReward, l.WithinTaskGD = withinTasks(tasks, l.MedianChars, rewardOf), withinTasks(tasks, l.MedianChars, gdOf)
 	if contextWindow > 0 {
 		near := func(d Dialogue) bool { return 10*float64(or(d.PromptTokensMax, 0)) >= 9*float64(contextWindow) }
-		l.NearWindow = &NearWindow{ContextWindow: contextWindow, Group: groupOf(dialogues, near)}
+		l.NearWindow = &nearWindow{ContextWindow: contextWindow, Group: groupOf(dialogues, near)}
 		for _, d := range dialogues {
 			if near(d) {
-				l.NearWindow.Dialogues = append(l.NearWindow.Dialogues, Pressed{d.TaskID, d.Trial, *d.PromptTokensMax, d.Reward})
+				l.NearWindow.Dialogues = append(l.NearWindow.Dialogues, nearDialogue{d.TaskID, d.Trial, *d.PromptTokensMax, d.Reward})
 			}
 		}
 	}
@@ -160,19 +160,19 @@ func (d Dialogue) abnormal() bool {
 	return d.Termination != "user_stop" && d.Termination != "agent_stop"
 }
 
-func splitOf(units []unit) Split {
+func splitOf(units []unit) medianSplit {
 	lengths := make([]float64, len(units))
 	for i, u := range units {
 		lengths[i] = u.chars
 	}
 	slices.Sort(lengths)
-	s := Split{N: len(units), MedianChars: rank.Quantile(lengths, 0.5)}
+	s := medianSplit{N: len(units), MedianChars: rank.Quantile(lengths, 0.5)}
 	s.MannWhitneyReward, s.SpearmanReward = rankTests(units, s.MedianChars, rewardOf)
 	s.MannWhitneyGD, s.SpearmanGD = rankTests(units, s.MedianChars, gdOf)
 	return s
 }
 
-func rankTests(units []unit, median float64, of func(unit) *float64) (groups *MannWhitney, trend *Spearman) {
+func rankTests(units []unit, median float64, of func(unit) *float64) (groups *mannWhitney, trend *spearman) {
 	var short, long, lengths, values []float64
 	for _, u := range units {
 		value := of(u)
@@ -188,7 +188,7 @@ func rankTests(units []unit, median float64, of func(unit) *float64) (groups *Ma
 	}
 	if len(short) > 0 && len(long) > 0 {
 		u, p, exact := rank.MannWhitney(short, long)
-		groups = &MannWhitney{UShort: u, Method: "asymptotic"}
+		groups = &mannWhitney{UShort: u, Method: "asymptotic"}
 		if exact {
 			groups.Method = "exact"
 		}
@@ -197,12 +197,12 @@ func rankTests(units []unit, median float64, of func(unit) *float64) (groups *Ma
 		}
 	}
 	if rho, p, ok := rank.Spearman(lengths, values); ok {
-		trend = &Spearman{N: len(values), Rho: rho, P: p}
+		trend = &spearman{N: len(values), Rho: rho, P: p}
 	}
 	return groups, trend
 }
 
-func withinTasks(tasks []*task, median float64, of func(unit) *float64) *Paired {
+func withinTasks(tasks []*task, median float64, of func(unit) *float64) *pairedTest {
 	var differences []float64
 	var overTasks mean
 	for _, t := range tasks {
@@ -219,13 +219,13 @@ func withinTasks(tasks []*task, median float64, of func(unit) *float64) *Paired 
 	if len(differences) == 0 {
 		return nil
 	}
-	return &Paired{Tasks: len(differences), Difference: *overTasks.value(), P: stats.SignFlip(differences, 1)}
+	return &pairedTest{Tasks: len(differences), Difference: *overTasks.value(), P: stats.SignFlip(differences, 1)}
 }
 
-func tokensOf(counts []float64) *Tokens {
+func tokensOf(counts []float64) *tokenTail {
 	if len(counts) == 0 {
 		return nil
 	}
 	slices.Sort(counts)
-	return &Tokens{N: len(counts), P95: rank.Quantile(counts, 0.95), P99: rank.Quantile(counts, 0.99), Max: int(counts[len(counts)-1])}
+	return &tokenTail{N: len(counts), P95: rank.Quantile(counts, 0.95), P99: rank.Quantile(counts, 0.99), Max: int(counts[len(counts)-1])}
 }

@@ -199,7 +199,7 @@ var _ = Describe("matching", func() {
 	})
 
 	It("says how each misaligned write differs from the nearest gold", func() {
-		Expect(resultOf(banking, drift.Options{}).Dialogues[0].Misaligned).To(BeComparableTo([]drift.Miss{
+		Expect(resultOf(banking, drift.Options{}).Dialogues[0].Misaligned).To(BeComparableTo([]drift.MisalignedWrite{
 			{1, "call_discoverable_agent_tool", "It differs from the nearest gold write. It only wraps a read or generic tool.", []drift.Difference{{"arguments.id", "9", "1"}}},
 			{2, "call_discoverable_agent_tool", "It differs from the nearest gold write only in formatting.", []drift.Difference{{"arguments", `"{\"id\":2}"`, `"{\"id\": 2}"`}}},
 			{3, "call_discoverable_agent_tool", "It differs from the nearest gold write. The call failed.", []drift.Difference{{"arguments.id", "4", "3"}}},
@@ -209,7 +209,7 @@ var _ = Describe("matching", func() {
 
 	It("counts the writes that are misaligned only by formatting, wrapped reads or failure, and warns", func() {
 		r := resultOf(banking, drift.Options{})
-		c := r.Causes
+		c := r.Causes()
 		Expect([]int{c.Misaligned, c.Formatting.Writes, c.WrappedReads.Writes, c.FailedCalls.Writes, c.Together.Writes}).To(Equal([]int{4, 1, 1, 1, 3}))
 		Expect(c.Together.GDMeanWithout).To(about((0 + 0 + 1.0/2 + 1.0/3) / 4))
 		Expect(r.Warnings).To(warning("gd_sensitive", "from 0.960", "0.208"))
@@ -219,7 +219,7 @@ var _ = Describe("matching", func() {
 		gold := slices.Repeat([]string{cancel(1)}, 19)
 		r := resultOf(single("retail", gold, calls(append([]string{cancel(2)}, gold...)...), says("tool", "Error")), drift.Options{Window: 20})
 		Expect(r.Overall.GDMean).To(about(0.05))
-		Expect(r.Causes.FailedCalls.GDMeanWithout).To(about(0))
+		Expect(r.Causes().FailedCalls.GDMeanWithout).To(about(0))
 		Expect(r.Warnings).To(BeEmpty())
 	})
 })

@@ -16,25 +16,27 @@ import (
 	"github.com/labspec/labspec/experiments/drift/internal/text"
 )
 
-// A Result is the analysis of one results file. Its JSON is tables/NAME_summary.json.
+// A Result is the analysis of one results file. The tests of length and the causes of misalignment
+// are in the tables that [Analysis.Write] makes.
 type Result struct {
 	// Name starts the names of its files: the domain, and part of Source if inputs share a domain.
-	Name   string `json:"name"`
-	Domain string `json:"domain"`
-	Source string `json:"-"`
+	Name   string
+	Domain string
+	Source string
 	// Model is the agent's, if the file names it.
-	Model string `json:"model,omitempty"`
+	Model string
 	// Simulated says that a Fake generated the dialogues.
-	Simulated bool `json:"simulated"`
+	Simulated bool
 	// Dialogues are in the order of the file.
-	Dialogues []Dialogue `json:"-"`
+	Dialogues []Dialogue
 	// Overall covers all dialogues.
-	Overall    Group      `json:"overall"`
-	Length     Length     `json:"-"`
-	PassK      PassK      `json:"pass_k"`
-	CrossCheck CrossCheck `json:"cross_check"`
-	Causes     Causes     `json:"causes"`
-	Warnings   []Warning  `json:"warnings"`
+	Overall    Group
+	PassK      PassK
+	CrossCheck CrossCheck
+	Warnings   []Warning
+
+	length lengthAnalysis
+	causes causeCounts
 }
 
 // PassK is the chance that k trials of a task all succeed, averaged over tasks.
@@ -62,18 +64,18 @@ type Disagreement struct {
 	MatchedInFile bool   `json:"matched_in_file"`
 }
 
-// Causes says how much of the misalignment is not a wrong decision. Each cause is removed on its
+// causeCounts says how much of the misalignment is not a wrong decision. Each cause is removed on its
 // own, so that they can overlap, and then all together.
-type Causes struct {
-	Misaligned   int   `json:"misaligned"`
-	Formatting   Cause `json:"formatting"`
-	WrappedReads Cause `json:"wrapped_reads"`
-	FailedCalls  Cause `json:"failed_calls"`
-	Together     Cause `json:"together"`
+type causeCounts struct {
+	Misaligned   int        `json:"misaligned"`
+	Formatting   causeCount `json:"formatting"`
+	WrappedReads causeCount `json:"wrapped_reads"`
+	FailedCalls  causeCount `json:"failed_calls"`
+	Together     causeCount `json:"together"`
 }
 
-// A Cause is how many fewer writes are misaligned without it, and the mean GD then.
-type Cause struct {
+// A causeCount is how many fewer writes are misaligned without it, and the mean GD then.
+type causeCount struct {
 	Writes        int      `json:"writes"`
 	GDMeanWithout *float64 `json:"GD_mean_without"`
 }
@@ -88,7 +90,7 @@ func newResult(source string, run *results.Run, tools match.Tools, options Optio
 		}
 	}
 	r.Overall = groupOf(r.Dialogues, func(Dialogue) bool { return true })
-	r.Length = newLength(r.Dialogues, run, options.ContextWindow)
+	r.length = newLength(r.Dialogues, run, options.ContextWindow)
 	r.PassK = newPassK(r.Dialogues)
 	r.warnOfInput(run)
 	r.warnOfFigures()
@@ -99,7 +101,7 @@ func newResult(source string, run *results.Run, tools match.Tools, options Optio
 func (r *Result) score(run *results.Run, tools match.Tools, options Options) {
 	semantic, window := options.Match == Semantic, options.Window
 	asked := rules{window, semantic, semantic, options.SkipFailed}
-	causes := [...]*Cause{&r.Causes.Formatting, &r.Causes.WrappedReads, &r.Causes.FailedCalls, &r.Causes.Together}
+	causes := [...]*causeCount{&r.causes.Formatting, &r.causes.WrappedReads, &r.causes.FailedCalls, &r.causes.Together}
 	without := [len(causes)]rules{
 		{window, true, semantic, options.SkipFailed},
 		{window, semantic, true, options.SkipFailed},
@@ -122,16 +124,16 @@ func (r *Result) score(run *results.Run, tools match.Tools, options Options) {
 		}
 	})
 	for _, d := range r.Dialogues {
-		r.Causes.Misaligned += len(d.Misaligned)
+		r.causes.Misaligned += len(d.Misaligned)
 	}
 	for c, cause := range causes {
-		fewer := r.Causes.Misaligned
+		fewer := r.causes.Misaligned
 		var gd mean
 		for _, left := range remainders {
 			fewer -= left[c].misaligned
 			gd.add(left[c].gd.value())
 		}
-		*cause = Cause{Writes: max(0, fewer), GDMeanWithout: gd.value()}
+		*cause = causeCount{Writes: max(0, fewer), GDMeanWithout: gd.value()}
 	}
 }
 

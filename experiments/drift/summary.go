@@ -45,7 +45,7 @@ func (a *Analysis) page() page.Page {
 	for _, r := range a.Results {
 		p.Overview.Rows = append(p.Overview.Rows, []string{
 			r.Name, strconv.Itoa(r.Overall.N), withN(r.Overall.Reward, r.Overall.NReward),
-			r.Overall.gd(), r.Length.Short.gd(), r.Length.Long.gd(), strconv.Itoa(len(r.Warnings)),
+			r.Overall.gd(), r.length.Short.gd(), r.length.Long.gd(), strconv.Itoa(len(r.Warnings)),
 		})
 	}
 	return p
@@ -59,7 +59,7 @@ func messages(warnings []Warning) (all []string) {
 }
 
 func (r *Result) about(source string) string {
-	about := fmt.Sprintf("%s of %s, from %s", text.Count(r.Overall.N, "dialogue"), text.Count(r.Length.ByTask.N, "task"), source)
+	about := fmt.Sprintf("%s of %s, from %s", text.Count(r.Overall.N, "dialogue"), text.Count(r.length.ByTask.N, "task"), source)
 	if r.Model != "" {
 		about += ", agent " + r.Model
 	}
@@ -79,20 +79,20 @@ func (g Group) gd() string { return withN(g.GDMean, g.NGDMean) }
 
 func (r *Result) tables() []page.Table {
 	tables := []page.Table{r.lengthTable(), r.testTable(), r.causeTable(), r.passTable(), r.tokenTable()}
-	if near := r.Length.NearWindow; near != nil {
-		tables = append(tables, near.table(r.Length.PromptTokens != nil))
+	if near := r.length.NearWindow; near != nil {
+		tables = append(tables, near.table(r.length.PromptTokens != nil))
 	}
 	return append(tables, r.CrossCheck.table())
 }
 
 func (r *Result) lengthTable() page.Table {
 	t := page.Table{Title: "Reward and GD by length", Head: []string{"dialogues", "n", "mean reward", "mean GD", "abnormal endings"}}
-	for i, g := range []Group{r.Overall, r.Length.Short, r.Length.Long} {
+	for i, g := range []Group{r.Overall, r.length.Short, r.length.Long} {
 		t.Rows = append(t.Rows, []string{[]string{"all", "short", "long"}[i], strconv.Itoa(g.N), withN(g.Reward, g.NReward), g.gd(), strconv.Itoa(g.Abnormal)})
 	}
 	t.Notes = []string{fmt.Sprintf("Short is at most the median, %s characters. Length is confounded with how hard a task is: "+
 		"a hard task makes a dialogue both long and likely to fail, so a gap does not show that length causes drift.",
-		strconv.FormatFloat(r.Length.MedianChars, 'f', -1, 64))}
+		strconv.FormatFloat(r.length.MedianChars, 'f', -1, 64))}
 	failed, unseen := 0, 0
 	for _, d := range r.Dialogues {
 		if or(d.Reward, 1) == 0 {
@@ -109,14 +109,14 @@ func pValue(p float64) string { return "p=" + strconv.FormatFloat(p, 'g', 2, 64)
 
 const noTest = "undefined"
 
-func (m *MannWhitney) cell() string {
+func (m *mannWhitney) cell() string {
 	if m == nil || m.P == nil {
 		return noTest
 	}
 	return pValue(*m.P)
 }
 
-func (s *Spearman) cell() string {
+func (s *spearman) cell() string {
 	if s == nil {
 		return noTest
 	}
@@ -126,7 +126,7 @@ func (s *Spearman) cell() string {
 	return fmt.Sprintf("ρ=%+.2f, %s", s.Rho, pValue(s.P))
 }
 
-func (p *Paired) cell() string {
+func (p *pairedTest) cell() string {
 	if p == nil {
 		return noTest
 	}
@@ -134,7 +134,7 @@ func (p *Paired) cell() string {
 }
 
 func (r *Result) testTable() page.Table {
-	l := r.Length
+	l := r.length
 	return page.Table{
 		Title: "Tests of length",
 		Head:  []string{"test", "reward", "GD"},
@@ -150,12 +150,12 @@ func (r *Result) testTable() page.Table {
 }
 
 func (r *Result) causeTable() page.Table {
-	c, aligned, missed := r.Causes, 0, 0
+	c, aligned, missed := r.causes, 0, 0
 	for _, d := range r.Dialogues {
 		aligned, missed = aligned+d.Aligned, missed+len(d.Missed)
 	}
 	t := page.Table{Title: "Misaligned writes", Head: []string{"due only to", "writes", "mean GD without"}}
-	for i, cause := range []Cause{c.Formatting, c.WrappedReads, c.FailedCalls, c.Together} {
+	for i, cause := range []causeCount{c.Formatting, c.WrappedReads, c.FailedCalls, c.Together} {
 		name := []string{"formatting", "wrapped reads", "failed calls", "any of the three"}[i]
 		t.Rows = append(t.Rows, []string{name, strconv.Itoa(cause.Writes), figure(cause.GDMeanWithout)})
 	}
@@ -175,12 +175,12 @@ func (r *Result) passTable() page.Table {
 
 func (r *Result) tokenTable() page.Table {
 	t := page.Table{Title: "Prompt tokens"}
-	if r.Length.PromptTokens == nil {
+	if r.length.PromptTokens == nil {
 		t.Notes = []string{"The file records no usage."}
 		return t
 	}
 	t.Head = []string{"over", "n", "p95", "p99", "max"}
-	for i, tokens := range []*Tokens{r.Length.PromptTokens, r.Length.PeakPromptTokens} {
+	for i, tokens := range []*tokenTail{r.length.PromptTokens, r.length.PeakPromptTokens} {
 		t.Rows = append(t.Rows, []string{
 			[]string{"every step", "each dialogue's largest"}[i], strconv.Itoa(tokens.N),
 			fmt.Sprintf("%.0f", tokens.P95), fmt.Sprintf("%.0f", tokens.P99), strconv.Itoa(tokens.Max),
@@ -189,7 +189,7 @@ func (r *Result) tokenTable() page.Table {
 	return t
 }
 
-func (n *NearWindow) table(hasUsage bool) page.Table {
+func (n *nearWindow) table(hasUsage bool) page.Table {
 	t := page.Table{Title: fmt.Sprintf("Within 10%% of the context window of %d tokens", n.ContextWindow)}
 	switch {
 	case !hasUsage:

@@ -24,7 +24,7 @@ var tableFiles = []struct {
 	{"per_dialogue.csv", (*Result).writeDialogues},
 	{"length_analysis.json", func(r *Result, w *bufio.Writer) error { return writeJSON(w, r.lengthFile()) }},
 	{"length_analysis.csv", (*Result).writeLengthCSV},
-	{"summary.json", func(r *Result, w *bufio.Writer) error { return writeJSON(w, r) }},
+	{"summary.json", func(r *Result, w *bufio.Writer) error { return writeJSON(w, r.summaryFile()) }},
 }
 
 // appendFloat writes a float as Python does, so that pandas reads 1.0 as a float too.
@@ -99,15 +99,31 @@ func (r *Result) writeDialogues(w *bufio.Writer) error {
 	return csv.NewWriter(w).WriteAll(rows)
 }
 
+type summaryFile struct {
+	Name       string      `json:"name"`
+	Domain     string      `json:"domain"`
+	Model      string      `json:"model,omitempty"`
+	Simulated  bool        `json:"simulated"`
+	Overall    Group       `json:"overall"`
+	PassK      PassK       `json:"pass_k"`
+	CrossCheck CrossCheck  `json:"cross_check"`
+	Causes     causeCounts `json:"causes"`
+	Warnings   []Warning   `json:"warnings"`
+}
+
+func (r *Result) summaryFile() summaryFile {
+	return summaryFile{r.Name, r.Domain, r.Model, r.Simulated, r.Overall, r.PassK, r.CrossCheck, r.causes, r.Warnings}
+}
+
 type lengthFile struct {
 	Simulated bool `json:"simulated"`
-	Length
+	lengthAnalysis
 	Overall  Group           `json:"overall"`
 	PassHatK map[int]float64 `json:"pass_hat_k"`
 }
 
 func (r *Result) lengthFile() lengthFile {
-	file := lengthFile{Simulated: r.Simulated, Length: r.Length, Overall: r.Overall, PassHatK: map[int]float64{}}
+	file := lengthFile{Simulated: r.Simulated, lengthAnalysis: r.length, Overall: r.Overall, PassHatK: map[int]float64{}}
 	for i, value := range r.PassK.Values {
 		file.PassHatK[i+1] = value
 	}

@@ -59,10 +59,10 @@ func (r *Result) warnOfFigures() {
 		}
 		return
 	}
-	c, now := r.Causes, *r.Overall.GDMean
+	c, now := r.causes, *r.Overall.GDMean
 	var largest *float64
 	shift := notableShift + 1e-12
-	for _, cause := range []Cause{c.Together, c.Formatting, c.WrappedReads, c.FailedCalls} {
+	for _, cause := range []causeCount{c.Together, c.Formatting, c.WrappedReads, c.FailedCalls} {
 		// If no write is left at all, all of GD was due to the cause.
 		if moved := math.Abs(or(cause.GDMeanWithout, 0) - now); moved > shift {
 			largest, shift = cause.GDMeanWithout, moved

@@ -46,6 +46,21 @@ var _ = Describe("the output folder", func() {
 		Expect(files["index.html"]).NotTo(ContainSubstring("<img"))
 	})
 
+	It("keeps every column and field of format 1", func() {
+		kept := filepath.Join("..", "..", "evidence", "runs", "format-1", "analysis")
+		_, files := write(analyze(drift.Options{}, filepath.Join(kept, "simulated_results.json")), drift.NoFigures)
+		for _, name := range []string{"tables/retail_per_step.csv", "tables/retail_per_dialogue.csv"} {
+			Expect(rowsOf(files[name])[0]).To(ContainElements(rowsOf(read(filepath.Join(kept, name)))[0]))
+		}
+		for _, name := range []string{"tables/retail_length_analysis.json", "tables/retail_summary.json"} {
+			was, now := leaves(read(filepath.Join(kept, name)), "", map[string]string{}), leaves(files[name], "", map[string]string{})
+			Expect(len(was)).To(BeNumerically(">", 10))
+			for path := range was {
+				Expect(now).To(HaveKey(path))
+			}
+		}
+	})
+
 	It("shows the worst task first, with the arguments that differed", func() {
 		_, files := write(analyze(drift.Options{}, save(file)), "")
 		Expect(files["index.html"]).To(MatchRegexp(`(?s)confounded.*figures/retail_heatmap.svg.*figures/retail/task_wild.svg` +
