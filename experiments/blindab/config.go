@@ -30,9 +30,9 @@ type Config struct {
 	Rule evidence.Rule `json:"rule"`
 	// Alpha is the two-sided level of tests and intervals. The default is 0.05.
 	Alpha float64 `json:"alpha"`
-	// Margin is how far below the baseline, in rubric points, the candidate may be.
-	// [evidence.RuleNonInferiority] needs it, and the other rules refuse it.
-	Margin float64 `json:"margin"`
+	// Margin is how far below the baseline, in rubric points, the candidate may be under
+	// [evidence.RuleNonInferiority]. The default is a tenth of the scale. The other rules refuse it.
+	Margin *float64 `json:"margin"`
 	// MaxExcluded is how many scenarios may be excluded with a verdict still given.
 	MaxExcluded int `json:"max_excluded"`
 
@@ -57,6 +57,14 @@ const maxRepeats = 10_000
 func (c Config) rule() evidence.Rule {
 	typed := strings.NewReplacer("_", "-", " ", "-").Replace(fold(string(c.Rule)))
 	return cmp.Or(evidence.Rule(typed), evidence.RuleScreen)
+}
+
+// margin is 0 under a rule that has none. The design states it, also when it is the default.
+func (c Config) margin() float64 {
+	if c.rule() != evidence.RuleNonInferiority {
+		return 0
+	}
+	return *cmp.Or(c.Margin, new((c.Rubric.Max-c.Rubric.Min)/10))
 }
 
 func (c Config) validate() error {
@@ -86,14 +94,14 @@ func (c Config) validateRule() error {
 		}
 	case evidence.RuleSuperiority:
 	case evidence.RuleNonInferiority:
-		if span := c.Rubric.Max - c.Rubric.Min; !(c.Margin > 0 && c.Margin < span) {
-			return fmt.Errorf("rule non-inferiority needs a margin above 0 and below %v, and has %v; set margin to the loss in rubric points that you would accept", span, c.Margin)
+		if span := c.Rubric.Max - c.Rubric.Min; !(c.margin() > 0 && c.margin() < span) {
+			return fmt.Errorf("rule non-inferiority needs a margin above 0 and below %v, and has %v; set margin to the loss in rubric points that you would accept", span, c.margin())
 		}
 		return nil
 	default:
 		return fmt.Errorf("rule is %q; use screen, superiority or non-inferiority", c.Rule)
 	}
-	if c.Margin != 0 {
+	if c.Margin != nil {
 		return fmt.Errorf("rule %s takes no margin; remove margin, or use rule non-inferiority", c.rule())
 	}
 	return nil

@@ -54,7 +54,7 @@ var _ = Describe("the input checks", func() {
 		Entry("an empty anchor", dimensions(`{id: a, asks: b, anchors: [" "]}`), `empty anchor`),
 		Entry("a ratio of negative scores", config(paths+strings.Replace(rubric, "min: 0", "min: -3", 1)), `rule screen takes the ratio`),
 		Entry("an unknown rule", config(paths+rubric+"rule: best"), `use screen, superiority or non-inferiority`),
-		Entry("non-inferiority with no margin", config(paths+rubric+"rule: non-inferiority"), `needs a margin above 0 and below 3`),
+		Entry("non-inferiority with a margin of 0", config(paths+rubric+"rule: non-inferiority\nmargin: 0"), `needs a margin above 0 and below 3`),
 		Entry("a margin as wide as the scale", config(paths+rubric+"rule: non-inferiority\nmargin: 3"), `below 3, and has 3`),
 		Entry("a margin that would be ignored", config(paths+rubric+"margin: 0.2"), `rule screen takes no margin`),
 		Entry("endless repeats", config(paths+rubric+"repeats: 1000000"), `give 1 to 10000`),
@@ -98,6 +98,11 @@ var _ = Describe("the design", func() {
 		Expect(design.Protocol.MaxTokens).To(Equal(4096))
 		Expect(design.Protocol.Timeout).To(Equal(harness.Duration(10 * time.Minute)))
 		Expect(design.Analysis.Judging.Rule).To(Equal(evidence.RuleScreen))
+	})
+
+	It("states a tenth of the scale as the margin of non-inferiority, unless it is given one", func() {
+		Expect(harness.Inspect(fixture(3, "rule: non-inferiority").load())).To(HaveField("Design.Analysis.Judging.Margin", 0.3))
+		Expect(harness.Inspect(fixture(3, "rule: superiority").load())).To(HaveField("Design.Analysis.Judging.Margin", 0.0))
 	})
 
 	It("holds every setting of the config", func() {

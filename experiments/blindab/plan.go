@@ -25,7 +25,7 @@ func (c *comparison) design() harness.Design {
 			Contrasts: []harness.Contrast{{A: baseline, B: candidate}},
 			Judging: &evidence.Judging{
 				Baseline: baseline, Candidate: candidate,
-				Rubric: c.Rubric, Rule: c.rule(), Margin: c.Margin, MaxExcluded: c.MaxExcluded,
+				Rubric: c.Rubric, Rule: c.rule(), Margin: c.margin(), MaxExcluded: c.MaxExcluded,
 			},
 		},
 		Templates: []harness.Template{
