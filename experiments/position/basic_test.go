@@ -129,7 +129,7 @@ var _ = Describe("the basic design", func() {
 		func(text, message string) {
 			Expect(load(text).Err).To(MatchError(And(ContainSubstring("position.yaml"), ContainSubstring(message))))
 		},
-		Entry("an unknown key", "repeats: 1\nlenghts: [4]", "line 2"),
+		Entry("an unknown key", "repeats: 1\nsizes: [4]", "line 2"),
 		Entry("an unknown language", "language: fr", "use en or zh"),
 		Entry("a length of 0", "lengths: [0]", "give from 2 to"),
 		Entry("no lengths", "lengths: []", "list at least one"),
@@ -138,6 +138,7 @@ var _ = Describe("the basic design", func() {
 		Entry("a malformed code", "facts: [{project: Kite, code: qx1}]", "such as QX-7319"),
 		Entry("depths, which are for the hard design", "depths: 5", "add difficulty: hard"),
 		Entry("facts that cannot be balanced", "difficulty: hard\nfacts: 50", "the nearest is facts: 48"),
+		Entry("too few lines to hide the target", "difficulty: hard\nlengths: [9]", "give from 10 to"),
 		Entry("depths as fractions", "difficulty: hard\ndepths: [0, 0.5, 1]", "write percentages"),
 		Entry("more depths than lines", "difficulty: hard\ndepths: 99", "the same line"),
 		Entry("an unknown trap", "difficulty: hard\ntraps: [typos]", "use any of similar_names"),

@@ -85,8 +85,9 @@ const (
 	maxDepths  = 101
 	maxLength  = 20_000
 	maxRepeats = 1_000_000
-	// minHardLength gives the target a twin in code prefix, sentence form and length all at once.
-	minHardLength = 40
+	// These lengths give the target a twin in code prefix, sentence form and length all at once,
+	// with two kinds of prefix and form, and with four.
+	minHardLength, leastForFourKinds = 10, 40
 
 	similarNames    = "similar_names"
 	versionConflict = "version_conflict"

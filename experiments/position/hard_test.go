@@ -65,6 +65,14 @@ var _ = Describe("the hard design", func() {
 		Expect(hashes).To(HaveLen(16))
 	})
 
+	It("keeps its invariants in short texts, where another project is superseded too", func() {
+		exp := load("difficulty: hard\nfacts: 6\nlengths: [10, 11, 19, 20, 30, 39]")
+		Expect(harness.Inspect(exp)).Error().NotTo(HaveOccurred())
+		for _, block := range spec.Plan(exp) {
+			Expect(*prompt(block, "absent")).To(ContainSubstring("is superseded"))
+		}
+	})
+
 	It("sets names one character or one word order away, and a superseded code, as lures", func() {
 		for _, block := range spec.Plan(hard(position.Config{})) {
 			text := *prompt(block, "middle")

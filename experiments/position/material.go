@@ -47,22 +47,30 @@ func (d *design) basicMaterial(fact Fact, distractors []string) material {
 // A record is a line before it has its project and code.
 type record struct{ form, prefix string }
 
-// hardMaterial spreads the lines evenly over four sentence forms and four code prefixes. The target
-// is one of them, drawn like any other, so only the project's name tells it apart.
+// hardMaterial spreads the lines evenly over four sentence forms and four code prefixes, or two of
+// each in a short text. The target is one of them, drawn like any other, so only the project's name
+// tells it apart.
 func (d *design) hardMaterial(fact Fact, length int) material {
 	dice := newDice(d.seed, fmt.Sprint(fact.Code, " ", length))
 	taken := map[string]bool{fact.Project: true, fact.Code: true, fact.Code[:2]: true}
-	prefixes := []string{fact.Code[:2], unused(taken, dice.prefix), unused(taken, dice.prefix), unused(taken, dice.prefix)}
+	kinds := 4
+	if length < leastForFourKinds {
+		kinds = 2
+	}
+	prefixes := []string{fact.Code[:2]}
+	for len(prefixes) < kinds {
+		prefixes = append(prefixes, unused(taken, dice.prefix))
+	}
 	shuffle(dice, prefixes)
 	newCode := func(prefix string) string { return unused(taken, func() string { return dice.code(prefix) }) }
 
 	superseded := 0
 	if d.has(versionConflict) {
-		superseded = length / 10
+		superseded = max(2, length/10)
 	}
 	records := make([]record, length+1-superseded)
 	for i := range records {
-		records[i] = record{d.text.forms[i%4], prefixes[(i+i/4)%4]}
+		records[i] = record{d.text.forms[i%kinds], prefixes[(i+i/kinds)%kinds]}
 	}
 	shuffle(dice, records)
 	own := slices.IndexFunc(records, func(r record) bool { return r.prefix == fact.Code[:2] })
@@ -87,7 +95,7 @@ func (d *design) hardMaterial(fact Fact, length int) material {
 	}
 	// Other projects have superseded codes too, or the marker itself would point at the target.
 	for i := range superseded {
-		project, code := projects[len(projects)-1-i], newCode(prefixes[i%4])
+		project, code := projects[len(projects)-1-i], newCode(prefixes[i%kinds])
 		if i == 0 {
 			project = fact.Project
 			m.lures = append(m.lures, evidence.Lure{Answer: code, Label: "superseded"})
