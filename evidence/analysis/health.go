@@ -146,5 +146,10 @@ func (p promptSizes) truncation() string {
 	if longBytes >= leastAddedBytes && longTokens/longBytes < leastTokensPerByte {
 		return fmt.Sprintf("prompts of about %.0f bytes report only %.0f", longBytes, longTokens)
 	}
+	// A design with one length has nothing shorter to compare with. Context sizes are multiples of
+	// 1024, of which some servers keep a token back.
+	if long.leastTokens == long.mostTokens && long.leastBytes < long.mostBytes && (long.mostTokens+1)%1024 <= 1 {
+		return fmt.Sprintf("prompts of %d to %d bytes all report exactly %d", long.leastBytes, long.mostBytes, long.mostTokens)
+	}
 	return ""
 }

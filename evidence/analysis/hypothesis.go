@@ -125,7 +125,7 @@ func (r *Result) answer(figures string, cases int, lead float64, side func(cases
 	}
 	switch {
 	case needed == 0:
-		return Answer{Reason: fmt.Sprintf("too few cases: %s. That is so near the bound that %d such cases would not settle it; allow a wider margin", figures, mostCases)}
+		return Answer{Reason: fmt.Sprintf("too few cases: %s. That is so near the bound that %d such cases would not settle it; make a weaker claim", figures, mostCases)}
 	case lead > 0:
 		return Answer{CasesNeeded: needed, Reason: fmt.Sprintf("too few cases: %s. If more cases look like these, about %d in all would show it", figures, needed)}
 	}

@@ -21,7 +21,7 @@ var _ = Describe("a hypothesis", func() {
 	})
 
 	It("is given no number when the estimate sits on the bound", func() {
-		Expect(allRight(6).Exceeds("a", "b", 0)).To(And(HaveField("CasesNeeded", 0), HaveField("Reason", ContainSubstring("would not settle"))))
+		Expect(allRight(6).Exceeds("a", "b", 0)).To(And(HaveField("CasesNeeded", 0), HaveField("Reason", ContainSubstring("would not settle it; make a weaker claim"))))
 	})
 
 	It("pays for the planned family, in either direction", func() {

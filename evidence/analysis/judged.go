@@ -197,7 +197,7 @@ func (r *ratings) summary(t *table) *Judged {
 		j.SignP = new(stats.SignTest(j.Wins, j.Losses))
 		j.Ratio = defined(weakerOverStronger(*j.Means.Baseline, *j.Means.Candidate, t.scale))
 		if r.screens() && n >= leastScreened {
-			j.ScreenChance = new(stats.AtLeast(winsToScreen(n), n))
+			j.ScreenChance = new(stats.SignTest(winsToScreen(n), n-winsToScreen(n)) / 2) // one side of the test
 		}
 	}
 	flagOutliers(j.Scenarios, r.Baseline, t.span(), func(s Scenario) float64 { return s.Baseline })
@@ -277,12 +277,16 @@ func (r *ratings) orderBias(j *Judged, t *table) []Warning {
 	}
 	first, second := winsAndLosses(leads)
 	p := stats.SignFlip(leads, t.seed)
-	unanimous := j.OrdersCompared >= 3 && max(first, second) == len(leads) && math.Abs(*j.OrderBias) >= saturated*t.span()
+	unanimous := max(j.OrdersCompared, len(leads)) >= 3 && max(first, second) == len(leads) && math.Abs(*j.OrderBias) >= saturated*t.span()
 	flipped := positional >= 2 && 2*positional >= j.OrdersCompared
 	if p > t.alpha && !unanimous && !flipped {
 		return nil
 	}
-	warning := warn("order_bias", "The judge is swayed by order: the output shown first scores %s on average against the one shown second (%s).", signed(*j.OrderBias), pInWords(p))
+	verb := "is"
+	if p > t.alpha {
+		verb = "seems"
+	}
+	warning := warn("order_bias", "The judge %s swayed by order: the output shown first scores %s on average against the one shown second (%s).", verb, signed(*j.OrderBias), pInWords(p))
 	if j.OrdersCompared > 0 {
 		warning.Message += fmt.Sprintf(" The two orders agree on %d of %d. Scores average both, which cancels a constant bias.", j.OrdersAgree, j.OrdersCompared)
 	} else {

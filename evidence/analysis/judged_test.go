@@ -126,6 +126,9 @@ var _ = Describe("a judged run", func() {
 		Entry("none when the test falls short", trial{Judging: superiority, old: all(2, 6), new: append(all(3, 5), 1)}, analysis.InsufficientEvidence, "does not reach"),
 		Entry("adopt above the margin", trial{Judging: within(1.5), old: all(2, 6), new: all(2, 6)}, analysis.Adopt, "no worse"),
 		Entry("none from six ties and a narrow margin", trial{Judging: within(0.2), old: all(2, 6), new: all(2, 6)}, analysis.InsufficientEvidence, "does not rule out"),
+		Entry("none, and the number needed, from 26 ties", trial{Judging: within(0.3), old: all(2, 26), new: all(2, 26)}, analysis.InsufficientEvidence, "about 28 in all"),
+		Entry("adopt from that number", trial{Judging: within(0.3), old: all(2, 28), new: all(2, 28)}, analysis.Adopt, "no worse"),
+		Entry("none, and no number, from a loss just past the margin", trial{Judging: within(0.3), old: all(2, 6), new: all(1.6, 6)}, analysis.InsufficientEvidence, "margin of 0.3.$"),
 		Entry("reject below the margin", trial{Judging: within(0.2), old: all(3, 6), new: all(0, 6)}, analysis.Reject, "worse by more"),
 		Entry("none from five scenarios, whatever the margin", trial{Judging: within(2.9), old: all(2, 5), new: all(2, 5)}, analysis.InsufficientEvidence, "at least 6"),
 	)
@@ -146,6 +149,7 @@ var _ = Describe("a judged run", func() {
 		result := t.result()
 		Expect(result.Excluded).To(ConsistOf(And(HaveField("Scenario", "s3"), HaveField("Reasons", ContainElement(ContainSubstring(reason))))))
 		Expect(result.Judged).To(And(HaveField("Verdict", analysis.InsufficientEvidence), HaveField("Means.Baseline", near(2.375))))
+		Expect(result.Warnings).To(warnOf("incomplete_blocks", "leaves out 1 of 4 blocks", "could be from"))
 		t.MaxExcluded = 1
 		Expect(t.result().Verdict).To(Equal(analysis.Adopt))
 	},
@@ -160,6 +164,7 @@ var _ = Describe("a judged run", func() {
 		t.repeats, t.replies = 2, map[string]harness.Reply{"s1 new": fakes.Status(429)}
 		result := t.result()
 		Expect(result.Excluded).To(HaveLen(4))
+		Expect(result.Warnings).To(warnOf("incomplete_blocks", "8 of 8 blocks (1 incomplete, 6 not started, 1 complete but in an excluded scenario)"))
 		Expect(result.Excluded[0].Reasons).To(ConsistOf(ContainSubstring("1 of its 2 blocks")))
 		Expect(result.Excluded[3].Reasons).To(ConsistOf(ContainSubstring("before it was started")))
 		Expect(result.Judged).To(And(HaveField("Means.Baseline", BeNil()), HaveField("Ratio", BeNil()), HaveField("OrderAgreement", BeNil())))
@@ -180,7 +185,12 @@ var _ = Describe("a judged run", func() {
 	It("has no order agreement when each pair is judged once", func() {
 		result := trial{old: all(2, 6), new: all(2, 6), bias: 0.5, oneOrder: true}.result()
 		Expect(result.OrderAgreement).To(BeNil())
-		Expect(result.Warnings).To(warnOf("order_bias", "one order only"))
+		Expect(result.Warnings).To(warnOf("order_bias", "is swayed", "one order only"))
+	})
+
+	It("suspects order bias when X wins all of a few scenarios judged once, and not when one variant does", func() {
+		Expect(trial{old: all(2, 4), new: all(2, 4), bias: 0.5, oneOrder: true}.result().Warnings).To(warnOf("order_bias", "seems swayed"))
+		Expect(trial{old: all(2, 4), new: all(2.5, 4), oneOrder: true}.result().Warnings).NotTo(warnOf("order_bias"))
 	})
 
 	It("settles no hypothesis while too many scenarios are excluded", func() {

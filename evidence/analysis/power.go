@@ -101,9 +101,9 @@ func (f *Forecast) conclude(goal string, judging *evidence.Judging) {
 	case f.Cases >= f.LeastCases:
 	case screens:
 		f.Conclusion = fmt.Sprintf("The screen rule gives no verdict below %d scenarios. ", f.LeastCases)
-	case stats.AtLeast(f.Cases, f.Cases)*2 > f.Alpha:
+	case stats.SignTest(f.Cases, 0) > f.Alpha:
 		f.Conclusion = fmt.Sprintf("This design cannot reach p < %g, whatever the effect: the smallest p from %s is %.3g, and a claim takes at least %d cases. ",
-			f.Alpha, counted(f.Cases, "case"), 2*stats.AtLeast(f.Cases, f.Cases), f.LeastCases)
+			f.Alpha, counted(f.Cases, "case"), stats.SignTest(f.Cases, 0), f.LeastCases)
 	default:
 		f.Conclusion = fmt.Sprintf("This design cannot reach a conclusion at the %g level, whatever the effect: with its contrasts, that takes at least %d cases. ", f.Alpha, f.LeastCases)
 	}

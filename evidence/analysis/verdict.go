@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/labspec/labspec/evidence"
+	"github.com/labspec/labspec/evidence/stats"
 )
 
 const (
@@ -78,7 +79,7 @@ func (r *ratings) verdict(j *Judged, t *table) (Verdict, string) {
 	case r.Rule == evidence.RuleSuperiority:
 		verdict, reason = superiority(c, t.alpha)
 	case r.Rule == evidence.RuleNonInferiority:
-		verdict, reason = nonInferiority(c, r.Margin, t.alpha)
+		verdict, reason = nonInferiority(c, j.differences(), r.Margin, t)
 	default:
 		reason = fmt.Sprintf("this release of labspec does not know the rule %q.", r.Rule)
 	}
@@ -123,13 +124,22 @@ func superiority(c Contrast, alpha float64) (Verdict, string) {
 	return Reject, reason
 }
 
-func nonInferiority(c Contrast, margin, alpha float64) (Verdict, string) {
-	figures := fmt.Sprintf("%s is %s over %d scenarios (%s)", c.name(), signed(*c.Difference), c.Cases, intervalInWords(*c.Low, *c.High, alpha))
+func nonInferiority(c Contrast, differences []float64, margin float64, t *table) (Verdict, string) {
+	figures := fmt.Sprintf("%s is %s over %d scenarios (%s)", c.name(), signed(*c.Difference), c.Cases, intervalInWords(*c.Low, *c.High, t.alpha))
 	switch {
 	case *c.Low > -margin:
 		return Adopt, fmt.Sprintf("%s, so it is no worse than the margin of %g.", figures, margin)
 	case *c.High < -margin:
 		return Reject, fmt.Sprintf("%s, so it is worse by more than the margin of %g.", figures, margin)
 	}
-	return InsufficientEvidence, fmt.Sprintf("%s, which does not rule out a loss beyond the margin of %g.", figures, margin)
+	reason := fmt.Sprintf("%s, which does not rule out a loss beyond the margin of %g.", figures, margin)
+	slices.Sort(differences)
+	needed := firstTrue(c.Cases+1, func(cases int) bool {
+		low, _ := stats.PairedInterval(stretch(differences, cases), t.span(), t.alpha)
+		return low > -margin
+	})
+	if needed > 0 && t.snap(*c.Difference+margin) > 0 {
+		reason += fmt.Sprintf(" If more scenarios look like these, about %d in all would.", needed)
+	}
+	return InsufficientEvidence, reason
 }

@@ -105,13 +105,22 @@ func saturation(cells []Cell, planned []evidence.Contrast) []Warning {
 }
 
 func (r *Result) incompleteBlocks() []Warning {
-	blocks := r.Audit.Blocks
-	missing := blocks.Incomplete + blocks.NotStarted
+	blocks, missing := r.Audit.Blocks, 0
+	for _, row := range r.table.rows {
+		if !row.usable {
+			missing++
+		}
+	}
 	if missing == 0 {
 		return nil
 	}
-	return []Warning{warn("incomplete_blocks", "The comparison leaves out %d of %s (%d incomplete, %d not started).%s",
-		missing, counted(missing+blocks.Complete, "block"), blocks.Incomplete, blocks.NotStarted, eitherWay(r.Contrasts))}
+	causes := fmt.Sprintf("%d incomplete, %d not started", blocks.Incomplete, blocks.NotStarted)
+	// To the audit, a judge's refusal is a response like any other.
+	if others := missing - blocks.Incomplete - blocks.NotStarted; others > 0 {
+		causes += fmt.Sprintf(", %d complete but in an excluded scenario", others)
+	}
+	return []Warning{warn("incomplete_blocks", "The comparison leaves out %d of %s (%s).%s",
+		missing, counted(len(r.table.rows), "block"), causes, eitherWay(r.Contrasts))}
 }
 
 func eitherWay(contrasts []Contrast) string {

@@ -183,3 +183,10 @@ var _ = Describe("a report", func() {
 		}
 	})
 })
+
+var _ = Describe("a report's title", func() {
+	It("names each model once, with its roles if there are several", func() {
+		Expect(written(run(quiz("records", "q1"), fakes.Always("yes")), report.Text)).To(ContainSubstring("run on labspec-simulated\n"))
+		Expect(written(run(blindab.Example(), fakes.Simulated()), report.Text)).To(ContainSubstring("run on labspec-simulated (subject and judge)\n"))
+	})
+})

@@ -57,21 +57,28 @@ func runDocument(dir string, r *analysis.Result, mostRows int) *document {
 	return d
 }
 
+// modelsOf gives, for example, "small", "small (subject and judge)" or "small (subject), large (judge)".
 func modelsOf(p analysis.Provenance) string {
-	var list []string
-	if subject, ok := p.Models[evidence.RoleSubject]; ok {
-		list = append(list, subject)
+	roles := slices.Sorted(maps.Keys(p.Models))
+	if i := slices.Index(roles, evidence.RoleSubject); i > 0 {
+		roles = slices.Insert(slices.Delete(roles, i, i+1), 0, evidence.RoleSubject)
 	}
-	for _, role := range slices.Sorted(maps.Keys(p.Models)) {
-		switch {
-		case role == evidence.RoleSubject:
-		case p.Models[role] == p.Models[evidence.RoleSubject]:
-			list = append(list, "also the "+role)
-		default:
-			list = append(list, role+" "+p.Models[role])
+	if len(roles) == 1 {
+		return p.Models[roles[0]]
+	}
+	var models []string
+	rolesOf := map[string][]string{}
+	for _, role := range roles {
+		model := p.Models[role]
+		if rolesOf[model] == nil {
+			models = append(models, model)
 		}
+		rolesOf[model] = append(rolesOf[model], role)
 	}
-	return strings.Join(list, ", ")
+	for i, model := range models {
+		models[i] = fmt.Sprintf("%s (%s)", model, strings.Join(rolesOf[model], " and "))
+	}
+	return strings.Join(models, ", ")
 }
 
 func accounting(a audit.Result) section {

@@ -52,14 +52,11 @@ func SignTest(wins, losses int) float64 {
 	if wins == losses {
 		return 1
 	}
-	return min(1, max(leastP, 2*AtLeast(max(wins, losses), wins+losses)))
+	return min(1, max(leastP, 2*atLeast(max(wins, losses), wins+losses)))
 }
 
-// AtLeast returns the chance of at least heads heads in tosses tosses of a fair coin.
-func AtLeast(heads, tosses int) float64 {
-	if heads <= 0 {
-		return 1
-	}
+// atLeast returns the chance of at least heads heads in tosses tosses of a fair coin.
+func atLeast(heads, tosses int) float64 {
 	var chance float64
 	for k, p := range fairCoin(tosses) {
 		if k >= heads {
