@@ -43,6 +43,9 @@ type endpoint struct {
 	// pool is used without an http.Client, which would follow redirects.
 	pool          *http.Transport
 	errorBodyWait time.Duration
+	// unpooled replaces pool once a reused connection has failed. Some servers hang up after each
+	// reply without saying so, and every reuse would risk an attempt.
+	unpooled atomic.Pointer[http.Transport]
 }
 
 func newEndpoint(target harness.Target, key string, keys secret.Keys) *endpoint {
@@ -112,11 +115,12 @@ func (e *endpoint) send(parent context.Context, request harness.Request) harness
 // post makes the one request, and returns once its headers have been answered.
 func (e *endpoint) post(ctx context.Context, cancel context.CancelCauseFunc, body []byte, connectTimeout time.Duration) (*http.Response, error) {
 	// One limit covers the name lookup, the dial, a proxy's tunnel and the TLS handshake.
-	var connected atomic.Bool
+	var connected, reused atomic.Bool
 	limit := time.AfterFunc(connectTimeout, func() { cancel(errConnectTimeout) })
 	defer limit.Stop()
-	trace := &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) {
+	trace := &httptrace.ClientTrace{GotConn: func(conn httptrace.GotConnInfo) {
 		limit.Stop()
+		reused.Store(conn.Reused)
 		connected.Store(true)
 	}}
 
@@ -128,12 +132,18 @@ func (e *endpoint) post(ctx context.Context, cancel context.CancelCauseFunc, bod
 		Body:          io.NopCloser(bytes.NewReader(body)),
 		ContentLength: int64(len(body)),
 	}
-	response, err := e.pool.RoundTrip(request.WithContext(httptrace.WithClientTrace(ctx, trace)))
+	pool := cmp.Or(e.unpooled.Load(), e.pool)
+	response, err := pool.RoundTrip(request.WithContext(httptrace.WithClientTrace(ctx, trace)))
 	if err != nil && ctx.Err() != nil {
 		if !connected.Load() {
-			e.pool.CloseIdleConnections() // also ends the dial, which outlives its request
+			pool.CloseIdleConnections() // also ends the dial, which outlives its request
 		}
 		return nil, context.Cause(ctx)
+	}
+	if err != nil && reused.Load() {
+		unpooled := e.pool.Clone()
+		unpooled.DisableKeepAlives = true
+		e.unpooled.CompareAndSwap(nil, unpooled)
 	}
 	return response, err
 }

@@ -352,3 +352,33 @@ var _ = Describe("connections", func() {
 		Expect(e.send(context.Background(), ask("hello")).Error).To(ContainSubstring("check HTTPS_PROXY"))
 	})
 })
+
+var _ = DescribeTable("a server that drops reused connections costs one attempt", func(overTLS bool) {
+	var seen sync.Map
+	var requests atomic.Int64
+	s := unstartedTLS(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		requests.Add(1)
+		if _, again := seen.LoadOrStore(r.RemoteAddr, true); again {
+			panic(http.ErrAbortHandler)
+		}
+		answering(200, goodBody)(w, r)
+	}))
+	var e *endpoint
+	if overTLS {
+		s.StartTLS()
+		e = trusting(s)
+	} else {
+		s.Start()
+		e = endpointAt(s.URL)
+	}
+	e.pool.IdleConnTimeout = time.Minute // a busy machine must not look like a pause
+	classes := map[evidence.Class]int{}
+	for range 6 {
+		classes[e.send(context.Background(), ask("hello")).Class]++
+	}
+	Expect(classes).To(Equal(map[evidence.Class]int{evidence.ClassResponse: 5, evidence.ClassTransportError: 1}))
+	Expect(requests.Load()).To(BeEquivalentTo(6))
+},
+	Entry("over HTTP/1.1", false),
+	Entry("over HTTP/2", true),
+)
