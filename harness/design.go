@@ -136,6 +136,11 @@ func completeParams(p Params) (Params, error) {
 	return p, nil
 }
 
+func hasMember(object json.RawMessage, name string) bool {
+	var members map[string]json.RawMessage
+	return name != "" && json.Unmarshal(object, &members) == nil && members[name] != nil
+}
+
 // DeviationsFromEnv reads LABSPEC_PAUSE, LABSPEC_CONCURRENCY, LABSPEC_TEMPERATURE,
 // LABSPEC_MAX_TOKENS and LABSPEC_TIMEOUT through getenv.
 func DeviationsFromEnv(getenv func(string) string) (Deviations, error) {

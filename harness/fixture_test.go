@@ -43,10 +43,9 @@ func withReader(block harness.Block) harness.Block {
 	return block
 }
 
-func experiment(protocol harness.Protocol, blocks []harness.Block, invariants ...harness.Invariant) harness.Experiment {
+func experiment(protocol harness.Protocol, blocks []harness.Block) harness.Experiment {
 	return harness.Experiment{
-		Design:     harness.Design{Experiment: "toy", Conditions: []string{"a", "b"}, Protocol: protocol},
-		Invariants: invariants,
+		Design: harness.Design{Experiment: "toy", Conditions: []string{"a", "b"}, Protocol: protocol},
 		Blocks: func(yield func(harness.Block, error) bool) {
 			for _, block := range blocks {
 				if !yield(block, nil) {

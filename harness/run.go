@@ -193,6 +193,9 @@ func (p Plan) bind(opts Options) (binding, error) {
 		if len(target.Command) == 0 {
 			target.Command = nil // as it reads back from disk
 		}
+		if hasMember(p.Design.Protocol.ExtraBody, target.TokenField) {
+			return binding{}, fmt.Errorf("extra_body sets %q, which is the %s's token field; remove it, and set max_tokens", target.TokenField, role)
+		}
 		if opts.Clock != nil || target.API == evidence.APISimulated || target.API == evidence.APIReplay {
 			b.kind = evidence.KindSimulated
 		}

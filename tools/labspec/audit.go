@@ -18,14 +18,14 @@ import (
 )
 
 type auditCmd struct {
-	Dir     string `arg:"" help:"A prepared, simulated, live or analysis folder."`
-	JSON    bool   `name:"json" help:"Print the result as JSON, also when the audit fails."`
-	Against string `placeholder:"PREPARED" help:"Also confirm that the folder has the design and messages of this prepared one."`
-	Seal    string `placeholder:"HASH" help:"Also confirm that this published seal is one of the folder's."`
+	Dir     string   `arg:"" help:"A prepared, simulated, live or analysis folder."`
+	JSON    bool     `name:"json" help:"Print the result as JSON, also when the audit fails."`
+	Against nonEmpty `placeholder:"PREPARED" help:"Also confirm that the folder has the design and messages of this prepared one."`
+	Seal    nonEmpty `placeholder:"HASH" help:"Also confirm that this published seal is one of the folder's."`
 }
 
 func (c *auditCmd) Run(a *app) error {
-	result := audit.Folder(c.Dir, audit.Options{Against: c.Against, Seal: c.Seal})
+	result := audit.Folder(c.Dir, audit.Options{Against: string(c.Against), Seal: string(c.Seal)})
 	if c.JSON {
 		data, err := json.Marshal(result, jsontext.WithIndent("  "))
 		if err != nil {
@@ -33,7 +33,7 @@ func (c *auditCmd) Run(a *app) error {
 		}
 		fmt.Fprintf(a.stdout, "%s\n", data)
 	}
-	for _, dir := range []string{c.Dir, cmp.Or(c.Against, c.Dir)} {
+	for _, dir := range []string{c.Dir, cmp.Or(string(c.Against), c.Dir)} {
 		if _, err := evidence.Open(dir); errors.Is(err, evidence.ErrNotEvidence) {
 			return err
 		}

@@ -88,6 +88,10 @@ func (c *prepareCmd) Run(a *app) error {
 	if err != nil {
 		return err
 	}
-	fmt.Fprintf(a.stdout, "%s\nPrepared %d requests in %s. Nothing was sent.\nTo send them: labspec run %s --out DIR\n", headline(plan), plan.Jobs, c.Out, shellWord(c.Out))
+	source := pathWord(c.Out)
+	if _, shipped := sources[source]; shipped {
+		source = "./" + source
+	}
+	fmt.Fprintf(a.stdout, "%s\nPrepared %d requests in %s. Nothing was sent.\nTo send them: labspec run %s --out DIR\n", headline(plan), plan.Jobs, c.Out, source)
 	return nil
 }

@@ -1,16 +1,32 @@
 package main
 
-import "cmp"
+import (
+	"cmp"
+	"errors"
+	"strings"
+)
+
+// nonEmpty is a flag that must not be taken for a missing one when a script's variable is unset:
+// that would skip a check, or pay for another design or at another address.
+type nonEmpty string
+
+func (n *nonEmpty) UnmarshalText(text []byte) error {
+	if strings.TrimSpace(string(text)) == "" {
+		return errors.New("the value is empty; give one, or leave the flag out")
+	}
+	*n = nonEmpty(text)
+	return nil
+}
 
 // targetFlags mirror the LABSPEC_ variables of one role. A key has no flag, because arguments are
 // visible to other users and end up in shell history.
 type targetFlags struct {
-	API        string `name:"api" placeholder:"NAME" help:"openai (default), anthropic or command."`
-	BaseURL    string `name:"base-url" placeholder:"URL" help:"Such as http://127.0.0.1:8080/v1."`
-	Model      string `placeholder:"NAME" help:"Required for a live run."`
-	Command    string `placeholder:"JSON" help:"For the command API: a JSON list of arguments."`
-	TokenField string `placeholder:"NAME" help:"The body field of the output limit, such as max_completion_tokens."`
-	KeyHeader  string `placeholder:"NAME" help:"The header that carries the key, such as api-key."`
+	API        string   `name:"api" placeholder:"NAME" help:"openai (default), anthropic or command."`
+	BaseURL    nonEmpty `name:"base-url" placeholder:"URL" help:"Such as http://127.0.0.1:8080/v1."`
+	Model      string   `placeholder:"NAME" help:"Required for a live run."`
+	Command    nonEmpty `placeholder:"JSON" help:"For the command API: a JSON list of arguments."`
+	TokenField string   `placeholder:"NAME" help:"The body field of the output limit, such as max_completion_tokens."`
+	KeyHeader  string   `placeholder:"NAME" help:"The header that carries the key, such as api-key."`
 }
 
 type endpointFlags struct {
@@ -30,8 +46,11 @@ type deviationFlags struct {
 func (f endpointFlags) over(getenv func(string) string) func(string) string {
 	flags := map[string]string{}
 	for prefix, t := range map[string]targetFlags{"LABSPEC_": f.Subject, "LABSPEC_JUDGE_": f.Judge} {
-		flags[prefix+"API"], flags[prefix+"BASE_URL"], flags[prefix+"MODEL"] = t.API, t.BaseURL, t.Model
-		flags[prefix+"COMMAND"], flags[prefix+"TOKEN_FIELD"], flags[prefix+"KEY_HEADER"] = t.Command, t.TokenField, t.KeyHeader
+		flags[prefix+"API"], flags[prefix+"BASE_URL"], flags[prefix+"MODEL"] = t.API, string(t.BaseURL), t.Model
+		flags[prefix+"COMMAND"], flags[prefix+"TOKEN_FIELD"], flags[prefix+"KEY_HEADER"] = string(t.Command), t.TokenField, t.KeyHeader
+		if t.Command != "" && t.BaseURL == "" && t.API == "" && getenv(prefix+"API") == "" {
+			flags[prefix+"API"] = "command" // or an address in a variable would win over the flag
+		}
 	}
 	return overlay(flags, getenv)
 }

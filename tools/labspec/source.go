@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 
+	"github.com/labspec/labspec/evidence"
 	"github.com/labspec/labspec/experiments/blindab"
 	"github.com/labspec/labspec/experiments/position"
 	"github.com/labspec/labspec/experiments/prompts"
@@ -11,11 +12,27 @@ import (
 )
 
 type sourceArgs struct {
-	Source string `arg:"" help:"position, blindab, prompts, or a prepared folder."`
-	Config string `placeholder:"FILE" help:"A YAML or JSON config; paths in it are relative to it. Without one, the shipped design is used."`
+	Source string   `arg:"" help:"position, blindab, prompts, or a prepared folder."`
+	Config nonEmpty `placeholder:"FILE" help:"A YAML or JSON config; paths in it are relative to it. Without one, the shipped design is used."`
 }
 
-func (s sourceArgs) experiment() harness.Experiment { return loadSource(s.Source, s.Config) }
+func (s sourceArgs) experiment() harness.Experiment {
+	exp := loadSource(s.Source, string(s.Config))
+	if _, shipped := sources[s.Source]; shipped && s.Config == "" && shadows(exp, s.Source) {
+		exp.Err = fmt.Errorf("%[1]s is both a shipped design and a folder here that was prepared with another; write ./%[1]s for the folder, or rename it", s.Source)
+	}
+	return exp
+}
+
+// shadows reports whether dir is a prepared folder whose design is not exp's.
+func shadows(exp harness.Experiment, dir string) bool {
+	folder, err := evidence.Open(dir)
+	if err != nil || folder.Manifest.Kind != evidence.KindPrepared {
+		return false
+	}
+	plan, err := harness.Inspect(exp)
+	return err == nil && plan.DesignHash != folder.Manifest.DesignHash
+}
 
 var sources = map[string]struct {
 	shipped func() harness.Experiment
