@@ -164,9 +164,21 @@ func parseFrozen(text string) (*frozenFile, error) {
 		err = errors.New("it has no design_hash")
 	}
 	if err != nil {
-		return nil, fmt.Errorf("not a frozen design (%w); restore it from version control", err)
+		return nil, fmt.Errorf("not a frozen design: %s; restore it from version control", locate(err, text))
 	}
 	return &file, nil
+}
+
+// locate puts a line number in place of a JSON error's byte offset and Go types.
+func locate(err error, text string) string {
+	line := func(offset int64) int { return 1 + strings.Count(text[:min(int(offset), len(text))], "\n") }
+	if e, ok := errors.AsType[*json.SemanticError](err); ok {
+		return fmt.Sprintf("line %d has an unknown key or a wrong value at %q", line(e.ByteOffset), e.JSONPointer)
+	}
+	if e, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+		return fmt.Sprintf("line %d is not valid JSON (%v)", line(e.ByteOffset), e.Err)
+	}
+	return err.Error()
 }
 
 func (f frozenFile) encode() []byte {

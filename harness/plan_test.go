@@ -199,7 +199,10 @@ var _ = Describe("a frozen design", func() {
 		Expect(harness.Inspect(exp)).Error().To(MatchError(ContainSubstring(`- "pause": "21s"`)))
 	})
 
-	It("says how to mend a damaged file", func() {
+	It("says where a file is damaged, and how to mend it", func() {
+		rewrite(func(text string) string { return strings.Replace(text, `"version": 1`, `"version": "1"`, 1) })
+		Expect(harness.Inspect(exp)).Error().To(MatchError(ContainSubstring(`line 6 has an unknown key or a wrong value at "/design/version"`)))
+		rewrite(func(text string) string { return strings.Replace(text, `"version": "1"`, `"version": 1`, 1) })
 		rewrite(func(text string) string { return text[:len(text)/2] })
 		Expect(harness.Inspect(exp)).Error().To(MatchError(ContainSubstring("restore it from version control")))
 	})
