@@ -17,7 +17,7 @@ import (
 // The executor is one loop on one goroutine. It alone decides what starts and writes the journal,
 // so the budget and the stop rules hold exactly, and the journal's order is the order of decisions.
 // Each turn records the results that have arrived and the attempts that may start, syncs them
-// together, and only then sends. Sending and waiting happen on other goroutines.
+// together, and only then sends. Waits, and concurrent sends, happen on other goroutines.
 type executor struct {
 	Options
 	setup      evidence.Setup
@@ -84,6 +84,7 @@ func execute(ctx context.Context, folder *evidence.Folder, transports map[string
 	defer e.endWaits()
 	e.sends, e.abandonAll = context.WithCancel(context.WithoutCancel(ctx))
 	defer e.abandonAll()
+	go e.watchAbort()
 	maps.Copy(e.served, served)
 	if folder.Manifest.Kind == evidence.KindLive {
 		maps.Copy(e.served, e.protocol.ServedModels)
@@ -106,6 +107,15 @@ func execute(ctx context.Context, folder *evidence.Folder, transports map[string
 		Segment: journal.Segment, Kind: folder.Manifest.Kind, PlanHash: folder.Manifest.PlanHash, Deadline: e.Deadline}})
 	e.loop()
 	return e.finish(folder.Dir)
+}
+
+func (e *executor) watchAbort() {
+	select {
+	case <-e.Abort:
+		e.endWaits()
+		e.abandonAll()
+	case <-e.sends.Done():
+	}
 }
 
 func (e *executor) pause() time.Duration { return time.Duration(*e.protocol.Pause) }
@@ -131,14 +141,7 @@ func (e *executor) loop() {
 		if e.busy == 0 {
 			return
 		}
-		select {
-		case ev := <-e.events:
-			e.handle(ev)
-		case <-e.Abort:
-			e.Abort = nil
-			e.halt(evidence.StopInterrupted)
-			e.abandonAll()
-		}
+		e.handle(<-e.events)
 		for len(e.events) > 0 {
 			e.handle(<-e.events)
 		}
@@ -182,7 +185,7 @@ func (e *executor) admit() (starting []*lane) {
 // advance reports whether it recorded an attempt. If not, the lane is waiting, finished or dropped.
 func (e *executor) advance(l *lane) bool {
 	for e.stop == "" && l.next < len(l.block.Jobs) {
-		needs := l.missingOutput()
+		needs := l.missingOutput(l.next)
 		if needs == "" {
 			break
 		}
@@ -205,9 +208,7 @@ func (e *executor) advance(l *lane) bool {
 		return false
 	}
 
-	l.request = e.setup.Request(l.job(), l.outputs)
-	requestHash, err := l.request.Hash()
-	if err != nil {
+	if err := l.build(e.setup, l.next); err != nil {
 		e.err = fmt.Errorf("%s, job %s: %w", l.block.Title(l.number), l.job().Name, err)
 		e.halt(evidence.StopInterrupted)
 		return false
@@ -219,7 +220,7 @@ func (e *executor) advance(l *lane) bool {
 	}
 	l.attempt, l.started = e.spent, e.clock.now()
 	e.journal.Append(evidence.Record{At: l.started, Attempt: &evidence.Attempt{
-		N: l.attempt, Block: l.number, Job: l.job().Name, Retry: l.retry, RequestHash: requestHash}})
+		N: l.attempt, Block: l.number, Job: l.job().Name, Retry: l.retry, RequestHash: l.request().hash}})
 	return true
 }
 
@@ -271,18 +272,23 @@ func (e *executor) takeTurn(l *lane) {
 
 func (e *executor) send(l *lane) {
 	e.busy++
-	transport, limit, cut := e.transports[l.request.Role], time.Duration(e.protocol.Timeout), false
+	transport, limit, cut := e.transports[l.job().Role], time.Duration(e.protocol.Timeout), false
 	if left := e.Deadline.Sub(l.started); !e.Deadline.IsZero() && left < limit {
 		limit, cut = left, true
 	}
-	go func() {
+	exchange := func() {
 		ctx, cancel := context.WithTimeout(e.sends, limit)
 		defer cancel()
-		reply := guarded(func() Reply { return transport.Send(ctx, l.request) })
+		reply := guarded(func() Reply { return transport.Send(ctx, l.request().Request) })
 		// A request that we cut off ourselves says nothing about the endpoint.
 		abandoned := reply.Class == evidence.ClassTransportError && (e.sends.Err() != nil || cut && ctx.Err() != nil)
 		e.events <- event{l, &reply, abandoned}
-	}()
+	}
+	if e.protocol.Concurrency == 1 {
+		exchange() // the loop has nothing else to do, and waking another thread costs more than a local reply
+		return
+	}
+	go exchange()
 }
 
 func (e *executor) handle(ev event) {
@@ -290,7 +296,10 @@ func (e *executor) handle(ev event) {
 	switch {
 	case ev.abandoned:
 		e.unsent = true
-		e.halt(evidence.StopDeadline) // an abort has already given its own reason
+		if e.sends.Err() != nil {
+			e.halt(evidence.StopInterrupted)
+		}
+		e.halt(evidence.StopDeadline)
 		return
 	case ev.reply != nil:
 		e.record(ev.lane, *ev.reply)

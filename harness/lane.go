@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"maps"
 	"time"
 
 	"github.com/labspec/labspec/evidence"
@@ -18,14 +19,41 @@ type lane struct {
 
 	attempt int
 	started time.Time
-	request Request
+	// requests is parallel to the jobs. One that reads an output is built when its turn comes.
+	requests []hashedRequest
+}
+
+type hashedRequest struct {
+	Request
+	hash string
+}
+
+func newLane(setup evidence.Setup, number int, block Block, past history) *lane {
+	l := &lane{number: number, block: block, next: past.handled[number], outputs: map[string]string{}, requests: make([]hashedRequest, len(block.Jobs))}
+	maps.Copy(l.outputs, past.outputs[number])
+	for job := l.next; job < len(block.Jobs); job++ {
+		if l.missingOutput(job) == "" {
+			_ = l.build(setup, job) // the executor meets the error again, in its turn
+		}
+	}
+	return l
+}
+
+func (l *lane) request() hashedRequest { return l.requests[l.next] }
+
+func (l *lane) build(setup evidence.Setup, job int) (err error) {
+	if r := &l.requests[job]; r.hash == "" {
+		r.Request = setup.Request(l.block.Jobs[job], l.outputs)
+		r.hash, err = r.Hash()
+	}
+	return err
 }
 
 func (l *lane) job() Job { return l.block.Jobs[l.next] }
 
-// missingOutput names the first job whose output the job at hand needs and cannot have.
-func (l *lane) missingOutput() string {
-	for _, m := range l.job().Messages {
+// missingOutput names the first job whose output a job needs and does not have.
+func (l *lane) missingOutput(job int) string {
+	for _, m := range l.block.Jobs[job].Messages {
 		for _, part := range m.Parts {
 			if _, usable := l.outputs[part.Output]; part.Output != "" && !usable {
 				return part.Output
@@ -36,7 +64,7 @@ func (l *lane) missingOutput() string {
 }
 
 // A laneSource reads the unfinished blocks from disk, a little ahead of the executor, so that
-// decoding overlaps with syncing.
+// decoding and hashing overlap with syncing.
 type laneSource struct {
 	lanes chan *lane
 	quit  chan struct{}
@@ -57,12 +85,8 @@ func newLaneSource(folder *evidence.Folder, past history) *laneSource {
 			if past.handled[number] >= len(block.Jobs) {
 				continue
 			}
-			l := &lane{number: number, block: block, next: past.handled[number], outputs: past.outputs[number]}
-			if l.outputs == nil {
-				l.outputs = map[string]string{}
-			}
 			select {
-			case s.lanes <- l:
+			case s.lanes <- newLane(folder.Setup, number, block, past):
 			case <-s.quit:
 				return
 			}
