@@ -28,10 +28,20 @@ var _ = Describe("the committed evidence", func() {
 			if result.Kind != evidence.KindAnalysis {
 				Expect(report.Write(io.Discard, dir, report.HTML)).To(Succeed(), dir)
 			}
-			kinds[result.Kind] = true
+			if filepath.Base(filepath.Dir(dir)) == "format-1" {
+				kinds[result.Kind] = true
+			}
 			return nil
 		})).To(Succeed())
 		Expect(kinds).To(HaveLen(4))
+	})
+
+	It("is read whole", func() {
+		Expect(audit.Folder("runs/format-1/simulated", audit.Options{})).To(And(
+			HaveField("Attempts", 11), HaveField("Retries", 1), HaveField("Failed", 1), HaveField("Skipped", 2), HaveField("Seals", HaveLen(2)),
+			HaveField("Outcomes", map[evidence.Outcome]int{evidence.PassedChecks: 5, evidence.FailedCheck: 1, evidence.Rated: 3})))
+		Expect(audit.Folder("runs/format-1/live", audit.Options{})).To(And(
+			HaveField("Usage", audit.Usage{Input: 898, Output: 2101, Total: 2999, Responses: 24}), HaveField("Outcomes", HaveKeyWithValue(evidence.Incorrect, 24))))
 	})
 })
 

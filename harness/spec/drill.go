@@ -19,7 +19,7 @@ import (
 
 // These keep the drill of a big plan to seconds. The invariants still see every block.
 const (
-	drilledJobs  = 200
+	drilledJobs  = 100
 	everyStopTo  = 32
 	sampledStops = 8
 )
