@@ -38,6 +38,7 @@ live-local:
 
 freeze:
 	LABSPEC_FREEZE=1 go test ./experiments/...
+	@git status --short -- '*/frozen/*' 2>/dev/null || true
 
 lint:
 	@test -z "$$(gofmt -l harness fakes experiments evidence tools | tee /dev/stderr)"

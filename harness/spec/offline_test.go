@@ -9,34 +9,46 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/labspec/labspec/evidence"
-	"github.com/labspec/labspec/experiments/position"
 	"github.com/labspec/labspec/fakes"
 	"github.com/labspec/labspec/harness"
 	"github.com/labspec/labspec/harness/spec"
 )
 
-func drilled(name string, facts int, protocol harness.Protocol) harness.Experiment {
-	exp := position.New(position.Config{Facts: make(position.Facts, facts), Lengths: []int{2}, Protocol: protocol})
-	exp.Design.Experiment, exp.Origin.Dir = name, filepath.Join("testdata", "drills", name)
-	return exp
+// drilled has four blocks, whose two conditions differ in one line.
+func drilled(name string, protocol harness.Protocol) harness.Experiment {
+	job := func(condition, text string) harness.Job {
+		return harness.Job{Condition: condition, Messages: []harness.Message{{Role: "user", Content: text}},
+			Score: harness.Scoring{Kind: evidence.ScoreExact, Expected: "yes"}}
+	}
+	return harness.Experiment{
+		Design: harness.Design{Experiment: name, Conditions: []string{"plain", "polite"}, Protocol: protocol},
+		Origin: harness.Origin{Dir: filepath.Join("testdata", "drills", name)},
+		Blocks: func(yield func(harness.Block, error) bool) {
+			for _, id := range []string{"q1", "q2", "q3", "q4"} {
+				if !yield(harness.Block{ID: id, Jobs: []harness.Job{job("plain", id), job("polite", id+"\nThank you.")}}, nil) {
+					return
+				}
+			}
+		},
+	}
 }
 
 // The drill works out what to expect from each protocol.
 var (
-	_ = spec.Offline(drilled("retrying", 2, harness.Protocol{
+	_ = spec.Offline(drilled("retrying", harness.Protocol{
 		Pause: new(harness.Duration(time.Second)), Retries: &harness.Retries{On: []string{"429", "5xx"}, PerJob: 2}}))
-	_ = spec.Offline(drilled("tight", 2, harness.Protocol{
+	_ = spec.Offline(drilled("tight", harness.Protocol{
 		Concurrency: 3, MaxFailures: 4, Budget: 8, TokenBudget: 5, Retries: &harness.Retries{On: []string{"500"}, PerJob: 3}}))
 )
 
 var _ = Describe("the matchers of plans and runs", func() {
-	exp := drilled("matched", 2, harness.Protocol{})
+	exp := drilled("matched", harness.Protocol{})
 
 	It("say how a run ended when that is not as expected", func() {
 		dir := spec.Simulate(exp, fakes.Script(fakes.Status(429)))
 		Expect(dir).To(And(spec.PassAudit(), spec.HaveStopped(evidence.StopRateLimited), spec.HaveCompleteBlocks(0)))
 		Expect(InterceptGomegaFailure(func() { Expect(dir).To(spec.HaveCompleteBlocks(2)) })).To(MatchError(dir +
-			": matched stopped as rate_limited after 1 attempts for 8 jobs, with 0 complete blocks, 1 incomplete and 1 not started, want a run that has 2 complete blocks"))
+			": matched stopped as rate_limited after 1 attempts for 8 jobs, with 0 complete blocks, 1 incomplete and 3 not started, want a run that has 2 complete blocks"))
 	})
 
 	It("list the problems of a damaged run, and say nothing else of it", func() {
@@ -47,8 +59,8 @@ var _ = Describe("the matchers of plans and runs", func() {
 	})
 
 	It("name the block, the condition and the line that differs", func() {
-		Expect(InterceptGomegaFailure(func() { Expect(spec.Plan(exp)).To(spec.HaveSameLines("end", "absent")) })).To(MatchError(ContainSubstring(
-			`block 1 (F1, 2 lines), condition absent: the line "The records office is open on weekdays from nine to five." occurs 1 times, want 0 as in end`)))
+		Expect(InterceptGomegaFailure(func() { Expect(spec.Plan(exp)).To(spec.HaveSameLines("plain", "polite")) })).To(MatchError(ContainSubstring(
+			`block 1 (q1), condition polite: the line "Thank you." occurs 1 times, want 0 as in plain`)))
 	})
 
 	It("pass on no empty input, negated or not", func() {
