@@ -16,6 +16,7 @@ import (
 
 	"github.com/labspec/labspec/evidence"
 	"github.com/labspec/labspec/harness/input"
+	"github.com/labspec/labspec/harness/internal/store"
 )
 
 // Frozen is the result of [Freeze].
@@ -68,26 +69,14 @@ func Freeze(exp Experiment) (Frozen, error) {
 		}
 		return result, nil
 	}
-	if err := createFile(result.Path, now.encode()); err != nil {
+	if err = os.MkdirAll(filepath.Dir(result.Path), 0o755); err == nil {
+		err = store.CreateFile(result.Path, now.encode())
+	}
+	if err != nil {
 		return Frozen{}, fmt.Errorf("cannot freeze %s: %w", plan.Design.Experiment, err)
 	}
 	result.Wrote = true
 	return result, nil
-}
-
-func createFile(path string, data []byte) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-		return err
-	}
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
-	if err != nil {
-		return err
-	}
-	_, err = file.Write(data)
-	if err = errors.Join(err, file.Close()); err != nil {
-		_ = os.Remove(path)
-	}
-	return err
 }
 
 // FrozenDiff shows the lines in which two frozen files differ, as "- before" and "+ after". It is

@@ -15,8 +15,8 @@ type twins struct {
 }
 
 // keepTwins narrows the twins to those that are twins in this block too.
-func keepTwins(so []twins, block Block, first bool) []twins {
-	if !first && len(so) == 0 {
+func keepTwins(earlier []twins, block Block, first bool) []twins {
+	if !first && len(earlier) == 0 {
 		return nil
 	}
 	var kept []twins
@@ -29,7 +29,7 @@ func keepTwins(so []twins, block Block, first bool) []twins {
 			if a.Condition > b.Condition {
 				t = twins{[2]string{b.Condition, a.Condition}, [2]string{b.Role, a.Role}}
 			}
-			if (first || slices.Contains(so, t)) && reflect.DeepEqual(a.Messages, b.Messages) && reflect.DeepEqual(a.Params, b.Params) {
+			if (first || slices.Contains(earlier, t)) && reflect.DeepEqual(a.Messages, b.Messages) && reflect.DeepEqual(a.Params, b.Params) {
 				kept = append(kept, t)
 			}
 		}

@@ -90,7 +90,7 @@ func (d *Draft) Commit(setup evidence.Setup, manifest evidence.Manifest, planSHA
 	if err != nil {
 		return err
 	}
-	err = errors.Join(d.plan.finish(), d.cases.finish(), writeFile(filepath.Join(d.temp, "protocol.json"), append(protocol, '\n')))
+	err = errors.Join(d.plan.finish(), d.cases.finish(), CreateFile(filepath.Join(d.temp, "protocol.json"), append(protocol, '\n')))
 	if err != nil {
 		return err
 	}
@@ -111,7 +111,7 @@ func (d *Draft) Commit(setup evidence.Setup, manifest evidence.Manifest, planSHA
 	}
 	if manifest.Kind != evidence.KindPrepared {
 		// A run always has a journal, so that a missing one is damage and never a crash.
-		if err := writeFile(filepath.Join(d.temp, openName(1)), nil); err != nil {
+		if err := CreateFile(filepath.Join(d.temp, openName(1)), nil); err != nil {
 			return err
 		}
 	}
@@ -167,13 +167,17 @@ func describe(dir, name string) (evidence.File, error) {
 	return evidence.File{Name: name, SHA256: hex.EncodeToString(digest.Sum(nil)), Bytes: size}, err
 }
 
-func writeFile(path string, data []byte) error {
+// CreateFile writes and syncs a new file. It overwrites nothing, and leaves nothing half-written.
+func CreateFile(path string, data []byte) error {
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
 	if err != nil {
 		return err
 	}
 	_, err = file.Write(data)
-	return errors.Join(err, file.Sync(), file.Close())
+	if err = errors.Join(err, file.Sync(), file.Close()); err != nil {
+		_ = os.Remove(path)
+	}
+	return err
 }
 
 // syncDir makes new names in dir survive a power cut. Windows has no such call, and some network

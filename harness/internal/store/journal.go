@@ -114,8 +114,7 @@ func (j *Journal) Seal() error {
 	}
 	stem := filepath.Join(j.dir, fmt.Sprintf("journal-%04d", j.Segment))
 	temp := stem + ".seal.tmp"
-	if err := writeFile(temp, []byte(j.head+"\n")); err != nil {
-		_ = os.Remove(temp)
+	if err := CreateFile(temp, []byte(j.head+"\n")); err != nil {
 		return err
 	}
 	if err := errors.Join(os.Rename(temp, stem+".seal"), syncDir(j.dir)); err != nil {
