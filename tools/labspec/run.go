@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"strings"
 	"time"
 
@@ -47,6 +48,9 @@ func (c *runCmd) Run(a *app) error {
 		}
 		defer func() { _ = os.Remove(parent) }() // only if the run left it empty
 		c.Out = filepath.Join(parent, exp.Design.Experiment)
+	}
+	if a.getenv("GOGC") == "" {
+		debug.SetGCPercent(300) // a run keeps so little that the default would collect every few dozen requests
 	}
 	summary, err := harness.Run(a.ctx, exp, c.Out, a.attend(opts))
 	return a.conclude(c.Out, summary, err)
