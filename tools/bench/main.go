@@ -7,12 +7,15 @@ import (
 	"flag"
 	"fmt"
 	"log"
+	"math"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"time"
+
+	"github.com/labspec/labspec/tools/bench/internal/peak"
 )
 
 var (
@@ -94,6 +97,7 @@ type contender struct {
 
 type sample struct {
 	elapsed time.Duration
+	// peakMiB is NaN where the system does not report it.
 	peakMiB float64
 }
 
@@ -152,7 +156,7 @@ func (b *bench) measure(c contender) sample {
 	if got := b.server.received.Load(); c.sends && got != int64(c.requests) {
 		b.err = fmt.Errorf("%s sent %d requests, want %d", c.name, got, c.requests)
 	}
-	return sample{elapsed, peakMiB(command.ProcessState)}
+	return sample{elapsed, cmp.Or(float64(peak.Bytes(command.ProcessState))/(1<<20), math.NaN())}
 }
 
 func (b *bench) print(c contender, s, base sample, baseName string) {

@@ -19,6 +19,7 @@ import (
 	"time"
 
 	"github.com/labspec/labspec/experiments/drift"
+	"github.com/labspec/labspec/tools/bench/internal/peak"
 )
 
 const (
@@ -151,7 +152,7 @@ func measure(program string, args ...string) (cost, error) {
 		return cost{}, fmt.Errorf("%s: %w\n%s", program, err, output)
 	}
 	state := command.ProcessState
-	return cost{wall: time.Since(start), cpu: state.UserTime() + state.SystemTime(), peak: peakMemory(state)}, nil
+	return cost{wall: time.Since(start), cpu: state.UserTime() + state.SystemTime(), peak: peak.Bytes(state)}, nil
 }
 
 func typical(costs []cost) cost {

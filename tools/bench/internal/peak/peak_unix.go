@@ -1,6 +1,7 @@
 //go:build unix
 
-package main
+// Package peak reads how much memory a process took.
+package peak
 
 import (
 	"os"
@@ -8,7 +9,8 @@ import (
 	"syscall"
 )
 
-func peakMemory(state *os.ProcessState) int64 {
+// Bytes returns the peak resident size of a process that has ended.
+func Bytes(state *os.ProcessState) int64 {
 	peak := int64(state.SysUsage().(*syscall.Rusage).Maxrss) //nolint:unconvert // It has 32 bits on some systems.
 	if runtime.GOOS == "darwin" {
 		return peak
