@@ -94,16 +94,16 @@ func execute(ctx context.Context, folder *evidence.Folder, transports map[string
 		}
 	}
 
-	e.pace.began = e.clock.now()
+	began := e.clock.now()
 	if !e.Deadline.IsZero() {
 		e.Deadline = e.Deadline.UTC().Add(e.clock.skew)
 	}
 	if past.inFlight {
-		e.holdUntil = e.pace.began.Add(e.pause())
+		e.holdUntil = began.Add(e.pause())
 	} else if past.attempts > 0 {
 		e.holdUntil = past.last.Add(e.pause())
 	}
-	journal.Append(evidence.Record{At: e.pace.began, Start: &evidence.Start{
+	journal.Append(evidence.Record{At: began, Start: &evidence.Start{
 		Segment: journal.Segment, Kind: folder.Manifest.Kind, PlanHash: folder.Manifest.PlanHash, Deadline: e.Deadline}})
 	e.loop()
 	return e.finish(folder.Dir)

@@ -13,7 +13,6 @@ import (
 
 // pace is what this segment has seen of the endpoint's speed.
 type pace struct {
-	began   time.Time
 	replies int
 	// sending and queued add up the time in requests, and in waiting for other processes.
 	sending, queued time.Duration
