@@ -44,6 +44,7 @@ linters:
             - $gostd
             - github.com/go-json-experiment/json
             - github.com/labspec/labspec/evidence$
+            - github.com/labspec/labspec/evidence/text
         only-specs-use-ginkgo:
           files: ["$all", "!$test", "!**/harness/spec/**"]
           deny:

@@ -2,11 +2,10 @@ package harness
 
 import (
 	"fmt"
-	"strings"
 	"time"
-	"unicode"
 
 	"github.com/labspec/labspec/evidence"
+	"github.com/labspec/labspec/evidence/text"
 )
 
 // Progress reports one result.
@@ -30,15 +29,5 @@ func (p Progress) String() string {
 	if left := p.Left.Round(time.Second); left > 0 {
 		line += fmt.Sprintf(" (about %s left)", left)
 	}
-	return printable(line)
-}
-
-// printable keeps a server's or a case file's text from steering the terminal.
-func printable(text string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsGraphic(r) {
-			return r
-		}
-		return ' '
-	}, text)
+	return text.Line(line)
 }

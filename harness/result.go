@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/labspec/labspec/evidence"
+	"github.com/labspec/labspec/evidence/text"
 	"github.com/labspec/labspec/harness/internal/score"
 )
 
@@ -104,19 +105,19 @@ func retryWait(allowance *Retries, retries int, reply Reply) (wait time.Duration
 }
 
 func describeFailure(reply Reply) string {
-	text := strings.ReplaceAll(string(reply.Class), "_", " ")
+	words := strings.ReplaceAll(string(reply.Class), "_", " ")
 	if status := cmp.Or(reply.InnerStatus, reply.Status); status/100 > 2 {
-		text = fmt.Sprint("HTTP ", status)
+		words = fmt.Sprint("HTTP ", status)
 	}
-	if strings.HasPrefix(reply.Error, text) {
-		text = reply.Error
+	if strings.HasPrefix(reply.Error, words) {
+		words = reply.Error
 	} else if reply.Error != "" {
-		text += ": " + reply.Error
+		words += ": " + reply.Error
 	}
 	if reply.RetryAfterMS != nil {
-		text += fmt.Sprintf(" (the server asks for a wait of %.0f s)", float64(*reply.RetryAfterMS)/1000)
+		words += fmt.Sprintf(" (the server asks for a wait of %.0f s)", float64(*reply.RetryAfterMS)/1000)
 	}
-	return printable(text)
+	return text.Line(words)
 }
 
 // storable makes any transport's reply one that the format can hold and the audit accepts.

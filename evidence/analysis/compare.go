@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/labspec/labspec/evidence"
+	"github.com/labspec/labspec/evidence/text"
 )
 
 // A Comparison pairs two runs of one design. Its JSON form is that of labspec compare --format json.
@@ -159,6 +160,6 @@ func (c *Comparison) warn(results [2]*Result) {
 	}
 	if c.Paired < c.Blocks {
 		c.Warnings = append(c.Warnings, warn("incomplete_blocks", "The comparison leaves out %d of %s, which one run or both did not complete.%s",
-			c.Blocks-c.Paired, counted(c.Blocks, "block"), eitherWay(c.Contrasts)))
+			c.Blocks-c.Paired, text.Count(c.Blocks, "block"), eitherWay(c.Contrasts)))
 	}
 }

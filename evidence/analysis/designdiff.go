@@ -16,6 +16,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/labspec/labspec/evidence"
+	"github.com/labspec/labspec/evidence/text"
 )
 
 // differentDesigns returns the refusal to compare, with the differences.
@@ -72,7 +73,7 @@ func differingBlocks(a, b *evidence.Folder) ([]string, error) {
 		lines = append(lines, fmt.Sprint("  - blocks: ", countA), fmt.Sprint("  + blocks: ", countB))
 	}
 	if differ > 0 {
-		lines = append(lines, fmt.Sprintf("  The plans differ in %d of their first %s.", differ, counted(min(countA, countB), "block")))
+		lines = append(lines, fmt.Sprintf("  The plans differ in %d of their first %s.", differ, text.Count(min(countA, countB), "block")))
 	}
 	return append(lines, first...), nil
 }
@@ -114,7 +115,7 @@ func differingFields[T any](a, b T) ([]string, error) {
 		}
 	}
 	if differ > mostShown {
-		lines = append(lines, "  and "+counted(differ-mostShown, "more field"))
+		lines = append(lines, "  and "+text.Count(differ-mostShown, "more field"))
 	}
 	return lines, nil
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/labspec/labspec/evidence"
 	"github.com/labspec/labspec/evidence/audit"
+	"github.com/labspec/labspec/evidence/text"
 )
 
 const defaultAlpha = 0.05
@@ -35,7 +36,7 @@ func Folder(dir string) (*Result, error) {
 		result.Conclusion = "This folder holds a finished analysis, not a run. Its report is the index.html inside it."
 	case evidence.KindPrepared:
 		result.Conclusion = fmt.Sprintf("Nothing has been sent, so there are no results. The plan has %s in %s.",
-			counted(audited.Planned, "job"), counted(audited.Blocks.NotStarted, "block"))
+			text.Count(audited.Planned, "job"), text.Count(audited.Blocks.NotStarted, "block"))
 	default:
 		if err := result.analyse(folder); err != nil {
 			return nil, fmt.Errorf("%s: %w", dir, err)

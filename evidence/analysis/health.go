@@ -10,6 +10,7 @@ import (
 	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/labspec/labspec/evidence"
+	"github.com/labspec/labspec/evidence/text"
 )
 
 // health watches every attempted job, also in incomplete blocks, for signs that the endpoint and
@@ -75,7 +76,7 @@ func (h *health) warnings(conditions []string) []Warning {
 	}
 	if total > 0 {
 		list = append(list, warn("cut_off", "The token limit cut off %s (%s). A cut-off reply is scored as it stands, and is never sent to a judge; consider a higher max_tokens.",
-			counted(total, "response"), listed(cut)))
+			text.Count(total, "response"), listed(cut)))
 	}
 	return list
 }

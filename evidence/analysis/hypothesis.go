@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/labspec/labspec/evidence/stats"
+	"github.com/labspec/labspec/evidence/text"
 )
 
 // mostCases ends the search for a number of cases that would settle a question.
@@ -57,7 +58,7 @@ func (r *Result) Exceeds(a, b string, bound float64) (Answer, error) {
 	if c.Cases == 0 {
 		return Answer{Reason: "there is no complete block to compare; finish the run with labspec resume"}, nil
 	}
-	figures := fmt.Sprintf("%s is %s over %s (%s, %s)", c.name(), signed(*c.Difference), counted(c.Cases, "case"),
+	figures := fmt.Sprintf("%s is %s over %s (%s, %s)", c.name(), signed(*c.Difference), text.Count(c.Cases, "case"),
 		intervalInWords(*c.Low, *c.High, t.alpha), pInWords(*c.P))
 	slices.Sort(observed)
 	return r.answer(figures, c.Cases, t.snap(*c.Difference-bound), func(cases int) int { return side(stretch(observed, cases)) }), nil
@@ -79,7 +80,7 @@ func (r *Result) Reaches(condition string, rate float64) (Answer, error) {
 		return Answer{Reason: "there is no complete block with a scored response; finish the run with labspec resume"}, nil
 	}
 	figures := fmt.Sprintf("accuracy under %s is %s over %s (%.4g%% interval %s to %s)", condition, decimal(*cell.Rate),
-		counted(cell.Cases, "case"), 100*(1-r.Alpha), decimal(*cell.Low), decimal(*cell.High))
+		text.Count(cell.Cases, "case"), 100*(1-r.Alpha), decimal(*cell.Low), decimal(*cell.High))
 	return r.answer(figures, cell.Cases, r.table.snap(*cell.Rate-rate), func(cases int) int {
 		low, high := stats.Wilson(*cell.Rate, cases, r.Alpha)
 		return sideOf(rate, low, high, cases)
@@ -114,7 +115,7 @@ func sideOf(bound, low, high float64, cases int) int {
 func (r *Result) answer(figures string, cases int, lead float64, side func(cases int) int) Answer {
 	if r.Judged != nil && len(r.Excluded) > r.judging.MaxExcluded {
 		return Answer{Reason: fmt.Sprintf("%s, but the run has %s and the protocol allows %d; see its report",
-			figures, counted(len(r.Excluded), "excluded scenario"), r.judging.MaxExcluded)}
+			figures, text.Count(len(r.Excluded), "excluded scenario"), r.judging.MaxExcluded)}
 	}
 	if observed := side(cases); observed != 0 {
 		return Answer{Shown: observed > 0, Refuted: observed < 0, Reason: figures}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/labspec/labspec/evidence"
 	"github.com/labspec/labspec/evidence/stats"
+	"github.com/labspec/labspec/evidence/text"
 )
 
 // ratings unblinds a judge's ratings and gathers them by scenario, in the order of the table's
@@ -243,7 +244,7 @@ func (r *ratings) warnings(j *Judged, t *table) []Warning {
 	if len(j.Excluded) > 0 {
 		first := j.Excluded[0]
 		list = append(list, warn("excluded", "%d of %s excluded, where the protocol allows %d. The first is %s: %s.",
-			len(j.Excluded), counted(len(r.scenarios), "scenario"), r.MaxExcluded, first.Scenario, first.Reasons[0]))
+			len(j.Excluded), text.Count(len(r.scenarios), "scenario"), r.MaxExcluded, first.Scenario, first.Reasons[0]))
 	}
 	if len(j.Scenarios) == 0 {
 		return list

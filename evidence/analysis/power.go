@@ -11,6 +11,7 @@ import (
 
 	"github.com/labspec/labspec/evidence"
 	"github.com/labspec/labspec/evidence/stats"
+	"github.com/labspec/labspec/evidence/text"
 )
 
 const (
@@ -103,11 +104,11 @@ func (f *Forecast) conclude(goal string, judging *evidence.Judging) {
 		f.Conclusion = fmt.Sprintf("The screen rule gives no verdict below %d scenarios. ", f.LeastCases)
 	case stats.SignTest(f.Cases, 0) > f.Alpha:
 		f.Conclusion = fmt.Sprintf("This design cannot reach p < %g, whatever the effect: the smallest p from %s is %.3g, and a claim takes at least %d cases. ",
-			f.Alpha, counted(f.Cases, "case"), stats.SignTest(f.Cases, 0), f.LeastCases)
+			f.Alpha, text.Count(f.Cases, "case"), stats.SignTest(f.Cases, 0), f.LeastCases)
 	default:
 		f.Conclusion = fmt.Sprintf("This design cannot reach a conclusion at the %g level, whatever the effect: with its contrasts, that takes at least %d cases. ", f.Alpha, f.LeastCases)
 	}
-	f.Conclusion += fmt.Sprintf("With %s, the chance of %s is %s. ", counted(f.Cases, "case"), goal, percent(f.Power))
+	f.Conclusion += fmt.Sprintf("With %s, the chance of %s is %s. ", text.Count(f.Cases, "case"), goal, percent(f.Power))
 	switch {
 	case f.CasesNeeded != nil:
 		f.Conclusion += fmt.Sprintf("About %d cases would reach 80%%.", *f.CasesNeeded)
@@ -181,7 +182,7 @@ func (f *Forecast) accuracy(design evidence.Design, t *table, opts PowerOptions)
 	f.Assumptions = []string{
 		fmt.Sprintf("Accuracy is %.4g under one condition and %.4g under the other, on average over cases.", f.Baseline, other),
 		"Cases vary strongly in difficulty, which is half of the variance and the same under both conditions.",
-		fmt.Sprintf("Each case has %s, which are independent given its difficulty. Repeats at temperature 0 add less than that.", counted(int(blocks), "block")),
+		fmt.Sprintf("Each case has %s, which are independent given its difficulty. Repeats at temperature 0 add less than that.", text.Count(int(blocks), "block")),
 		test,
 	}
 	if blocks == 1 {

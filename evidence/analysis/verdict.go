@@ -8,6 +8,7 @@ import (
 
 	"github.com/labspec/labspec/evidence"
 	"github.com/labspec/labspec/evidence/stats"
+	"github.com/labspec/labspec/evidence/text"
 )
 
 const (
@@ -71,7 +72,7 @@ func (r *ratings) verdict(j *Judged, t *table) (Verdict, string) {
 		for _, e := range j.Excluded {
 			ids = append(ids, e.Scenario)
 		}
-		reason = fmt.Sprintf("the run has %s (%s), and the protocol allows %d.", counted(len(ids), "excluded scenario"), listed(ids), r.MaxExcluded)
+		reason = fmt.Sprintf("the run has %s (%s), and the protocol allows %d.", text.Count(len(ids), "excluded scenario"), listed(ids), r.MaxExcluded)
 	case c.Cases < least:
 		reason = fmt.Sprintf("the %s rule needs at least %d scenarios, and this run has %d.", j.Rule, least, c.Cases)
 	case r.screens():

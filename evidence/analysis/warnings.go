@@ -7,6 +7,7 @@ import (
 
 	"github.com/labspec/labspec/evidence"
 	"github.com/labspec/labspec/evidence/audit"
+	"github.com/labspec/labspec/evidence/text"
 )
 
 // saturated is the share of the scale, at either end, in which a difference has no room to show.
@@ -64,7 +65,7 @@ func fewCases(cases int, noun string, alpha float64, contrasts int) []Warning {
 		level += fmt.Sprintf(" over %d contrasts", contrasts)
 	}
 	return []Warning{warn("few_cases", "With %s no difference can be shown %s, however large: that takes at least %d. Repeats of a %s do not count as more.",
-		counted(cases, noun), level, needed, noun)}
+		text.Count(cases, noun), level, needed, noun)}
 }
 
 // saturation looks at the conditions that are contrasted, since a control is meant to differ.
@@ -120,7 +121,7 @@ func (r *Result) incompleteBlocks() []Warning {
 		causes += fmt.Sprintf(", %d complete but in an excluded scenario", others)
 	}
 	return []Warning{warn("incomplete_blocks", "The comparison leaves out %d of %s (%s).%s",
-		missing, counted(len(r.table.rows), "block"), causes, eitherWay(r.Contrasts))}
+		missing, text.Count(len(r.table.rows), "block"), causes, eitherWay(r.Contrasts))}
 }
 
 func eitherWay(contrasts []Contrast) string {

@@ -6,17 +6,12 @@ import (
 	"math"
 	"strconv"
 	"strings"
+
+	"github.com/labspec/labspec/evidence/text"
 )
 
 // mostNamed is the number of items that a sentence names before it counts the rest.
 const mostNamed = 6
-
-func counted(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}
 
 // listed joins items as "a, b and c".
 func listed(items []string) string {
@@ -108,7 +103,7 @@ func concludeInWords(family []Contrast, cases int, alpha float64) string {
 	case len(family) == 0:
 		return "The design plans no contrast, so these results describe the run and claim nothing."
 	case cases < needed:
-		return fmt.Sprintf("Nothing can be concluded from %s: showing any difference takes at least %d.", counted(cases, "case"), needed)
+		return fmt.Sprintf("Nothing can be concluded from %s: showing any difference takes at least %d.", text.Count(cases, "case"), needed)
 	}
 	// A sentence has room for the figures of two contrasts. A larger family is named by conclusion.
 	brief := len(family) > 2
@@ -143,5 +138,5 @@ func concludeInWords(family []Contrast, cases int, alpha float64) string {
 	if first := family[0]; brief && first.Condition != "" {
 		runs = fmt.Sprintf(", taking %s minus %s", first.B, first.A)
 	}
-	return fmt.Sprintf("Over %s%s, %s.", counted(cases, "case"), runs, strings.Join(clauses, "; "))
+	return fmt.Sprintf("Over %s%s, %s.", text.Count(cases, "case"), runs, strings.Join(clauses, "; "))
 }

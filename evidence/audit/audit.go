@@ -11,11 +11,10 @@ package audit
 import (
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
-	"unicode"
 
 	"github.com/labspec/labspec/evidence"
+	"github.com/labspec/labspec/evidence/text"
 )
 
 // shownProblems bounds the result when a large folder is wrong throughout.
@@ -100,19 +99,11 @@ func (a *auditor) warn(code, format string, args ...any) {
 	a.Warnings = append(a.Warnings, printable(code+": "+fmt.Sprintf(format, args...)))
 }
 
-// printable keeps a stranger's folder from writing to the terminal through a message.
-func printable(text string) string {
+// printable keeps a stranger's folder from steering or flooding the terminal through a message.
+func printable(message string) string {
 	const longest = 600
-	var out strings.Builder
-	for _, r := range text {
-		switch {
-		case out.Len() > longest:
-			return out.String() + "..."
-		case unicode.IsGraphic(r):
-			out.WriteRune(r)
-		default:
-			out.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
-		}
+	if len(message) > longest {
+		message = strings.ToValidUTF8(message[:longest], "") + "..."
 	}
-	return out.String()
+	return text.Line(message)
 }

@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"github.com/labspec/labspec/evidence/analysis"
+	"github.com/labspec/labspec/evidence/text"
 )
 
 const (
@@ -112,7 +113,7 @@ func (c *chart) trimmed() *chart {
 		return nil
 	}
 	if len(c.Rows) > mostChartRows {
-		c.Note = fmt.Sprintf("The first %d of %s. %s", mostChartRows, thousands(len(c.Rows)), c.Note)
+		c.Note = fmt.Sprintf("The first %d of %s. %s", mostChartRows, text.Thousands(len(c.Rows)), c.Note)
 		c.Rows = c.Rows[:mostChartRows]
 	}
 	return c

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/labspec/labspec/evidence/analysis"
+	"github.com/labspec/labspec/evidence/text"
 )
 
 func comparisonDocument(c *analysis.Comparison, mostRows int) *document {
@@ -21,7 +22,7 @@ func comparisonDocument(c *analysis.Comparison, mostRows int) *document {
 		runs.Rows = append(runs.Rows, []string{"AB"[i : i+1], run.Name, string(run.Kind), modelsOf(run.Provenance), string(run.Stop)})
 	}
 	d.add(section{Heading: "Runs", Table: runs, Notes: []string{
-		fmt.Sprintf("Both audits passed. Complete in both runs: %s of %s, from %s.", thousands(c.Paired), counted(c.Blocks, "block"), counted(c.Cases, "case")),
+		fmt.Sprintf("Both audits passed. Complete in both runs: %s of %s, from %s.", text.Thousands(c.Paired), text.Count(c.Blocks, "block"), text.Count(c.Cases, "case")),
 	}})
 
 	contrasts := &table{Header: []string{"condition", "A", "B", "cases", "B - A", intervalHeading(c.Alpha), "p", "Holm p", "conclusion"}, Labels: 1, Words: 1}

@@ -1,41 +1,31 @@
 package report
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/csv"
 	"fmt"
 	"io"
 	"slices"
 	"strconv"
-	"unicode/utf8"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/labspec/labspec/evidence"
 	"github.com/labspec/labspec/evidence/analysis"
+	"github.com/labspec/labspec/evidence/text"
 )
 
 var indented = jsontext.WithIndent("  ")
 
-// writeJSON writes a value and a newline. It escapes the characters that JSON allows raw and a
-// terminal would act on, which loses nothing.
+// writeJSON writes a value and a newline.
 func writeJSON[T any](w io.Writer, value T, options ...json.Options) error {
 	data, err := json.Marshal(value, append(options, json.Deterministic(true), jsontext.AllowInvalidUTF8(true))...)
 	if err != nil {
 		return err
 	}
-	for {
-		i := bytes.IndexFunc(data, func(r rune) bool { return r >= 0x7f && acts(r) })
-		if i < 0 {
-			_, err = fmt.Fprintf(w, "%s\n", data)
-			return err
-		}
-		r, size := utf8.DecodeRune(data[i:])
-		fmt.Fprintf(w, `%s\u%04x`, data[:i], r)
-		data = data[i+size:]
-	}
+	_, err = fmt.Fprintf(w, "%s\n", text.JSON(data))
+	return err
 }
 
 // An attemptRow is a line of the JSONL and CSV reports. What is not known is nil.
@@ -78,7 +68,7 @@ func field[T any](value *T) string {
 	if value == nil {
 		return ""
 	}
-	return spreadsheetText(fmt.Sprint(*value))
+	return text.Cell(fmt.Sprint(*value))
 }
 
 func unlessZero[T comparable](value T) *T {

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/text/width"
 
 	"github.com/labspec/labspec/evidence/analysis"
+	"github.com/labspec/labspec/evidence/text"
 )
 
 // The most rows of a table or list in each format. JSON has them all.
@@ -79,7 +80,7 @@ func (d *document) add(s section) {
 		return
 	}
 	more := func(n int) {
-		s.Notes = slices.Insert(s.Notes, 0, fmt.Sprintf("And %s more; --format json has them all.", thousands(n-d.mostRows)))
+		s.Notes = slices.Insert(s.Notes, 0, fmt.Sprintf("And %s more; --format json has them all.", text.Thousands(n-d.mostRows)))
 	}
 	if s.Table != nil && len(s.Table.Rows) > d.mostRows {
 		more(len(s.Table.Rows))
@@ -97,9 +98,9 @@ func (d *document) writeText(w io.Writer) {
 	for _, notice := range d.Notices {
 		writeWrapped(w, "", "", notice)
 	}
-	fmt.Fprintln(w, oneLine(d.Title))
+	fmt.Fprintln(w, text.Line(d.Title))
 	for _, s := range d.Sections {
-		fmt.Fprintf(w, "\n%s\n", oneLine(s.Heading))
+		fmt.Fprintf(w, "\n%s\n", text.Line(s.Heading))
 		for _, line := range s.Lead {
 			writeWrapped(w, "  ", "    ", line)
 		}
@@ -123,9 +124,9 @@ func (d *document) writeText(w io.Writer) {
 	writeWrapped(w, "  ", "  ", d.Conclusion)
 }
 
-func writeWrapped(w io.Writer, first, rest, text string) {
+func writeWrapped(w io.Writer, first, rest, words string) {
 	line, used := first, 0
-	for word := range strings.SplitSeq(oneLine(text), " ") {
+	for word := range strings.SplitSeq(text.Line(words), " ") {
 		if used > 0 && len(rest)+used+1+columnsOf(word) > textColumns {
 			fmt.Fprintln(w, line)
 			line, used = rest, 0
@@ -142,13 +143,13 @@ func (t *table) writeText(w io.Writer) {
 	rows, widths := append([][]string{t.Header}, t.Rows...), make([]int, len(t.Header))
 	for _, row := range rows {
 		for i, cell := range row {
-			widths[i] = max(widths[i], columnsOf(oneLine(cell)))
+			widths[i] = max(widths[i], columnsOf(text.Line(cell)))
 		}
 	}
 	for _, row := range rows {
 		line := ""
 		for i, cell := range row {
-			cell = oneLine(cell)
+			cell = text.Line(cell)
 			padding := strings.Repeat(" ", widths[i]-columnsOf(cell))
 			if t.IsFigure(i) {
 				line += "  " + padding + cell
@@ -176,16 +177,16 @@ func columnsOf(text string) int {
 }
 
 func (d *document) writeMarkdown(w io.Writer) {
-	fmt.Fprintf(w, "## %s\n", markdownText(d.Title))
+	fmt.Fprintf(w, "## %s\n", text.Markdown(d.Title))
 	for _, notice := range d.Notices {
-		fmt.Fprintf(w, "\n> **%s**\n", markdownText(notice))
+		fmt.Fprintf(w, "\n> **%s**\n", text.Markdown(notice))
 	}
-	fmt.Fprintf(w, "\n%s\n", markdownText(d.Conclusion))
+	fmt.Fprintf(w, "\n%s\n", text.Markdown(d.Conclusion))
 	if len(d.Warnings) > 0 {
 		fmt.Fprint(w, "\n### Warnings\n\n")
 	}
 	for _, warning := range d.Warnings {
-		fmt.Fprintf(w, "- **%s**: %s\n", markdownText(warning.Code), markdownText(warning.Message))
+		fmt.Fprintf(w, "- **%s**: %s\n", text.Markdown(warning.Code), text.Markdown(warning.Message))
 	}
 	for _, s := range d.Sections {
 		s.writeMarkdown(w)
@@ -197,13 +198,13 @@ func (d *document) writeMarkdown(w io.Writer) {
 
 func (s section) writeMarkdown(w io.Writer) {
 	if s.Aside {
-		fmt.Fprintf(w, "\n<details><summary>%s</summary>\n", markdownText(s.Heading))
+		fmt.Fprintf(w, "\n<details><summary>%s</summary>\n", text.Markdown(s.Heading))
 		defer fmt.Fprint(w, "\n</details>\n")
 	} else {
-		fmt.Fprintf(w, "\n### %s\n", markdownText(s.Heading))
+		fmt.Fprintf(w, "\n### %s\n", text.Markdown(s.Heading))
 	}
 	for _, line := range s.Lead {
-		fmt.Fprintf(w, "\n%s\n", markdownText(line))
+		fmt.Fprintf(w, "\n%s\n", text.Markdown(line))
 	}
 	if s.Table != nil {
 		s.Table.writeMarkdown(w)
@@ -212,17 +213,17 @@ func (s section) writeMarkdown(w io.Writer) {
 		fmt.Fprintln(w)
 	}
 	for _, item := range s.List {
-		fmt.Fprintf(w, "- %s\n", markdownText(item))
+		fmt.Fprintf(w, "- %s\n", text.Markdown(item))
 	}
 	for _, note := range s.Notes {
-		fmt.Fprintf(w, "\n%s\n", markdownText(note))
+		fmt.Fprintf(w, "\n%s\n", text.Markdown(note))
 	}
 }
 
 func (t *table) writeMarkdown(w io.Writer) {
 	writeRow := func(row []string) {
 		for _, cell := range row {
-			fmt.Fprintf(w, "| %s ", markdownText(cell))
+			fmt.Fprintf(w, "| %s ", text.Markdown(cell))
 		}
 		fmt.Fprintln(w, "|")
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/labspec/labspec/evidence"
+	"github.com/labspec/labspec/evidence/text"
 )
 
 // chunkBytes is about how much prompt text a browser unpacks in order to show one prompt.
@@ -139,7 +140,7 @@ func facts(block evidence.Block, job evidence.Job, try *evidence.AttemptRun) str
 		note(result.Status != 0, "status %d", result.Status)
 		note(result.Finish != "", "finish %s", result.Finish)
 		if usage := result.Usage; usage.Input != nil && usage.Output != nil {
-			note(true, "%s + %s tokens", thousands(*usage.Input), thousands(*usage.Output))
+			note(true, "%s + %s tokens", text.Thousands(*usage.Input), text.Thousands(*usage.Output))
 		}
 	}
 	return strings.Join(list, " · ")

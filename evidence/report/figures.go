@@ -2,27 +2,13 @@ package report
 
 import (
 	"fmt"
-	"strconv"
 	"strings"
+
+	"github.com/labspec/labspec/evidence/text"
 )
 
 // undefined stands where JSON has null.
 const undefined = "n/a"
-
-func thousands[T int | int64](n T) string {
-	digits := strconv.FormatInt(int64(n), 10)
-	for i := len(digits) - 3; i > 0; i -= 3 {
-		digits = digits[:i] + "," + digits[i:]
-	}
-	return digits
-}
-
-func counted(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return thousands(n) + " " + noun + "s"
-}
 
 func figure(format string, value *float64) string {
 	if value == nil {
@@ -73,7 +59,7 @@ func intervalHeading(alpha float64) string { return fmt.Sprintf("%.4g%% interval
 func firstFew(items []string) string {
 	const most = 8
 	if len(items) > most {
-		return fmt.Sprintf("%s and %s more", strings.Join(items[:most], ", "), thousands(len(items)-most))
+		return fmt.Sprintf("%s and %s more", strings.Join(items[:most], ", "), text.Thousands(len(items)-most))
 	}
 	return strings.Join(items, ", ")
 }

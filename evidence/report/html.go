@@ -13,6 +13,7 @@ import (
 
 	"github.com/labspec/labspec/evidence"
 	"github.com/labspec/labspec/evidence/analysis"
+	"github.com/labspec/labspec/evidence/text"
 )
 
 var (
@@ -25,7 +26,7 @@ var (
 
 	// The template escapes markup; text spells out what would reorder or hide the words around it.
 	pageTemplate = sync.OnceValue(func() *template.Template {
-		return template.Must(template.New("page").Funcs(template.FuncMap{"text": oneLine}).Parse(pageSource))
+		return template.Must(template.New("page").Funcs(template.FuncMap{"text": text.Line}).Parse(pageSource))
 	})
 )
 

@@ -13,6 +13,7 @@ import (
 	"github.com/labspec/labspec/evidence/analysis"
 	"github.com/labspec/labspec/evidence/audit"
 	"github.com/labspec/labspec/evidence/stats"
+	"github.com/labspec/labspec/evidence/text"
 )
 
 func indexOf(dir string) string { return filepath.Join(dir, "index.html") }
@@ -31,7 +32,7 @@ func runDocument(dir string, r *analysis.Result, mostRows int) *document {
 	}
 	if r.Kind == evidence.KindPrepared {
 		d.Title = fmt.Sprintf("%s v%d: prepared, not run", r.Experiment, r.Version)
-		d.add(section{Heading: "Next", Lead: []string{"To send it: labspec run " + dir + " --out NEW-FOLDER"}})
+		d.add(section{Heading: "Next", Lead: []string{"To send it: labspec run " + text.ShellWord(dir) + " --out NEW-FOLDER"}})
 		return d
 	}
 	d.Title = fmt.Sprintf("%s v%d: %s run on %s", r.Experiment, r.Version, r.Kind, modelsOf(r.Provenance))
@@ -82,9 +83,9 @@ func modelsOf(p analysis.Provenance) string {
 }
 
 func accounting(a audit.Result) section {
-	attempts := fmt.Sprintf("Attempts: %s", thousands(a.Attempts))
+	attempts := fmt.Sprintf("Attempts: %s", text.Thousands(a.Attempts))
 	if a.Retries > 0 {
-		attempts += fmt.Sprintf(" (retries: %s)", thousands(a.Retries))
+		attempts += fmt.Sprintf(" (retries: %s)", text.Thousands(a.Retries))
 	}
 	stop := "completed"
 	if a.Stop != evidence.StopCompleted {
@@ -93,13 +94,13 @@ func accounting(a audit.Result) section {
 	s := section{Heading: "Accounting", Lead: []string{
 		fmt.Sprintf("%s. Stop: %s. The audit passed.", attempts, stop),
 		fmt.Sprintf("Jobs: %s planned = %s + %s failed + %s unknown + %s skipped + %s not run",
-			thousands(a.Planned), counted(a.Responses, "response"), thousands(a.Failed), thousands(a.Unknown), thousands(a.Skipped), thousands(a.NotRun)),
-		fmt.Sprintf("Blocks: %s complete, %s incomplete, %s not started", thousands(a.Blocks.Complete), thousands(a.Blocks.Incomplete), thousands(a.Blocks.NotStarted)),
+			text.Thousands(a.Planned), text.Count(a.Responses, "response"), text.Thousands(a.Failed), text.Thousands(a.Unknown), text.Thousands(a.Skipped), text.Thousands(a.NotRun)),
+		fmt.Sprintf("Blocks: %s complete, %s incomplete, %s not started", text.Thousands(a.Blocks.Complete), text.Thousands(a.Blocks.Incomplete), text.Thousands(a.Blocks.NotStarted)),
 	}}
 	if len(a.Segments) > 1 {
 		var segments []string
 		for _, segment := range a.Segments {
-			segments = append(segments, fmt.Sprintf("segment %d (%s, %s)", segment.Number, counted(segment.Attempts, "attempt"), segment.Stop))
+			segments = append(segments, fmt.Sprintf("segment %d (%s, %s)", segment.Number, text.Count(segment.Attempts, "attempt"), segment.Stop))
 		}
 		spanning := "none"
 		if len(a.SpanningBlocks) > 0 {
@@ -122,10 +123,10 @@ func usage(a audit.Result) section {
 	s := section{Heading: "Usage", Lead: []string{"Tokens: no response reported any"}}
 	if u := a.Usage; u.Responses > 0 {
 		s.Lead[0] = fmt.Sprintf("Tokens: %s input, %s output, %s in total, as reported by %s of %s",
-			thousands(u.Input), thousands(u.Output), thousands(u.Total), thousands(u.Responses), counted(a.Responses, "response"))
+			text.Thousands(u.Input), text.Thousands(u.Output), text.Thousands(u.Total), text.Thousands(u.Responses), text.Count(a.Responses, "response"))
 	}
 	if a.FailedTokens > 0 {
-		s.Lead = append(s.Lead, "Failed attempts reported "+thousands(a.FailedTokens)+" tokens more")
+		s.Lead = append(s.Lead, "Failed attempts reported "+text.Thousands(a.FailedTokens)+" tokens more")
 	}
 	if a.MinPauseMS != nil && *a.MinPauseMS > 0 {
 		s.Lead = append(s.Lead, fmt.Sprint("Shortest pause: ", time.Duration(*a.MinPauseMS)*time.Millisecond))

@@ -3,12 +3,11 @@ package spec
 import (
 	"errors"
 	"fmt"
-	"strconv"
-	"strings"
 
 	"github.com/onsi/gomega/types"
 
 	"github.com/labspec/labspec/evidence/analysis"
+	"github.com/labspec/labspec/evidence/text"
 )
 
 // ShowNoWorse succeeds if the run in a folder shows that candidate scores no more than margin below
@@ -100,11 +99,11 @@ func (m *claimMatcher) Match(actual any) (bool, error) {
 	if err != nil {
 		return false, fmt.Errorf("cannot ask whether %s: %w", m.claim, err)
 	}
-	m.details = "  " + withEscapes(answer.Reason)
+	m.details = "  " + text.Line(answer.Reason)
 	for _, warning := range result.Warnings {
-		m.details += "\n  warning " + withEscapes(warning.Code+": "+warning.Message)
+		m.details += "\n  warning " + text.Line(warning.Code+": "+warning.Message)
 	}
-	m.details += "\nFor the full report, run: labspec report " + dir
+	m.details += "\nFor the full report, run: labspec report " + text.ShellWord(dir)
 	if !answer.Shown && !answer.Refuted {
 		return false, fmt.Errorf("the run cannot tell whether %s:\n%s", m.claim, m.details)
 	}
@@ -117,10 +116,4 @@ func (m *claimMatcher) FailureMessage(any) string {
 
 func (m *claimMatcher) NegatedFailureMessage(any) string {
 	return fmt.Sprintf("Expected the run to refute that %s, but it shows that:\n%s", m.claim, m.details)
-}
-
-// withEscapes spells out what a terminal would act on, since a warning can quote a model.
-func withEscapes(text string) string {
-	quoted := strconv.QuoteToGraphic(text)
-	return strings.ReplaceAll(quoted[1:len(quoted)-1], `\"`, `"`)
 }

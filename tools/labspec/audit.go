@@ -15,6 +15,7 @@ import (
 
 	"github.com/labspec/labspec/evidence"
 	"github.com/labspec/labspec/evidence/audit"
+	"github.com/labspec/labspec/evidence/text"
 )
 
 type auditCmd struct {
@@ -31,7 +32,7 @@ func (c *auditCmd) Run(a *app) error {
 		if err != nil {
 			return err
 		}
-		fmt.Fprintf(a.stdout, "%s\n", data)
+		fmt.Fprintf(a.stdout, "%s\n", text.JSON(data))
 	}
 	for _, dir := range []string{c.Dir, cmp.Or(string(c.Against), c.Dir)} {
 		if _, err := evidence.Open(dir); errors.Is(err, evidence.ErrNotEvidence) {
@@ -54,9 +55,9 @@ func (c *auditCmd) Run(a *app) error {
 func printAudit(w io.Writer, r audit.Result) error {
 	out := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	row := func(name, format string, args ...any) {
-		fmt.Fprintf(out, "%s\t%s\n", name, plain(fmt.Sprintf(format, args...)))
+		fmt.Fprintf(out, "%s\t%s\n", name, text.Lines(fmt.Sprintf(format, args...)))
 	}
-	fmt.Fprintf(out, "OK: %s is consistent.\n\n", r.Dir)
+	fmt.Fprintf(out, "OK: %s is consistent.\n\n", text.Line(r.Dir))
 	row("Kind", "%s (%s)", r.Kind, r.Experiment)
 	if r.Kind == evidence.KindAnalysis {
 		return out.Flush()

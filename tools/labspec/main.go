@@ -11,15 +11,14 @@ import (
 	"os/signal"
 	"runtime"
 	"runtime/debug"
-	"strings"
 	"syscall"
 	"time"
-	"unicode"
 
 	"github.com/alecthomas/kong"
 
 	"github.com/labspec/labspec/evidence"
 	"github.com/labspec/labspec/evidence/audit"
+	"github.com/labspec/labspec/evidence/text"
 	"github.com/labspec/labspec/harness"
 )
 
@@ -121,7 +120,7 @@ func (a *app) run(args []string) int {
 		return 0
 	}
 	if err != nil {
-		fmt.Fprintf(a.stderr, "labspec: %s\nSee labspec --help, or labspec COMMAND --help.\n", plain(err.Error()))
+		fmt.Fprintf(a.stderr, "labspec: %s\nSee labspec --help, or labspec COMMAND --help.\n", text.Lines(err.Error()))
 		return exitBadInput
 	}
 	switch command.Selected().Name {
@@ -132,7 +131,7 @@ func (a *app) run(args []string) int {
 		if errors.Is(err, context.Canceled) && exitStatus(err) == exitBadInput {
 			err = statusError{errors.New("interrupted; nothing was sent"), exitStoppedEarly}
 		}
-		fmt.Fprintln(a.stderr, "labspec:", plain(err.Error()))
+		fmt.Fprintln(a.stderr, "labspec:", text.Lines(err.Error()))
 		return exitStatus(err)
 	}
 	return 0
@@ -156,16 +155,6 @@ func exitStatus(err error) int {
 		return exitCheckFailed
 	}
 	return exitBadInput
-}
-
-// plain keeps text from a file or a server from steering the terminal.
-func plain(text string) string {
-	return strings.Map(func(r rune) rune {
-		if r == '\n' || r == '\t' || unicode.IsGraphic(r) {
-			return r
-		}
-		return unicode.ReplacementChar
-	}, text)
 }
 
 // release is set by make dist.

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/labspec/labspec/evidence"
+	"github.com/labspec/labspec/evidence/text"
 	"github.com/labspec/labspec/harness"
 )
 
@@ -34,10 +35,10 @@ func (c *planCmd) Run(a *app) error {
 	}
 	fmt.Fprintf(out, "\nLeast duration\t%s, from a pause of %s\n", time.Duration(plan.Jobs-1)*time.Duration(*p.Pause), p.Pause)
 	fmt.Fprintf(out, "Parameters\ttemperature %s, max_tokens %d, concurrency %d\n", p.Temperature, p.MaxTokens, p.Concurrency)
-	fmt.Fprintf(out, "Stops\t%s\n", plain(stopRules(p)))
-	fmt.Fprintf(out, "Roles\t%s\n\nInvariants that hold\n", plain(strings.Join(plan.Roles, ", ")))
+	fmt.Fprintf(out, "Stops\t%s\n", text.Lines(stopRules(p)))
+	fmt.Fprintf(out, "Roles\t%s\n\nInvariants that hold\n", text.Lines(strings.Join(plan.Roles, ", ")))
 	for _, name := range plan.Invariants {
-		fmt.Fprintf(out, "  %s\n", plain(name))
+		fmt.Fprintf(out, "  %s\n", text.Lines(name))
 	}
 
 	fmt.Fprintln(out, "\nBlock\tId\tJobs, in order")
@@ -54,7 +55,7 @@ func (c *planCmd) Run(a *app) error {
 		for i, job := range block.Jobs {
 			names[i] = cmp.Or(job.Name, job.Condition)
 		}
-		fmt.Fprintf(out, "%d\t%s\t%s\n", number, plain(block.ID), plain(strings.Join(names, ", ")))
+		fmt.Fprintf(out, "%d\t%s\t%s\n", number, text.Lines(block.ID), text.Lines(strings.Join(names, ", ")))
 	}
 	return out.Flush()
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/labspec/labspec/evidence"
+	"github.com/labspec/labspec/evidence/text"
 	"github.com/labspec/labspec/harness"
 	"github.com/labspec/labspec/harness/transport"
 )
@@ -90,10 +91,10 @@ func (a *app) resumeCommand(dir string) string {
 		target := folder.Setup.Targets[role.name]
 		switch {
 		case target.BaseURL != "":
-			words = append(words, role.flag+"api", shellWord(string(target.API)), role.flag+"base-url", shellWord(target.BaseURL))
+			words = append(words, role.flag+"api", text.ShellWord(string(target.API)), role.flag+"base-url", text.ShellWord(target.BaseURL))
 		case len(target.Command) > 0:
 			list, _ := json.Marshal(target.Command) // it was read from JSON
-			words = append(words, role.flag+"api", "command", role.flag+"command", shellWord(string(list)))
+			words = append(words, role.flag+"api", "command", role.flag+"command", text.ShellWord(string(list)))
 		default:
 			continue
 		}
@@ -101,7 +102,7 @@ func (a *app) resumeCommand(dir string) string {
 			{"model", "MODEL", target.Model}, {"token-field", "TOKEN_FIELD", target.TokenField}, {"key-header", "KEY_HEADER", target.KeyHeader},
 		} {
 			if set := a.getenv(role.variable + detail.variable); set != "" && detail.stored != "" && set != detail.stored {
-				words = append(words, role.flag+detail.flag, shellWord(detail.stored))
+				words = append(words, role.flag+detail.flag, text.ShellWord(detail.stored))
 			}
 		}
 	}

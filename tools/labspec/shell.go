@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"os"
 	"os/exec"
-	"regexp"
-	"runtime"
 	"runtime/debug"
 	"strings"
+
+	"github.com/labspec/labspec/evidence/text"
 )
 
 // program is how this shell can start this binary again.
@@ -20,27 +20,15 @@ func program() string {
 	for _, name := range []string{"labspec", os.Args[0]} {
 		path, _ := exec.LookPath(name)
 		if info, err := os.Stat(path); err == nil && os.SameFile(info, selfInfo) {
-			return shellWord(name)
+			return text.ShellWord(name)
 		}
 	}
-	return shellWord(cmp.Or(self, "labspec"))
+	return text.ShellWord(cmp.Or(self, "labspec"))
 }
 
 func pathWord(path string) string {
 	if strings.HasPrefix(path, "-") {
 		path = "./" + path // not a flag
 	}
-	return shellWord(path)
-}
-
-var bareWord = regexp.MustCompile(`^[\pL\pN_./:=@%+,-]+$`)
-
-func shellWord(text string) string {
-	switch {
-	case bareWord.MatchString(text):
-		return text
-	case runtime.GOOS == "windows":
-		return `"` + strings.ReplaceAll(text, `"`, `\"`) + `"`
-	}
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+	return text.ShellWord(path)
 }

@@ -19,6 +19,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/labspec/labspec/evidence/text"
 	"github.com/labspec/labspec/harness"
 )
 
@@ -165,7 +166,7 @@ func (c *checker) checkConfig(frozen frozenFile) {
 		c.fail(Problem{Path: name, Says: "cannot be loaded, so it cannot be held against " + code(frozen.name), Detail: err.Error()})
 	case !plan.Frozen:
 		c.fail(Problem{Path: name, Says: fmt.Sprintf("is at version %d, which is not frozen", max(1, experiment.Design.Version)),
-			Remedy: "Run " + code("labspec freeze "+frozen.Source+" --config "+shellWord(Nearest(c.path(name)))) + "."})
+			Remedy: "Run " + code("labspec freeze "+frozen.Source+" --config "+text.ShellWord(Nearest(c.path(name)))) + "."})
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/labspec/labspec/evidence/text"
 	"github.com/labspec/labspec/harness"
 )
 
@@ -85,5 +86,5 @@ func Check(ctx context.Context, opts Options) (Report, error) {
 func (c *checker) fail(problem Problem) { c.report.Problems = append(c.report.Problems, problem) }
 
 func (c *checker) restore(name string) string {
-	return "Restore it with " + code(fmt.Sprintf("git restore --source=%.12s -- %s", c.commit, shellWord(":/"+name))) + "."
+	return "Restore it with " + code(fmt.Sprintf("git restore --source=%.12s -- %s", c.commit, text.ShellWord(":/"+name))) + "."
 }

@@ -185,7 +185,7 @@ var _ = Describe("the gate", func() {
 			change()
 			Expect(summary()).To(fail(says...))
 		},
-		Entry("an edited frozen file", func() { replace(v1, "1024", "99") }, "`my exp/frozen/v1.json` was changed", `+ "max_tokens": 99`, `-- ":/my exp/frozen/v1.json"`),
+		Entry("an edited frozen file", func() { replace(v1, "1024", "99") }, "`my exp/frozen/v1.json` was changed", `+ "max_tokens": 99`, `-- ':/my exp/frozen/v1.json'`),
 		Entry("a frozen file that forgets its config", func() { replace(v1, `"config": "labspec.yaml",`, "") }, "The design is the same"),
 		Entry("a broken frozen file", func() { write(v1, "<<<<<<<") }, "was changed", "not a frozen design"),
 		Entry("a removed frozen file", func() { remove(v1) }, "`my exp/frozen/v1.json` was removed"),

@@ -3,10 +3,9 @@ package gate
 import (
 	"cmp"
 	"fmt"
-	"regexp"
-	"strconv"
 	"strings"
-	"unicode"
+
+	"github.com/labspec/labspec/evidence/text"
 )
 
 // maxLines keeps one long diff from filling a job summary, which GitHub drops above 1 MiB.
@@ -20,12 +19,12 @@ func (r Report) Markdown() string {
 		verdict = "failed"
 	}
 	fmt.Fprintf(&out, "## labspec gate %s\n\nChecked %s, %s and %s against %s (%.12s).\n", verdict,
-		count(r.Frozen, "frozen design"), count(r.Configs, "config"), count(r.Folders, "run"), code(r.Base), r.Commit)
+		text.Count(r.Frozen, "frozen design"), text.Count(r.Configs, "config"), text.Count(r.Folders, "run"), code(r.Base), r.Commit)
 	if r.BehindBase {
 		fmt.Fprintf(&out, "\n%s has commits that this branch lacks, and what they added counts as removed. Merge it, or pass the commit that `git merge-base` prints.\n", code(r.Base))
 	}
 	if len(r.Problems) > 0 {
-		fmt.Fprintf(&out, "\n### %s\n", count(len(r.Problems), "problem"))
+		fmt.Fprintf(&out, "\n### %s\n", text.Count(len(r.Problems), "problem"))
 	}
 	for _, problem := range r.Problems {
 		fmt.Fprintf(&out, "\n%s %s.\n", code(problem.Path), problem.Says)
@@ -65,13 +64,6 @@ func (v Version) Markdown() string {
 	return text + "Changes from " + code(v.Previous) + ":\n\n" + fence("diff", v.Diff)
 }
 
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}
-
 // ticks returns a run of at least n backticks that text cannot close.
 func ticks(text string, n int) string {
 	mark := strings.Repeat("`", n)
@@ -81,40 +73,19 @@ func ticks(text string, n int) string {
 	return mark
 }
 
-func printable(text string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) && r != '\t' {
-			return unicode.ReplacementChar
-		}
-		return r
-	}, text)
-}
-
-func code(text string) string {
-	mark := ticks(text, 1)
+func code(words string) string {
+	mark := ticks(words, 1)
 	if len(mark) > 1 {
-		text = " " + text + " "
+		words = " " + words + " "
 	}
-	return mark + printable(text) + mark
+	return mark + text.Line(words) + mark
 }
 
-func fence(language, text string) string {
-	lines := strings.Split(strings.TrimRight(text, "\n"), "\n")
+func fence(language, body string) string {
+	lines := strings.Split(strings.TrimRight(body, "\n"), "\n")
 	if more := len(lines) - maxLines; more > 0 {
-		lines = append(lines[:maxLines], "... and "+count(more, "more line"))
+		lines = append(lines[:maxLines], "... and "+text.Count(more, "more line"))
 	}
-	for i, line := range lines {
-		lines[i] = printable(line)
-	}
-	mark := ticks(text, 3)
-	return mark + language + "\n" + strings.Join(lines, "\n") + "\n" + mark + "\n"
-}
-
-var plainWord = regexp.MustCompile(`^[\w./:\\-]+$`)
-
-func shellWord(word string) string {
-	if plainWord.MatchString(word) {
-		return word
-	}
-	return strconv.Quote(word)
+	mark := ticks(body, 3)
+	return mark + language + "\n" + text.Lines(strings.Join(lines, "\n")) + "\n" + mark + "\n"
 }
