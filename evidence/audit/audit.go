@@ -9,6 +9,7 @@
 package audit
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -20,14 +21,38 @@ import (
 // shownProblems bounds the result when a large folder is wrong throughout.
 const shownProblems = 50
 
+// A Run is a folder that has passed its audit, with what the audit found. It may be of any kind.
+type Run struct {
+	*evidence.Folder
+	Audit Result
+}
+
+// Open opens and audits dir. The error is an [*Error] if the audit fails, and matches
+// [evidence.ErrNotEvidence] if dir is something else.
+func Open(dir string) (*Run, error) {
+	folder, err := evidence.Open(dir)
+	if errors.Is(err, evidence.ErrNotEvidence) {
+		return nil, err
+	}
+	result := check(dir, folder, err, Options{})
+	if !result.OK {
+		return nil, result.Err()
+	}
+	return &Run{folder, result}, nil
+}
+
 // Folder audits dir. Whatever is wrong with it, damage included, is in the result's Problems.
 func Folder(dir string, opts Options) Result {
-	a := &auditor{}
+	folder, err := evidence.Open(dir)
+	return check(dir, folder, err, opts)
+}
+
+func check(dir string, folder *evidence.Folder, unreadable error, opts Options) Result {
+	a := &auditor{folder: folder}
 	a.Outcomes, a.ServedModels = map[evidence.Outcome]int{}, map[string]string{}
-	if folder, err := evidence.Open(dir); err != nil {
-		a.problem("%v", err)
+	if unreadable != nil {
+		a.problem("%v", unreadable)
 	} else {
-		a.folder = folder
 		a.audit(opts)
 	}
 	if more := a.problems - len(a.Problems); more > 0 {
