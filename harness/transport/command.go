@@ -13,8 +13,9 @@ import (
 
 	"github.com/labspec/labspec/evidence"
 	"github.com/labspec/labspec/harness"
+	"github.com/labspec/labspec/harness/internal/reasoning"
+	"github.com/labspec/labspec/harness/internal/secret"
 	"github.com/labspec/labspec/harness/transport/internal/process"
-	"github.com/labspec/labspec/harness/transport/internal/secret"
 	"github.com/labspec/labspec/harness/transport/internal/wire"
 )
 
@@ -73,14 +74,14 @@ func (c *command) send(ctx context.Context, request harness.Request) harness.Rep
 	output, err := c.program.Run(ctx, prompt(request.Messages))
 	reply := wire.Receipt(wire.Response{Body: output.Stdout})
 	if err == nil {
-		text, dropped := wire.DropReasoning(string(output.Stdout))
+		text, dropped := reasoning.Drop(string(output.Stdout))
 		reply.Class, reply.Finish = evidence.ClassResponse, evidence.FinishStop
 		reply.Text, reply.Reasoning = c.keys.Redact(text), dropped
 		return reply
 	}
 
 	reply.Class = evidence.ClassTransportError
-	stderr := secret.Tail(c.keys.Line(wire.WithoutReasoning(string(output.Stderr))), maxStderr)
+	stderr := secret.Tail(c.keys.Line(reasoning.Scrub(string(output.Stderr))), maxStderr)
 	if stderr != "" {
 		stderr = "; standard error: " + stderr
 	}

@@ -18,7 +18,7 @@ import (
 
 	"github.com/labspec/labspec/evidence"
 	"github.com/labspec/labspec/harness"
-	"github.com/labspec/labspec/harness/transport/internal/secret"
+	"github.com/labspec/labspec/harness/internal/secret"
 )
 
 var testBinary, _ = os.Executable()

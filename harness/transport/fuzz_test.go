@@ -8,7 +8,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/labspec/labspec/evidence"
-	"github.com/labspec/labspec/harness/transport/internal/secret"
+	"github.com/labspec/labspec/harness/internal/secret"
 	"github.com/labspec/labspec/harness/transport/internal/wire"
 )
 

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/labspec/labspec/evidence"
-	"github.com/labspec/labspec/harness/transport/internal/secret"
+	"github.com/labspec/labspec/harness/internal/secret"
 )
 
 var (

@@ -8,7 +8,7 @@ import (
 
 	"github.com/labspec/labspec/evidence"
 	"github.com/labspec/labspec/harness"
-	"github.com/labspec/labspec/harness/transport/internal/secret"
+	"github.com/labspec/labspec/harness/internal/secret"
 )
 
 // ForResume is [FromEnv] for a run whose targets are stored, by role, in a folder.

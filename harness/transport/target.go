@@ -14,7 +14,7 @@ import (
 
 	"github.com/labspec/labspec/evidence"
 	"github.com/labspec/labspec/harness"
-	"github.com/labspec/labspec/harness/transport/internal/secret"
+	"github.com/labspec/labspec/harness/internal/secret"
 )
 
 // httpAPI is what differs between the HTTP APIs, apart from their bodies.

@@ -14,7 +14,8 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/labspec/labspec/evidence"
-	"github.com/labspec/labspec/harness/transport/internal/secret"
+	"github.com/labspec/labspec/harness/internal/reasoning"
+	"github.com/labspec/labspec/harness/internal/secret"
 )
 
 // A fault is an error that a server reported in a body, not yet cleaned.
@@ -37,7 +38,7 @@ func (f fault) record(reply *evidence.Reply, what string, keys secret.Keys) {
 
 // excerpt is the one way by which a server's own words reach an error.
 func excerpt(text string, limit int, keys secret.Keys) string {
-	return secret.Head(keys.Line(WithoutReasoning(text)), limit)
+	return secret.Head(keys.Line(reasoning.Scrub(text)), limit)
 }
 
 // envelope has the fields in which servers describe errors, at the top or under "error".

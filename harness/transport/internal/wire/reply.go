@@ -14,7 +14,8 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/labspec/labspec/evidence"
-	"github.com/labspec/labspec/harness/transport/internal/secret"
+	"github.com/labspec/labspec/harness/internal/reasoning"
+	"github.com/labspec/labspec/harness/internal/secret"
 )
 
 // The most characters of a server's text that are kept.
@@ -71,7 +72,7 @@ func Read(api evidence.API, response Response, keys secret.Keys) evidence.Reply 
 		parse = parseAnthropic
 	}
 	c, err := parse(body)
-	text, dropped := DropReasoning(c.text)
+	text, dropped := reasoning.Drop(c.text)
 	reply.ServedModel = secret.Head(secret.Printable(keys.Redact(c.model)), maxModel)
 	reply.Usage, reply.Reasoning = c.usage, c.reasoning || dropped
 	if err == nil {
@@ -147,7 +148,7 @@ func decode(body []byte, into any) error {
 	switch {
 	case len(body) == 0:
 		return errors.New("the reply is empty")
-	case body[0] == '<' && !startsWithReasoning(string(body[:min(len(body), 64)])):
+	case body[0] == '<' && !reasoning.Leads(string(body[:min(len(body), 64)])):
 		return ErrWebPage
 	case isEventStream(body):
 		return errors.New("the reply is an event stream, although the request says stream: false")

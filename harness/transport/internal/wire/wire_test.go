@@ -10,7 +10,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/labspec/labspec/evidence"
-	"github.com/labspec/labspec/harness/transport/internal/secret"
+	"github.com/labspec/labspec/harness/internal/secret"
 	"github.com/labspec/labspec/harness/transport/internal/wire"
 )
 
@@ -152,25 +152,6 @@ var _ = DescribeTable("an HTTP error keeps a short, clean message",
 	Entry("without what a closing tag ends", `{"error":{"message":"PRIVATE</think> failed"}}`, ": [reasoning dropped] failed"),
 	Entry("without quoted reasoning", `{"error":{"message":"upstream sent {\"reasoning_content\":\"PRIVATE\"}"}}`, `: upstream sent {" [reasoning dropped]`),
 	Entry("that may speak of reasoning", `{"error":{"message":"reasoning models take no 'thinking' field"}}`, ": reasoning models take no 'thinking' field"),
-)
-
-var _ = DescribeTable("reasoning in the text",
-	func(text, want string) {
-		answer, dropped := wire.DropReasoning(text)
-		Expect(answer).To(Equal(want))
-		Expect(dropped).To(Equal(text != want))
-	},
-	Entry("is dropped after white space", "\n <think>a</think>\nB ", "\nB "),
-	Entry("is dropped when it never closes", "<think>a", ""),
-	Entry("is dropped when the template opened it", "a\n</think>\n\nB", "\n\nB"),
-	Entry("is dropped when it has a stray backtick", "a ` b</think>B", "B"),
-	Entry("is dropped twice in a row", "<think>a</think>\n<think>b</think>B", "B"),
-	Entry("is dropped in other templates' tags", "[THINK]a[/THINK]<thought>b</thought>B", "B"),
-	Entry("ends at the first closing tag", "<think>a</think>B </think> C", "B </think> C"),
-	Entry("is not a block later in the answer", "Use <think>a</think> tags", "Use <think>a</think> tags"),
-	Entry("is not a quoted tag", `It splits on "</think>" here`, `It splits on "</think>" here`),
-	Entry("is not a tag in a code span", "See `split(</think>)` here", "See `split(</think>)` here"),
-	Entry("is not a tag in a code block", "```\n</think>\n```", "```\n</think>\n```"),
 )
 
 var _ = Describe("usage", func() {

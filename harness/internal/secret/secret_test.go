@@ -10,7 +10,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
-	"github.com/labspec/labspec/harness/transport/internal/secret"
+	"github.com/labspec/labspec/harness/internal/secret"
 )
 
 func TestSecret(t *testing.T) {
