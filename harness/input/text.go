@@ -3,12 +3,12 @@ package input
 import (
 	"bufio"
 	"bytes"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
-	"unicode/utf16"
 	"unicode/utf8"
+
+	"github.com/labspec/labspec/evidence/text"
 )
 
 const (
@@ -29,23 +29,12 @@ type textReader struct {
 }
 
 func newTextReader(file io.Reader) (*textReader, error) {
-	src := bufio.NewReaderSize(file, chunkBytes)
-	head, err := src.Peek(4096)
-	if err != nil && !errors.Is(err, io.EOF) {
-		return nil, err
-	}
+	raw := bufio.NewReader(file)
+	head, _ := raw.Peek(64) // A later Read meets the same error.
 	if err := refuseNonText(head); err != nil {
 		return nil, err
 	}
-	if width, order := wideEncoding(head); width > 1 {
-		src = bufio.NewReaderSize(&wideReader{src: src, width: width, order: order}, chunkBytes)
-	}
-	for { // A tool that does not know the mark adds a second one.
-		if mark, _ := src.Peek(len(bom)); string(mark) != bom {
-			return &textReader{src: src, line: 1}, nil
-		}
-		_, _ = src.Discard(len(bom))
-	}
+	return &textReader{src: bufio.NewReaderSize(text.Decode(raw), chunkBytes), line: 1}, nil
 }
 
 func (t *textReader) Read(p []byte) (int, error) {
@@ -149,119 +138,6 @@ func refuseNonText(head []byte) error {
 		}
 	}
 	return nil
-}
-
-// wideEncoding recognises UTF-16 and UTF-32, and returns the bytes in a unit.
-func wideEncoding(head []byte) (width int, order binary.ByteOrder) {
-	switch has := func(mark string) bool { return bytes.HasPrefix(head, []byte(mark)) }; {
-	case has("\xFF\xFE\x00\x00"):
-		return 4, binary.LittleEndian
-	case has("\x00\x00\xFE\xFF"):
-		return 4, binary.BigEndian
-	case has("\xFF\xFE"):
-		return 2, binary.LittleEndian
-	case has("\xFE\xFF"):
-		return 2, binary.BigEndian
-	case has(bom), bytes.IndexByte(head, 0) < 0:
-		return 1, nil
-	}
-	// With no mark, the zero halves of ASCII characters give the byte order.
-	// Chinese text has few of those, but UTF-8 with a stray zero has as few:
-	// the rest of the bytes tell the two apart.
-	var little, big int
-	for i := 0; i+1 < len(head); i += 2 {
-		switch a, b := head[i], head[i+1]; {
-		case b == 0 && isPlainASCII(a):
-			little += asciiWeight(a)
-		case a == 0 && isPlainASCII(b):
-			big += asciiWeight(b)
-		}
-	}
-	zeros := bytes.Count(head, []byte{0})
-	if zeros*4 < len(head) && !looksUnlikeUTF8(head) {
-		return 1, nil
-	}
-	switch {
-	case little > 2*big:
-		return 2, binary.LittleEndian
-	case big > 2*little:
-		return 2, binary.BigEndian
-	}
-	return 1, nil
-}
-
-func isPlainASCII(b byte) bool { return b == '\t' || b == '\n' || b == '\r' || b >= ' ' && b < 0x7F }
-
-// asciiWeight favours spaces and line ends: a letter with its bytes swapped
-// is a Chinese character, as "N" is U+4E00.
-func asciiWeight(b byte) int {
-	if b <= ' ' {
-		return 8
-	}
-	return 1
-}
-
-// looksUnlikeUTF8 reports whether head has broken sequences or control bytes.
-func looksUnlikeUTF8(head []byte) bool {
-	for len(head) >= utf8.UTFMax {
-		r, size := utf8.DecodeRune(head)
-		if r == utf8.RuneError && size == 1 || r > 0 && r < '\t' {
-			return true
-		}
-		head = head[size:]
-	}
-	return false
-}
-
-// wideReader turns UTF-16 or UTF-32 into UTF-8. A broken unit becomes a byte
-// that is not UTF-8, for textReader to report with its line. The decoders of
-// x/text would put U+FFFD there and say nothing.
-type wideReader struct {
-	src   *bufio.Reader
-	width int
-	order binary.ByteOrder
-	ready bytes.Buffer
-}
-
-func (w *wideReader) Read(p []byte) (int, error) {
-	if w.ready.Len() > 0 {
-		return w.ready.Read(p)
-	}
-	in, err := w.src.Peek(chunkBytes)
-	if len(in) == 0 {
-		return 0, err
-	}
-	reserve := 0
-	if err == nil {
-		reserve = 2 // the second half of a pair must be in sight
-	}
-	used := 0
-	for used < len(in)-reserve {
-		r, size := w.decode(in[used:])
-		if used += size; utf8.ValidRune(r) {
-			w.ready.WriteRune(r)
-		} else {
-			w.ready.WriteByte(0xFF)
-		}
-	}
-	_, _ = w.src.Discard(used)
-	return w.ready.Read(p)
-}
-
-func (w *wideReader) decode(in []byte) (r rune, size int) {
-	if len(in) < w.width {
-		return -1, len(in)
-	}
-	if w.width == 4 {
-		return rune(w.order.Uint32(in)), 4
-	}
-	r = rune(w.order.Uint16(in))
-	if utf16.IsSurrogate(r) && len(in) >= 4 {
-		if pair := utf16.DecodeRune(r, rune(w.order.Uint16(in[2:]))); pair != utf8.RuneError {
-			return pair, 4
-		}
-	}
-	return r, 2
 }
 
 // refuseFence recognises data that was copied with its Markdown wrapping.

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"maps"
 	"os"
@@ -15,9 +16,6 @@ import (
 	"strconv"
 
 	"github.com/go-json-experiment/json"
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/labspec/labspec/evidence/text"
 	"github.com/labspec/labspec/harness"
@@ -52,9 +50,7 @@ func parseFrozen(name string, data []byte) frozenFile {
 
 // plainText undoes what an editor or a Windows checkout does to a file.
 func plainText(data []byte) []byte {
-	if decoded, _, err := transform.Bytes(unicode.BOMOverride(encoding.Nop.NewDecoder()), data); err == nil {
-		data = decoded
-	}
+	data, _ = io.ReadAll(text.Decode(bytes.NewReader(data))) // Reading memory cannot fail.
 	return bytes.ReplaceAll(bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n")), []byte("\r"), []byte("\n"))
 }
 
