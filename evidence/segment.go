@@ -11,7 +11,6 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
-	"time"
 )
 
 // A Segment is one file of the journal: a run, or a resume.
@@ -105,96 +104,4 @@ func (f *Folder) Entries(segment Segment) iter.Seq2[Entry, error] {
 			}
 		}
 	}
-}
-
-// A BlockRun is a block with what became of each of its jobs.
-type BlockRun struct {
-	// Number counts from 1.
-	Number int
-	Block  Block
-	// Jobs is parallel to Block.Jobs.
-	Jobs []JobRun
-}
-
-// A JobRun is what became of a job. With no attempts and no skip, the job was not run.
-type JobRun struct {
-	Attempts []*AttemptRun
-	Skip     *Skip
-}
-
-// Response returns the job's response, or nil if it has none.
-func (j JobRun) Response() *Result {
-	if len(j.Attempts) == 0 {
-		return nil
-	}
-	if result := j.Attempts[len(j.Attempts)-1].Result; result != nil && result.Class == ClassResponse {
-		return result
-	}
-	return nil
-}
-
-// An AttemptRun is an attempt joined with its result.
-type AttemptRun struct {
-	Attempt
-	Segment int
-	Started time.Time
-	// Ended and Result are zero for an unknown attempt.
-	Ended  time.Time
-	Result *Result
-}
-
-// BlockRuns streams the plan joined with the journal, and stops after an error. It holds the
-// replies in memory, but only one block's prompts. Audit the folder first.
-func (f *Folder) BlockRuns() iter.Seq2[BlockRun, error] {
-	return func(yield func(BlockRun, error) bool) {
-		jobs, err := f.jobRuns()
-		if err != nil {
-			yield(BlockRun{}, err)
-			return
-		}
-		number := 0
-		for block, err := range f.Blocks() {
-			number++
-			run := BlockRun{Number: number, Block: block, Jobs: make([]JobRun, len(block.Jobs))}
-			for i, job := range block.Jobs {
-				run.Jobs[i] = jobs[jobKey{number, job.Name}]
-			}
-			if !yield(run, err) {
-				return
-			}
-		}
-	}
-}
-
-type jobKey struct {
-	block int
-	job   string
-}
-
-func (f *Folder) jobRuns() (map[jobKey]JobRun, error) {
-	segments, err := f.Segments()
-	if err != nil {
-		return nil, err
-	}
-	jobs, waiting := map[jobKey]JobRun{}, map[int]*AttemptRun{}
-	for _, segment := range segments {
-		for entry, err := range f.Entries(segment) {
-			switch {
-			case err != nil:
-				return nil, err
-			case entry.Attempt != nil:
-				try := &AttemptRun{Attempt: *entry.Attempt, Segment: segment.Number, Started: entry.At}
-				key := jobKey{try.Block, try.Job}
-				jobs[key] = JobRun{Attempts: append(jobs[key].Attempts, try)}
-				waiting[try.N] = try
-			case entry.Result != nil && waiting[entry.Result.N] != nil:
-				try := waiting[entry.Result.N]
-				try.Ended, try.Result = entry.At, entry.Result
-				delete(waiting, try.N)
-			case entry.Skip != nil:
-				jobs[jobKey{entry.Skip.Block, entry.Skip.Job}] = JobRun{Skip: entry.Skip}
-			}
-		}
-	}
-	return jobs, nil
 }
