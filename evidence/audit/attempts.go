@@ -14,10 +14,10 @@ func (r *replay) due(number int, job string) *openBlock {
 	switch {
 	case b == nil:
 		r.wrong("block %d is not due: it is finished, not in the plan, or ahead of its turn", number)
-	case b.inFlight:
-		r.wrong("%s: job %s starts while job %s is in flight", b.Title(number), job, b.Jobs[b.next].Name)
-	case b.Jobs[b.next].Name != job:
-		r.wrong("%s: the job is %s, want %s", b.Title(number), job, b.Jobs[b.next].Name)
+	case b.next.kind == awaitResult:
+		r.wrong("%s: job %s starts while job %s is in flight", b.Title(number), job, b.job().Name)
+	case b.job().Name != job:
+		r.wrong("%s: the job is %s, want %s", b.Title(number), job, b.job().Name)
 	default:
 		if b.last = r.segment.Number; b.first == 0 {
 			b.first = b.last
@@ -27,27 +27,16 @@ func (r *replay) due(number int, job string) *openBlock {
 	return nil
 }
 
-// unusable names the first output that the block's job at hand needs and cannot have.
-func (b *openBlock) unusable() string {
-	for _, name := range needsOf(b.Jobs[b.next]) {
-		if _, passed := b.outputs[name]; !passed {
-			return name
-		}
-	}
-	return ""
-}
-
-func (b *openBlock) jobTitle() string { return b.Title(b.number) + ", job " + b.Jobs[b.next].Name }
-
-func (r *replay) checkSkip(skip evidence.Skip) {
-	b := r.due(skip.Block, skip.Job)
+func (r *replay) checkSkip(skipped evidence.Skip) {
+	b := r.due(skipped.Block, skipped.Job)
 	if b == nil {
 		return
 	}
-	if unusable := b.unusable(); unusable == "" || unusable != skip.Needs {
-		r.wrong("%s: it was skipped for want of %q, but the first output that it lacks is %q", b.jobTitle(), skip.Needs, unusable)
+	if b.next.kind != skip || b.next.needs != skipped.Needs {
+		r.wrong("%s: it was skipped for want of %q, but the first output that it lacks is %q", b.jobTitle(), skipped.Needs, b.next.needs)
 	}
-	r.settle(b, &r.Skipped)
+	b.records[b.next.job] = jobRecords{skipped: true}
+	r.advance(b, r.segment.Number)
 }
 
 func (r *replay) checkAttempt(attempt evidence.Attempt) {
@@ -62,26 +51,28 @@ func (r *replay) checkAttempt(attempt evidence.Attempt) {
 	if b == nil {
 		return
 	}
-	if attempt.Retry != b.retry {
-		r.wrong("%s: it is retry %d, and the protocol calls for retry %d", b.jobTitle(), attempt.Retry, b.retry)
+	if attempt.Retry != b.next.retry {
+		r.wrong("%s: it is retry %d, and the protocol calls for retry %d", b.jobTitle(), attempt.Retry, b.next.retry)
 	}
 	if attempt.Retry > 0 {
 		r.Retries++
 	}
-	if r.now.Before(b.retryAt) || r.now.Before(r.holdUntil) {
+	if r.now.Before(b.next.notBefore) || r.now.Before(r.holdUntil) {
 		r.wrong("%s: it was sent before the wait that Retry-After asked for was over", b.jobTitle())
 	}
-	if unusable := b.unusable(); unusable != "" {
-		r.wrong("%s: it was sent although the output of %s cannot be used", b.jobTitle(), unusable)
+	if b.next.kind == skip {
+		r.wrong("%s: it was sent although the output of %s cannot be used", b.jobTitle(), b.next.needs)
 	}
-	want := b.hashes[b.next]
+	want := b.hashes[b.next.job]
 	if want == "" {
-		want = requestHash(r.folder.Setup, b.Jobs[b.next], b.outputs)
+		want = requestHash(r.folder.Setup, b.job(), usableOutputs(b.Jobs, b.records))
 	}
 	if attempt.RequestHash != want {
 		r.wrong("%s: the request hash is %.12s, and the plan's request has %.12s", b.jobTitle(), attempt.RequestHash, want)
 	}
-	b.inFlight, r.flying[attempt.N] = true, b
+	records := &b.records[b.next.job]
+	records.tries, r.flying[attempt.N] = append(records.tries, try{segment: r.segment.Number}), b
+	r.advance(b, r.segment.Number)
 }
 
 func (r *replay) checkPause() {
@@ -104,26 +95,28 @@ func (r *replay) checkResult(result evidence.Result) {
 		return
 	}
 	delete(r.flying, result.N)
-	r.rested, r.afterResult, b.inFlight = r.now, true, false
+	r.rested, r.afterResult = r.now, true
 	fmt.Fprintf(r.replies, "%d %s %d %s %d:%s %d:%s\n", result.N, result.Class, result.Status, result.Finish,
 		len(result.ServedModel), result.ServedModel, len(result.Text), result.Text)
 	r.addUsage(result.Reply)
 
 	switch result.Class {
 	case evidence.ClassResponse:
-		r.checkResponse(b, result)
+		result.Score = r.checkResponse(b, result)
 		r.totals.Responses++
 		r.failuresInRow = 0
-		b.responses++
-		r.settle(b, &r.Responses)
 	case evidence.ClassHTTPError, evidence.ClassProtocolError, evidence.ClassTransportError:
 		if result.Text != "" || !reflect.ValueOf(result.Score).IsZero() {
 			r.wrong("%s: a failure has a text or a score", b.jobTitle())
 		}
-		r.applyFailure(b, result.Reply)
 	default:
 		r.wrong("%s: %q is not a class of result", b.jobTitle(), result.Class)
-		r.settle(b, &r.Failed)
+	}
+	tries := b.records[b.next.job].tries
+	tries[len(tries)-1] = try{r.segment.Number, r.now, &result}
+	r.advance(b, r.segment.Number)
+	if result.Class != evidence.ClassResponse {
+		r.applyFailure(result.Reply, b.next)
 	}
 }
 
@@ -149,8 +142,9 @@ func (r *replay) addUsage(reply evidence.Reply) {
 	}
 }
 
-func (r *replay) checkResponse(b *openBlock, result evidence.Result) {
-	job := b.Jobs[b.next]
+// checkResponse returns the score that the response should have.
+func (r *replay) checkResponse(b *openBlock, result evidence.Result) evidence.Score {
+	job := b.job()
 	if result.InnerStatus != 0 || result.Status != 0 && (result.Status < 200 || result.Status > 299) {
 		r.wrong("%s: a response has the status %d", b.jobTitle(), max(result.Status, result.InnerStatus))
 	}
@@ -173,9 +167,7 @@ func (r *replay) checkResponse(b *openBlock, result evidence.Result) {
 		r.wrong("%s: the recorded score is %s, and the text %.60q scores %s", b.jobTitle(), describeScore(result.Score), result.Text, describeScore(score))
 	}
 	r.Outcomes[score.Outcome]++
-	if score.Outcome == evidence.PassedChecks {
-		b.outputs[job.Name] = result.Text
-	}
+	return score
 }
 
 func (r *replay) expectedScore(job evidence.Job, result evidence.Result) (evidence.Score, error) {

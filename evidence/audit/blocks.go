@@ -3,21 +3,23 @@ package audit
 import (
 	"maps"
 	"slices"
-	"time"
+
+	"github.com/labspec/labspec/evidence"
 )
 
 // An openBlock is one that the journal has reached and not yet finished.
 type openBlock struct {
 	*planned
-	// next indexes the job at hand, and retry is the try that it is due.
-	next, retry int
-	retryAt     time.Time
-	inFlight    bool
-	responses   int
-	outputs     map[string]string
+	// records is parallel to the jobs, and next is the move that follows from them.
+	records []jobRecords
+	next    move
 	// first and last are the segments that touched the block, or 0.
 	first, last int
 }
+
+func (b *openBlock) job() evidence.Job { return b.Jobs[b.next.job] }
+
+func (b *openBlock) jobTitle() string { return b.Title(b.number) + ", job " + b.job().Name }
 
 // A ledger accounts for every job, holding only the blocks that are in progress.
 type ledger struct {
@@ -40,7 +42,8 @@ func (l *ledger) pull() *openBlock {
 		}
 		if !p.broken {
 			l.Planned += len(p.Jobs)
-			return &openBlock{planned: p, outputs: map[string]string{}}
+			records := make([]jobRecords, len(p.Jobs))
+			return &openBlock{planned: p, records: records, next: nextMove(nil, p.Jobs, records, 0)}
 		}
 	}
 	return nil
@@ -56,7 +59,7 @@ func (l *ledger) block(number, limit int) *openBlock {
 		l.read++
 		l.open[l.read] = b
 	}
-	if b := l.open[number]; b != nil && b.next < len(b.Jobs) {
+	if b := l.open[number]; b != nil && b.next.kind != finished {
 		return b
 	}
 	return nil
@@ -68,22 +71,35 @@ func (l *ledger) unfinished() bool {
 	return len(l.open) > 0 || l.peeked != nil
 }
 
-// settle counts the block's job at hand, and moves on to the next.
-func (l *ledger) settle(b *openBlock, count *int) {
-	*count++
-	b.next, b.retry, b.retryAt, b.inFlight = b.next+1, 0, time.Time{}, false
-	if b.next == len(b.Jobs) {
+// advance works out the block's next move in a segment, and closes it if there is none.
+func (l *ledger) advance(b *openBlock, segment int) {
+	if b.next = nextMove(l.folder.Setup.Design.Protocol.Retries, b.Jobs, b.records, segment); b.next.kind == finished {
 		l.close(b)
 	}
 }
 
 func (l *ledger) close(b *openBlock) {
 	delete(l.open, b.number)
-	l.NotRun += len(b.Jobs) - b.next
+	responses := 0
+	for _, job := range b.records {
+		switch {
+		case job.skipped:
+			l.Skipped++
+		case len(job.tries) == 0:
+			l.NotRun++
+		case job.response() != nil:
+			responses++
+		case job.tries[len(job.tries)-1].result == nil:
+			l.Unknown++
+		default:
+			l.Failed++
+		}
+	}
+	l.Responses += responses
 	switch {
 	case b.first == 0:
 		l.Blocks.NotStarted++
-	case b.responses == len(b.Jobs):
+	case responses == len(b.Jobs):
 		l.Blocks.Complete++
 	default:
 		l.Blocks.Incomplete++
@@ -101,14 +117,10 @@ func (l *ledger) inOrder() []*openBlock {
 	return blocks
 }
 
-// endSegment settles what a segment left hanging. A resume sends neither again.
-func (l *ledger) endSegment() {
+// endSegment settles what a segment left hanging.
+func (l *ledger) endSegment(segment int) {
 	for _, b := range l.inOrder() {
-		if b.inFlight {
-			l.settle(b, &l.Unknown)
-		} else if b.retry > 0 {
-			l.settle(b, &l.Failed)
-		}
+		l.advance(b, segment+1)
 	}
 }
 

@@ -116,7 +116,7 @@ func (r *replay) checkSegment(segment evidence.Segment, before string) {
 			r.problem("%s ends with the hash %.12s, want its seal %.12s", segment.Name, head, segment.Seal)
 		}
 	}
-	r.endSegment()
+	r.endSegment(segment.Number)
 	r.Segments, r.Stop = append(r.Segments, summary), summary.Stop
 }
 

@@ -1,9 +1,13 @@
 package audit
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"strconv"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/labspec/labspec/evidence"
 )
@@ -21,30 +25,46 @@ func needsOf(job evidence.Job) []string {
 	return names
 }
 
+// A request is what the request hash covers. The auditor has a form of its own, and takes messages
+// whole: if the harness left something out of its hash, the two would differ.
+type request struct {
+	Role        string                `json:"role"`
+	Model       string                `json:"model"`
+	Messages    []sentMessage         `json:"messages"`
+	Temperature *evidence.Temperature `json:"temperature"`
+	MaxTokens   int                   `json:"max_tokens"`
+	ExtraBody   jsontext.Value        `json:"extra_body,omitzero"`
+}
+
+type sentMessage struct {
+	evidence.Message
+	// Content has the parts filled in, and is written even if empty.
+	Content string `json:"content"`
+}
+
 // requestHash rebuilds a request from the plan and the recorded outputs. If the request cannot be
 // encoded it returns the reason, which matches no recorded hash.
 func requestHash(setup evidence.Setup, job evidence.Job, outputs map[string]string) string {
-	request := evidence.Request{Role: job.Role, Model: setup.Targets[job.Role].Model, Params: setup.Design.Protocol.Params}
+	r := request{Role: job.Role, Model: setup.Targets[job.Role].Model}
 	deviated := evidence.Params{Temperature: setup.Deviations.Temperature, MaxTokens: setup.Deviations.MaxTokens}
-	for _, override := range []evidence.Params{deviated, job.Params} {
-		if override.Temperature != nil {
-			request.Temperature = override.Temperature
-		}
-		if override.MaxTokens != 0 {
-			request.MaxTokens = override.MaxTokens
-		}
+	for _, override := range []evidence.Params{setup.Design.Protocol.Params, deviated, job.Params} {
+		r.Temperature, r.MaxTokens = cmp.Or(override.Temperature, r.Temperature), cmp.Or(override.MaxTokens, r.MaxTokens)
 		if override.ExtraBody != nil {
-			request.ExtraBody = override.ExtraBody
+			r.ExtraBody = jsontext.Value(override.ExtraBody)
 		}
 	}
 	for _, m := range job.Messages {
-		request.Messages = append(request.Messages, evidence.Message{Role: m.Role, Content: content(m, outputs)})
+		sent := sentMessage{m, content(m, outputs)}
+		sent.Parts = nil
+		r.Messages = append(r.Messages, sent)
 	}
-	hash, err := request.Hash()
-	if err != nil {
+	data, err := json.Marshal(&r)
+	form := jsontext.Value(data)
+	if err = cmp.Or(err, form.Canonicalize(jsontext.CanonicalizeRawInts(false))); err != nil {
 		return err.Error()
 	}
-	return hash
+	sum := sha256.Sum256(form)
+	return hex.EncodeToString(sum[:])
 }
 
 func content(m evidence.Message, outputs map[string]string) string {

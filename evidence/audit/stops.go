@@ -1,8 +1,8 @@
 package audit
 
 import (
+	"cmp"
 	"fmt"
-	"time"
 
 	"github.com/labspec/labspec/evidence"
 )
@@ -19,57 +19,32 @@ func (r *replay) checkAllowedToSend() {
 	}
 }
 
-// applyFailure works out what the protocol demands after a failure: a retry, a stop, or neither.
-func (r *replay) applyFailure(b *openBlock, reply evidence.Reply) {
-	status := reply.Status
-	if reply.InnerStatus != 0 {
-		status = reply.InnerStatus
-	}
-	var atOnce evidence.Stop
-	switch status {
+// stopFor returns the status that the rules go by, and the stop that it demands at once, if any.
+func stopFor(reply evidence.Reply) (status int, stop evidence.Stop) {
+	switch status = cmp.Or(reply.InnerStatus, reply.Status); status {
 	case 401, 403:
-		atOnce = evidence.StopUnauthorized
+		stop = evidence.StopUnauthorized
 	case 402:
-		atOnce = evidence.StopPaymentRequired
+		stop = evidence.StopPaymentRequired
 	case 429:
-		atOnce = evidence.StopRateLimited
+		stop = evidence.StopRateLimited
 	}
+	return status, stop
+}
 
-	if r.mayRetry(b, reply, status, atOnce != "") {
-		b.retry++
-		if reply.RetryAfterMS != nil {
-			b.retryAt = r.now.Add(time.Duration(*reply.RetryAfterMS) * time.Millisecond)
-			if status == 429 && b.retryAt.After(r.holdUntil) {
-				r.holdUntil = b.retryAt
-			}
+// applyFailure works out what a failure demands of the whole run, given the block's next move.
+func (r *replay) applyFailure(reply evidence.Reply, next move) {
+	status, stop := stopFor(reply)
+	if next.retry > 0 {
+		if status == 429 && next.notBefore.After(r.holdUntil) {
+			r.holdUntil = next.notBefore
 		}
 		return
 	}
-	r.settle(b, &r.Failed)
-	r.failuresInRow++
-	switch {
-	case r.cause != "":
-	case atOnce != "":
-		r.cause = atOnce
-	case r.failuresInRow >= r.protocol.MaxFailures:
-		r.cause = evidence.StopFailures
+	if r.failuresInRow++; stop == "" && r.failuresInRow >= r.protocol.MaxFailures {
+		stop = evidence.StopFailures
 	}
-}
-
-func (r *replay) mayRetry(b *openBlock, reply evidence.Reply, status int, stopsAtOnce bool) bool {
-	allowed := r.protocol.Retries
-	if allowed == nil || b.retry >= allowed.PerJob || reply.ErrorCode == "insufficient_quota" || stopsAtOnce && status != 429 {
-		return false
-	}
-	if reply.RetryAfterMS != nil && *reply.RetryAfterMS > time.Duration(allowed.MaxWait).Milliseconds() {
-		return false
-	}
-	for _, failure := range allowed.On {
-		if failure == fmt.Sprint(status) || failure == "5xx" && status >= 500 && status <= 599 || failure == string(reply.Class) && !stopsAtOnce {
-			return true
-		}
-	}
-	return false
+	r.cause = cmp.Or(r.cause, stop)
 }
 
 // checkStop asks whether the segment had the cause that it gives for ending.
