@@ -51,6 +51,15 @@ type Protocol struct {
 	// ServedModels pins, by role, the model name that a live endpoint must report. By default the
 	// first response pins it.
 	ServedModels map[string]string `json:"served_models,omitempty"`
+	// ReasoningTags fence reasoning in a way that labspec does not know. What they enclose at the
+	// start of a reply is neither stored nor scored.
+	ReasoningTags []ReasoningTag `json:"reasoning_tags,omitempty"`
+}
+
+// A ReasoningTag is the text before a model's reasoning, and the text after it.
+type ReasoningTag struct {
+	Open  string `json:"open"`
+	Close string `json:"close"`
 }
 
 // Params are the sampling parameters of a request.

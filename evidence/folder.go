@@ -41,8 +41,8 @@ func Open(dir string) (*Folder, error) {
 	var version struct {
 		Format int `json:"format"`
 	}
-	if json.Unmarshal(data, &version) == nil && version.Format > Format {
-		return nil, fmt.Errorf("manifest.json: the folder has format %d and this labspec reads up to %d; upgrade labspec", version.Format, Format)
+	if json.Unmarshal(data, &version) == nil && version.Format > NewestFormat {
+		return nil, fmt.Errorf("manifest.json: the folder has format %d and this labspec reads up to %d; upgrade labspec", version.Format, NewestFormat)
 	}
 	if err := decode(data, &f.Manifest); err != nil {
 		return nil, fmt.Errorf("manifest.json: %w", err)

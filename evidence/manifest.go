@@ -14,8 +14,22 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// Format is the version of the folder format that this release writes.
-const Format = 1
+// A folder is written in the lowest format that it needs, so that a design which uses nothing new
+// keeps its bytes, and older auditors still read it.
+const (
+	// Format is the first format, and that of any folder which needs no later one.
+	Format = 1
+	// NewestFormat is the highest that this release reads.
+	NewestFormat = 2
+)
+
+// Format returns the lowest format that can hold the design.
+func (d Design) Format() int {
+	if len(d.Protocol.ReasoningTags) > 0 {
+		return 2
+	}
+	return Format
+}
 
 // A Kind says what a folder is.
 type Kind string
@@ -79,10 +93,10 @@ func WriteAnalysis(dir, experiment string, from Derivation, outputs []File) erro
 	return Manifest{Kind: KindAnalysis, Experiment: experiment, Created: time.Now(), Files: outputs, Derivation: &from}.Write(dir)
 }
 
-// Write sets the format and the Go version, and creates manifest.json and manifest.sha256 in dir.
-// It overwrites neither.
+// Write sets the Go version, and the format unless it is a later one than the first. It creates
+// manifest.json and manifest.sha256 in dir, and overwrites neither.
 func (m Manifest) Write(dir string) error {
-	m.Format, m.GoVersion, m.Created = Format, runtime.Version(), m.Created.UTC()
+	m.Format, m.GoVersion, m.Created = max(m.Format, Format), runtime.Version(), m.Created.UTC()
 	data, err := json.Marshal(m, jsontext.WithIndent("  "))
 	if err != nil {
 		return err
