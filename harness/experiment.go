@@ -1,8 +1,6 @@
 package harness
 
 import (
-	"cmp"
-	"errors"
 	"fmt"
 	"io/fs"
 	"iter"
@@ -34,7 +32,7 @@ type Experiment struct {
 }
 
 // A Scorer is custom scoring: it says whether reply is a right answer. The auditor cannot run it,
-// and says so.
+// and says so. A run calls one scorer at a time.
 type Scorer func(expected, reply string) bool
 
 // Origin locates an experiment's files. The zero Origin is the working folder, which under go test
@@ -57,11 +55,8 @@ type Origin struct {
 // Prepared returns the experiment whose plan is stored in dir, after auditing the folder. It needs
 // none of the code that made the plan, except for custom Scorers, which the caller adds.
 func Prepared(dir string) Experiment {
-	folder, err := evidence.Open(dir)
-	if errors.Is(err, evidence.ErrNotEvidence) {
-		return Experiment{Err: err}
-	}
-	if err := cmp.Or(audit.Folder(dir, audit.Options{}).Err(), err); err != nil {
+	folder, err := audit.Open(dir)
+	if err != nil {
 		return Experiment{Err: err}
 	}
 	if folder.Manifest.Kind == evidence.KindAnalysis {

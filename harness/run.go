@@ -1,7 +1,6 @@
 package harness
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -73,19 +72,19 @@ func Run(ctx context.Context, exp Experiment, dir string, opts Options) (Summary
 // stored there, and sends only jobs that were never attempted. Each transport's target must equal
 // the stored one. A finished run is left as it is.
 func Resume(ctx context.Context, dir string, opts Options) (Summary, error) {
-	folder, openErr := evidence.Open(dir)
-	if errors.Is(openErr, evidence.ErrNotEvidence) {
-		return Summary{}, openErr
+	if _, err := evidence.Open(dir); errors.Is(err, evidence.ErrNotEvidence) {
+		return Summary{}, err // before a lock is put on something else
 	}
 	unlock, err := store.Lock(dir)
 	if err != nil {
 		return Summary{}, err
 	}
 	defer unlock()
-	audited := audit.Folder(dir, audit.Options{})
-	if err := cmp.Or(audited.Err(), openErr); err != nil {
+	run, err := audit.Open(dir)
+	if err != nil {
 		return Summary{}, err
 	}
+	folder, audited := run.Folder, run.Audit
 	switch {
 	case audited.Kind == evidence.KindPrepared:
 		return Summary{}, fmt.Errorf("%s is a prepared plan and has not been run; start it with: labspec run %s --out DIR", dir, dir)

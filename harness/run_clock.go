@@ -28,7 +28,7 @@ func (realClock) Sleep(ctx context.Context, d time.Duration) error {
 }
 
 // A steadyClock never goes back, across segments too, so that a machine whose clock is set back
-// still writes a journal that audits. Only the executor's goroutine reads it.
+// still writes a journal that audits. Only the executor's goroutine calls now.
 type steadyClock struct {
 	Clock
 	last time.Time

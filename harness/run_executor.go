@@ -3,11 +3,10 @@ package harness
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
-	"hash"
 	"maps"
+	"sync"
 	"time"
 
 	"github.com/labspec/labspec/evidence"
@@ -16,8 +15,9 @@ import (
 
 // The executor is one loop on one goroutine. It alone decides what starts and writes the journal,
 // so the budget and the stop rules hold exactly, and the journal's order is the order of decisions.
-// Each turn records the results that have arrived and the attempts that may start, syncs them
-// together, and only then sends. Waits, and concurrent sends, happen on other goroutines.
+// Each turn records the results that have arrived, asks each lane for its next move, records the
+// attempts that may start, syncs them together, and only then sends. Whatever may be slow happens
+// on another goroutine, and comes back as an event.
 type executor struct {
 	Options
 	setup      evidence.Setup
@@ -32,19 +32,18 @@ type executor struct {
 	waits, sends         context.Context
 	endWaits, abandonAll context.CancelFunc
 	events               chan event
-	// ready lanes can be looked at now, and busy ones are sending or waiting.
+	// scoring is held in a custom scorer, which need not be safe for concurrent use.
+	scoring sync.Mutex
+	// ready lanes can be looked at now, and busy ones are away.
 	ready []*lane
 	busy  int
 
-	planned, done int
-	spent         int
-	tokens        int64
+	tally
+	planned       int
 	served        map[string]string
 	failuresInRow int
 	holdUntil     time.Time
 	pace          pace
-	totals        evidence.End
-	replies       hash.Hash
 
 	// stop ends the sending. closing only keeps new blocks from starting.
 	stop    evidence.Stop
@@ -55,15 +54,8 @@ type executor struct {
 	err    error
 }
 
-// An event brings a lane back to the loop: with a reply, after a wait, or abandoned.
-type event struct {
-	lane      *lane
-	reply     *Reply
-	abandoned bool
-}
-
 func execute(ctx context.Context, folder *evidence.Folder, transports map[string]Transport, planned int, served map[string]string, opts Options) (Summary, error) {
-	past, err := readHistory(folder)
+	past, err := readTally(folder)
 	if err != nil {
 		return Summary{}, err
 	}
@@ -75,8 +67,8 @@ func execute(ctx context.Context, folder *evidence.Folder, transports map[string
 
 	e := &executor{
 		Options: opts, setup: folder.Setup, protocol: folder.Setup.Protocol(), transports: transports, journal: journal,
-		clock: steadyClock{Clock: cmp.Or[Clock](opts.Clock, realClock{}), last: past.last}, lanes: newLaneSource(folder, past),
-		planned: planned, done: past.jobs, spent: past.attempts, tokens: past.tokens, served: map[string]string{}, replies: sha256.New(),
+		clock: steadyClock{Clock: cmp.Or[Clock](opts.Clock, realClock{}), last: past.last}, lanes: newLaneSource(folder, journal.Segment),
+		tally: past, planned: planned, served: map[string]string{},
 	}
 	defer e.lanes.close()
 	e.events = make(chan event, e.protocol.Concurrency)
@@ -103,7 +95,7 @@ func execute(ctx context.Context, folder *evidence.Folder, transports map[string
 	} else if past.attempts > 0 {
 		e.holdUntil = past.last.Add(e.pause())
 	}
-	journal.Append(evidence.Record{At: began, Start: &evidence.Start{
+	e.write(evidence.Record{At: began, Start: &evidence.Start{
 		Segment: journal.Segment, Kind: folder.Manifest.Kind, PlanHash: folder.Manifest.PlanHash, Deadline: e.Deadline}})
 	e.loop()
 	return e.finish(folder.Dir)
@@ -120,20 +112,20 @@ func (e *executor) watchAbort() {
 
 func (e *executor) pause() time.Duration { return time.Duration(*e.protocol.Pause) }
 
+func (e *executor) write(record evidence.Record) {
+	e.journal.Append(record)
+	e.add(record)
+}
+
 func (e *executor) loop() {
 	for {
+		before := e.tally
 		starting := e.admit()
 		if e.journal.Sync() != nil {
 			// What cannot be recorded is not sent, and what is in flight cannot be recorded.
 			e.halt(evidence.StopUnfinished)
 			e.abandonAll()
-			for _, l := range starting {
-				e.totals.Attempts--
-				if l.retry == 0 {
-					e.done--
-				}
-			}
-			starting = nil
+			e.tally, starting = before, nil
 		}
 		for _, l := range starting {
 			e.send(l)
@@ -154,6 +146,12 @@ func (e *executor) halt(reason evidence.Stop) {
 	e.endWaits()
 }
 
+// fail halts for a fault of our own, of the user's code or of the disk.
+func (e *executor) fail(err error) {
+	e.err = cmp.Or(e.err, err)
+	e.halt(evidence.StopInterrupted)
+}
+
 // admit records an attempt for every lane that may start one, opening new blocks as room allows.
 func (e *executor) admit() (starting []*lane) {
 	for {
@@ -163,13 +161,12 @@ func (e *executor) admit() (starting []*lane) {
 			}
 			l, err := e.lanes.next()
 			if err != nil {
-				e.err = err
-				e.halt(evidence.StopInterrupted)
+				e.fail(err)
 			}
 			if l == nil {
 				return starting
 			}
-			if e.closing = !e.inTime(len(l.block.Jobs)-l.next, e.pace.slowest); e.closing {
+			if e.closing = !e.inTime(len(l.Jobs)-l.move.job, e.pace.slowest); e.closing {
 				return starting
 			}
 			e.ready = append(e.ready, l)
@@ -184,49 +181,43 @@ func (e *executor) admit() (starting []*lane) {
 
 // advance reports whether it recorded an attempt. If not, the lane is waiting, finished or dropped.
 func (e *executor) advance(l *lane) bool {
-	for e.stop == "" && l.next < len(l.block.Jobs) {
-		needs := l.missingOutput(l.next)
-		if needs == "" {
-			break
-		}
-		e.journal.Append(evidence.Record{At: e.clock.now(), Skip: &evidence.Skip{Block: l.number, Job: l.job().Name, Needs: needs}})
-		l.next++
-		e.done++
-	}
-	if l.next == len(l.block.Jobs) {
+	switch l.move = nextMove(e.protocol, l.BlockRun, e.journal.Segment); {
+	case l.move.kind == moveEnd:
 		return false
+	case l.move.kind == moveSkip && e.stop == "":
+		skip := &evidence.Skip{Block: l.Number, Job: l.job().Name, Needs: l.move.needs}
+		e.write(evidence.Record{At: e.clock.now(), Skip: skip})
+		l.Jobs[l.move.job].Skip = skip
+		return e.advance(l)
 	}
-	if e.checkLimits(); e.stop == "" {
-		if wait := latest(e.holdUntil, l.retryAt).Sub(e.clock.now()); wait > 0 {
-			e.wait(l, wait)
-			return false
-		}
-		e.takeTurn(l)
-	}
-	if e.stop != "" {
+	if e.checkLimits(); e.stop != "" {
 		e.unsent = true
 		return false
 	}
-
-	if err := l.build(e.setup, l.next); err != nil {
-		e.err = fmt.Errorf("%s, job %s: %w", l.block.Title(l.number), l.job().Name, err)
-		e.halt(evidence.StopInterrupted)
+	if wait := latest(e.holdUntil, l.move.notBefore).Sub(e.clock.now()); wait > 0 {
+		e.wait(l, wait)
 		return false
 	}
-	e.spent++
-	e.totals.Attempts++
-	if l.retry == 0 {
-		e.done++
+	if e.pacer != nil && !e.pacer.held() {
+		e.queue(l)
+		return false
 	}
-	l.attempt, l.started = e.spent, e.clock.now()
-	e.journal.Append(evidence.Record{At: l.started, Attempt: &evidence.Attempt{
-		N: l.attempt, Block: l.number, Job: l.job().Name, Retry: l.retry, RequestHash: l.request().hash}})
+
+	request, err := l.request(e.setup, l.move.job)
+	if err != nil {
+		e.fail(fmt.Errorf("%s, job %s: %w", l.title(), l.job().Name, err))
+		return false
+	}
+	attempt := &evidence.AttemptRun{Segment: e.journal.Segment, Started: e.clock.now(), Attempt: evidence.Attempt{
+		N: e.attempts + 1, Block: l.Number, Job: l.job().Name, Retry: l.move.retry, RequestHash: request.hash}}
+	e.write(evidence.Record{At: attempt.Started, Attempt: &attempt.Attempt})
+	l.Jobs[l.move.job].Attempts = append(l.Jobs[l.move.job].Attempts, attempt)
 	return true
 }
 
 func (e *executor) checkLimits() {
 	switch p := e.protocol; {
-	case e.spent >= p.Budget, p.TokenBudget > 0 && e.tokens >= p.TokenBudget:
+	case e.attempts >= p.Budget, p.TokenBudget > 0 && e.tokens >= p.TokenBudget:
 		e.halt(evidence.StopBudget)
 	case e.waits.Err() != nil:
 		e.halt(evidence.StopInterrupted)
@@ -235,80 +226,79 @@ func (e *executor) checkLimits() {
 	}
 }
 
-func (e *executor) wait(l *lane, d time.Duration) {
-	if !e.Deadline.IsZero() && e.clock.now().Add(d).After(e.Deadline) {
-		e.unsent = true
-		e.halt(evidence.StopDeadline)
-		return
-	}
-	e.busy++
-	clock := e.clock.Clock
-	go func() {
-		_ = clock.Sleep(e.waits, d) // the loop sees for itself that the context has ended
-		e.events <- event{lane: l}
-	}()
-}
-
-// takeTurn waits for other processes that use the lane's endpoint.
-func (e *executor) takeTurn(l *lane) {
-	if e.pacer == nil {
-		return
-	}
-	ctx, began := e.waits, e.clock.now()
-	if !e.Deadline.IsZero() {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, e.Deadline.Sub(began))
-		defer cancel()
-	}
-	if err := e.pacer.acquire(ctx, e.setup.Targets[l.job().Role]); err != nil && ctx.Err() == nil {
-		e.err = err
-		e.halt(evidence.StopInterrupted)
-	}
-	e.pace.queued += e.clock.now().Sub(began)
-	if e.checkLimits(); ctx.Err() != nil {
-		e.halt(evidence.StopDeadline)
-	}
-}
-
-func (e *executor) send(l *lane) {
-	e.busy++
-	transport, limit, cut := e.transports[l.job().Role], time.Duration(e.protocol.Timeout), false
-	if left := e.Deadline.Sub(l.started); !e.Deadline.IsZero() && left < limit {
-		limit, cut = left, true
-	}
-	exchange := func() {
-		ctx, cancel := context.WithTimeout(e.sends, limit)
-		defer cancel()
-		reply := guarded(func() Reply { return transport.Send(ctx, l.request().Request) })
-		// A request that we cut off ourselves says nothing about the endpoint.
-		abandoned := reply.Class == evidence.ClassTransportError && (e.sends.Err() != nil || cut && ctx.Err() != nil)
-		e.events <- event{l, &reply, abandoned}
-	}
-	if e.protocol.Concurrency == 1 {
-		exchange() // the loop has nothing else to do, and waking another thread costs more than a local reply
-		return
-	}
-	go exchange()
-}
-
+// handle takes a lane back, and records what it brings.
 func (e *executor) handle(ev event) {
 	e.busy--
-	switch {
-	case ev.abandoned:
+	e.pace.queued += ev.queued
+	if ev.abandoned {
 		e.unsent = true
 		if e.sends.Err() != nil {
 			e.halt(evidence.StopInterrupted)
 		}
 		e.halt(evidence.StopDeadline)
 		return
-	case ev.reply != nil:
-		e.record(ev.lane, *ev.reply)
+	}
+	if ev.err != nil {
+		e.fail(ev.err)
+	}
+	if ev.result != nil {
+		e.record(ev.lane, ev.result)
 	}
 	e.ready = append(e.ready, ev.lane)
 }
 
+// record journals a result, and works out what it means for the whole run.
+func (e *executor) record(l *lane, result *evidence.Result) {
+	attempt := l.attempt()
+	e.pinModel(l.job().Role, result)
+	attempt.Ended, attempt.Result = e.clock.now(), result
+	e.write(evidence.Record{At: attempt.Ended, Result: result})
+	e.pace.observe(attempt.Ended.Sub(attempt.Started))
+	if e.pause() > 0 {
+		_ = e.journal.Sync() // the pause runs from the save; the loop's own Sync reports a failure
+		e.holdUntil = e.clock.now().Add(e.pause())
+		e.pacer.release()
+	}
+
+	switch next := jobMove(e.protocol, l.BlockRun, l.move.job, e.journal.Segment); {
+	case result.Class == evidence.ClassResponse:
+		e.failuresInRow = 0
+	case next.kind == moveEnd:
+		e.countFailure(result.Reply)
+	case statusOf(result.Reply) == statusTooManyRequests:
+		e.holdUntil = latest(e.holdUntil, next.notBefore) // a throttle is on the key, not on one block
+	}
+	if e.Progress != nil {
+		e.Progress(Progress{Done: e.jobs, Planned: e.planned, Block: l.title(), Job: l.job().Name, Result: *result,
+			Left: e.pace.estimate(e.planned-e.jobs, e.pause()) / time.Duration(e.protocol.Concurrency)})
+	}
+}
+
+// pinModel refuses a response from another model than the one that answered before.
+func (e *executor) pinModel(role string, r *evidence.Result) {
+	if r.Class != evidence.ClassResponse || r.ServedModel == "" {
+		return
+	}
+	if e.served[role] = cmp.Or(e.served[role], r.ServedModel); r.ServedModel != e.served[role] {
+		why := fmt.Sprintf("the server answered as %q, and this run is pinned to %q", r.ServedModel, e.served[role])
+		*r = evidence.Result{N: r.N, Reply: failed(r.Reply, evidence.ClassProtocolError, why)}
+	}
+}
+
+func (e *executor) countFailure(reply Reply) {
+	reason := stoppingStatuses[statusOf(reply)]
+	if e.failuresInRow++; reason == "" && e.failuresInRow >= e.protocol.MaxFailures {
+		reason = evidence.StopFailures
+	}
+	// A failure outranks an interrupt or a deadline, which would invite an unthinking resume.
+	if reason != "" && e.cause == "" {
+		e.stop, e.cause = reason, describeFailure(reply)
+		e.endWaits()
+	}
+}
+
 func (e *executor) finish(dir string) (Summary, error) {
-	summary := Summary{Stop: e.stop, Cause: e.cause, Attempts: e.totals.Attempts, NotRun: e.planned - e.done, Planned: e.planned}
+	summary := Summary{Stop: e.stop, Cause: e.cause, Attempts: e.segment.Attempts, NotRun: e.planned - e.jobs, Planned: e.planned}
 	switch {
 	case e.cause != "" || e.err != nil:
 	case summary.NotRun == 0 && !e.unsent:
@@ -316,8 +306,8 @@ func (e *executor) finish(dir string) (Summary, error) {
 	case e.stop == "":
 		summary.Stop = evidence.StopDeadline
 	}
-	e.totals.Stop, e.totals.Replies = summary.Stop, hex.EncodeToString(e.replies.Sum(nil))
-	e.journal.Append(evidence.Record{At: e.clock.now(), End: &e.totals})
+	e.segment.Stop, e.segment.Replies = summary.Stop, hex.EncodeToString(e.replies.Sum(nil))
+	e.write(evidence.Record{At: e.clock.now(), End: &e.segment})
 	if err := e.journal.Seal(); err != nil {
 		summary.Stop = evidence.StopUnfinished
 		return summary, fmt.Errorf("cannot write the journal in %s, so nothing more was sent: %w; make room and resume", dir, err)

@@ -1,24 +1,12 @@
 package harness
 
-import (
-	"maps"
-	"time"
+import "github.com/labspec/labspec/evidence"
 
-	"github.com/labspec/labspec/evidence"
-)
-
-// A lane is a block in progress. It has at most one request in flight.
+// A lane is a block in progress, with its records. It does one move at a time.
 type lane struct {
-	number int
-	block  Block
-	// outputs holds the texts that passed their checks, by job name.
-	outputs map[string]string
-	// next indexes the job at hand, and retry counts its earlier tries.
-	next, retry int
-	retryAt     time.Time
-
-	attempt int
-	started time.Time
+	evidence.BlockRun
+	// move is the one being made.
+	move move
 	// requests is parallel to the jobs. One that reads an output is built when its turn comes.
 	requests []hashedRequest
 }
@@ -28,42 +16,26 @@ type hashedRequest struct {
 	hash string
 }
 
-func newLane(setup evidence.Setup, number int, block Block, past history) *lane {
-	l := &lane{number: number, block: block, next: past.handled[number], outputs: map[string]string{}, requests: make([]hashedRequest, len(block.Jobs))}
-	maps.Copy(l.outputs, past.outputs[number])
-	for job := l.next; job < len(block.Jobs); job++ {
-		if l.missingOutput(job) == "" {
-			_ = l.build(setup, job) // the executor meets the error again, in its turn
-		}
-	}
-	return l
+func (l *lane) job() Job { return l.Block.Jobs[l.move.job] }
+
+func (l *lane) title() string { return l.Block.Title(l.Number) }
+
+// attempt is the latest of the job at hand.
+func (l *lane) attempt() *evidence.AttemptRun {
+	attempts := l.Jobs[l.move.job].Attempts
+	return attempts[len(attempts)-1]
 }
 
-func (l *lane) request() hashedRequest { return l.requests[l.next] }
-
-func (l *lane) build(setup evidence.Setup, job int) (err error) {
+func (l *lane) request(setup evidence.Setup, job int) (_ hashedRequest, err error) {
 	if r := &l.requests[job]; r.hash == "" {
-		r.Request = setup.Request(l.block.Jobs[job], l.outputs)
+		outputs, _ := shownOutputs(l.BlockRun, job)
+		r.Request = setup.Request(l.Block.Jobs[job], outputs)
 		r.hash, err = r.Hash()
 	}
-	return err
+	return l.requests[job], err
 }
 
-func (l *lane) job() Job { return l.block.Jobs[l.next] }
-
-// missingOutput names the first job whose output a job needs and does not have.
-func (l *lane) missingOutput(job int) string {
-	for _, m := range l.block.Jobs[job].Messages {
-		for _, part := range m.Parts {
-			if _, usable := l.outputs[part.Output]; part.Output != "" && !usable {
-				return part.Output
-			}
-		}
-	}
-	return ""
-}
-
-// A laneSource reads the unfinished blocks from disk, a little ahead of the executor, so that
+// A laneSource reads the blocks that have a move left, a little ahead of the executor, so that
 // decoding and hashing overlap with syncing.
 type laneSource struct {
 	lanes chan *lane
@@ -72,21 +44,26 @@ type laneSource struct {
 	err error
 }
 
-func newLaneSource(folder *evidence.Folder, past history) *laneSource {
+func newLaneSource(folder *evidence.Folder, segment int) *laneSource {
 	s := &laneSource{lanes: make(chan *lane, 4), quit: make(chan struct{})}
 	go func() {
 		defer close(s.lanes)
-		number := 0
-		for block, err := range folder.Blocks() {
+		protocol := folder.Setup.Protocol()
+		for run, err := range folder.BlockRuns() {
 			if s.err = err; err != nil {
 				return
 			}
-			number++
-			if past.handled[number] >= len(block.Jobs) {
+			l := &lane{run, nextMove(protocol, run, segment), make([]hashedRequest, len(run.Jobs))}
+			if l.move.kind == moveEnd {
 				continue
 			}
+			for job := range run.Jobs {
+				if jobMove(protocol, run, job, segment).kind == moveAsk {
+					_, _ = l.request(folder.Setup, job) // the executor meets the error again, in its turn
+				}
+			}
 			select {
-			case s.lanes <- newLane(folder.Setup, number, block, past):
+			case s.lanes <- l:
 			case <-s.quit:
 				return
 			}

@@ -87,8 +87,10 @@ func (p *pacer) stamp() {
 	_ = os.WriteFile(p.lock.Path()+".last", []byte(time.Now().Format(time.RFC3339Nano)), 0o600)
 }
 
+func (p *pacer) held() bool { return p.lock != nil }
+
 func (p *pacer) release() {
-	if p == nil || p.lock == nil {
+	if p == nil || !p.held() {
 		return
 	}
 	p.stamp()

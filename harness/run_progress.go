@@ -2,6 +2,7 @@ package harness
 
 import (
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/labspec/labspec/evidence"
@@ -30,4 +31,22 @@ func (p Progress) String() string {
 		line += fmt.Sprintf(" (about %s left)", left)
 	}
 	return text.Line(line)
+}
+
+func describeFailure(reply Reply) string {
+	words := strings.ReplaceAll(string(reply.Class), "_", " ")
+	if status := statusOf(reply); status/100 > 2 {
+		words = fmt.Sprint("HTTP ", status)
+	}
+	if strings.HasPrefix(reply.Error, words) {
+		words = reply.Error
+	} else if reply.Error != "" {
+		words += ": " + reply.Error
+	}
+	// A transport records a server's "do not retry" as a wait of a year, and says so in the error.
+	const year = 365 * 24 * time.Hour
+	if reply.RetryAfterMS != nil && *reply.RetryAfterMS < year.Milliseconds() {
+		words += fmt.Sprintf(" (the server asks for a wait of %.0f s)", float64(*reply.RetryAfterMS)/1000)
+	}
+	return text.Line(words)
 }

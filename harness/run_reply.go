@@ -1,0 +1,51 @@
+package harness
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/labspec/labspec/evidence"
+)
+
+const (
+	// maxText keeps any transport's reply within what the evidence reader accepts.
+	maxText = 32 << 20
+	// maxCount is the largest token count believed. It keeps every sum from overflowing.
+	maxCount = 1 << 40
+)
+
+// storable makes any transport's reply one that the format can hold and the audit accepts.
+func storable(r Reply) Reply {
+	for _, text := range []*string{&r.Text, &r.Error, &r.ErrorCode, &r.ServedModel, &r.BodySHA256, (*string)(&r.Finish)} {
+		*text = strings.ToValidUTF8(*text, "\uFFFD")
+	}
+	for _, count := range []**int64{&r.Usage.Input, &r.Usage.Output, &r.Usage.Total, &r.RetryAfterMS} {
+		if *count != nil && (**count < 0 || **count > maxCount) {
+			*count = nil
+		}
+	}
+	succeeded := r.InnerStatus == 0 && (r.Status == 0 || r.Status/100 == 2)
+	switch r.Class {
+	case evidence.ClassHTTPError, evidence.ClassProtocolError, evidence.ClassTransportError:
+		return failed(r, r.Class, r.Error)
+	case evidence.ClassResponse:
+		if !succeeded {
+			return failed(r, evidence.ClassProtocolError, "the transport called an error status a response")
+		}
+		if len(r.Text) > maxText {
+			return failed(r, evidence.ClassProtocolError, fmt.Sprintf("the reply is over the limit of %d MiB", maxText>>20))
+		}
+		return r
+	default:
+		return failed(r, evidence.ClassTransportError, fmt.Sprintf("the transport returned the class %q; set Reply.Class", r.Class))
+	}
+}
+
+func failed(r Reply, class evidence.Class, why string) Reply {
+	const longestError = 2000
+	if len(why) > longestError {
+		why = strings.ToValidUTF8(why[:longestError], "") + "..."
+	}
+	r.Class, r.Error, r.Text, r.Finish = class, why, "", ""
+	return r
+}
