@@ -86,6 +86,11 @@ func completeProtocol(p Protocol) (Protocol, error) {
 		}
 		p.Retries = &retries
 	}
+	for _, tag := range p.ReasoningTags {
+		if strings.TrimSpace(tag.Open) == "" || strings.TrimSpace(tag.Close) == "" {
+			return p, errors.New(`each of reasoning_tags needs both marks, such as {open: "<scratch>", close: "</scratch>"}`)
+		}
+	}
 	return p, checkPacing(p)
 }
 

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/labspec/labspec/evidence"
+	"github.com/labspec/labspec/harness/internal/reasoning"
 )
 
 const (
@@ -13,6 +14,20 @@ const (
 	// maxCount is the largest token count believed. It keeps every sum from overflowing.
 	maxCount = 1 << 40
 )
+
+// withoutReasoning applies a design's own tags to any transport's reply.
+func withoutReasoning(r Reply, named []evidence.ReasoningTag) Reply {
+	if len(named) == 0 {
+		return r
+	}
+	tags := make([]reasoning.Tag, len(named))
+	for i, tag := range named {
+		tags[i] = reasoning.Tag(tag)
+	}
+	answer, dropped := reasoning.Drop(r.Text, tags...)
+	r.Text, r.Error, r.Reasoning = answer, reasoning.Scrub(r.Error, tags...), r.Reasoning || dropped
+	return r
+}
 
 // storable makes any transport's reply one that the format can hold and the audit accepts.
 func storable(r Reply) Reply {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"sync"
 	"time"
@@ -123,6 +124,44 @@ var _ = Describe("the executor", func() {
 		summary, err := harness.Run(context.Background(), exp, dir, on(then(fakes.Say(""))))
 		Expect(err).To(MatchError(ContainSubstring("panicked")))
 		Expect(agreed(dir, summary)).To(And(HaveField("Responses", 1), HaveField("NotRun", 1)))
+	})
+
+	Describe("with a custom scorer", func() {
+		scoredBy := func(p harness.Protocol, scorer harness.Scorer) harness.Experiment {
+			blocks := pairs(3)
+			blocks[0].Jobs[0].Score = harness.Scoring{Kind: evidence.ScoreCustom, Name: "own"}
+			exp := experiment(p, blocks)
+			exp.Scorers = map[string]harness.Scorer{"own": scorer}
+			return exp
+		}
+
+		It("runs other blocks while the scorer is busy", func() {
+			othersDone, opts, results := make(chan struct{}), on(then()), 0
+			opts.Progress = func(harness.Progress) {
+				if results++; results == 4 {
+					close(othersDone)
+				}
+			}
+			exp := scoredBy(harness.Protocol{Concurrency: 2}, func(string, string) bool { <-othersDone; return true })
+			Expect(run(exp, opts).Responses).To(Equal(6))
+		})
+
+		It("keeps the reply if the scorer ends its goroutine, as t.Fatal does", func() {
+			dir := newDir()
+			summary, err := harness.Run(context.Background(), scoredBy(harness.Protocol{}, func(string, string) bool { runtime.Goexit(); return true }), dir, on(then()))
+			Expect(err).To(MatchError(ContainSubstring(`the scorer "own"`)))
+			Expect(agreed(dir, summary).Outcomes).To(Equal(map[evidence.Outcome]int{evidence.FormatError: 1}))
+		})
+	})
+
+	It("drops reasoning between a design's own tags, and writes format 2 only for such a design", func() {
+		tagged := three(harness.Protocol{ReasoningTags: []evidence.ReasoningTag{{Open: "<plan>", Close: "</plan>"}}})
+		failure := harness.Reply{Class: evidence.ClassProtocolError, Error: "got <plan>MARKER</plan>"}
+		result := run(tagged, on(then(fakes.Say("<plan>MARKER</plan>yes"), failure)))
+		Expect(results(result.Dir)[0]).To(And(HaveField("Reply.Text", "yes"), HaveField("Reply.Reasoning", true), HaveField("Score.Outcome", evidence.Correct)))
+		Expect(os.ReadFile(filepath.Join(result.Dir, "journal-0001.jsonl"))).NotTo(ContainSubstring("MARKER"))
+		Expect(evidence.Open(result.Dir)).To(HaveField("Manifest.Format", 2))
+		Expect(evidence.Open(run(three(harness.Protocol{}), on(then())).Dir)).To(HaveField("Manifest.Format", 1))
 	})
 
 	Describe("with retries", func() {

@@ -74,7 +74,7 @@ func (e *executor) send(l *lane) {
 		ev.result = &evidence.Result{N: attempt.N, Reply: Reply{Class: evidence.ClassTransportError, Error: "the transport ended its goroutine"}}
 		reply := guarded(func() Reply { return e.transports[job.Role].Send(ctx, l.requests[l.move.job].Request) })
 		ev.abandoned = reply.Class == evidence.ClassTransportError && (e.sends.Err() != nil || cut && ctx.Err() != nil)
-		if ev.result.Reply = storable(reply); ev.result.Class == evidence.ClassResponse {
+		if ev.result.Reply = storable(withoutReasoning(reply, e.protocol.ReasoningTags)); ev.result.Class == evidence.ClassResponse {
 			e.score(job, ev)
 		}
 	})
