@@ -43,6 +43,10 @@ type Summary struct {
 	NotRun, Planned int
 }
 
+// ErrFolderMoved means that a run stopped because its folder was moved, removed or replaced. The
+// error that wraps it says where the evidence is now.
+var ErrFolderMoved = store.ErrMoved
+
 // Run checks the experiment, writes its plan to the new folder dir, and sends it. A run that stops
 // early is not an error: see Summary.Stop. If the error is not nil and Stop is empty, nothing was
 // sent. If dir exists, the error wraps [io/fs.ErrExist].

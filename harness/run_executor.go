@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"maps"
 	"sync"
@@ -119,6 +120,9 @@ func (e *executor) write(record evidence.Record) {
 
 func (e *executor) loop() {
 	for {
+		if e.journal.Moved() {
+			e.halt(evidence.StopInterrupted)
+		}
 		before := e.tally
 		starting := e.admit()
 		if e.journal.Sync() != nil {
@@ -308,11 +312,14 @@ func (e *executor) finish(dir string) (Summary, error) {
 	}
 	e.segment.Stop, e.segment.Replies = summary.Stop, hex.EncodeToString(e.replies.Sum(nil))
 	e.write(evidence.Record{At: e.clock.now(), End: &e.segment})
-	if err := e.journal.Seal(); err != nil {
+	sealed, err := e.journal.Seal()
+	if !sealed {
 		summary.Stop = evidence.StopUnfinished
-		return summary, fmt.Errorf("cannot write the journal in %s, so nothing more was sent: %w; make room and resume", dir, err)
 	}
-	return summary, e.err
+	if err != nil && !errors.Is(err, ErrFolderMoved) {
+		err = fmt.Errorf("cannot write the journal in %s, so nothing more was sent: %w; make room and resume", dir, err)
+	}
+	return summary, errors.Join(e.err, err)
 }
 
 func latest(a, b time.Time) time.Time {

@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"github.com/labspec/labspec/harness/internal/store"
 )
 
 // pace is what this segment has seen of the endpoint's speed.
@@ -51,7 +53,7 @@ func (p *pacer) acquire(ctx context.Context, target Target) error {
 	if target.BaseURL == "" && len(target.Command) == 0 {
 		endpoint = target.Model
 	}
-	dir, err := pacingDir()
+	dir, err := store.UserDir("pacing")
 	lock := flock.New(filepath.Join(dir, fmt.Sprintf("%.16x.lock", sha256.Sum256([]byte(endpoint)))))
 	if err == nil {
 		_, err = lock.TryLockContext(ctx, 20*time.Millisecond)
@@ -69,17 +71,6 @@ func (p *pacer) acquire(ctx context.Context, target Target) error {
 	p.lock = lock
 	p.stamp() // in case this process is killed with the request in flight
 	return nil
-}
-
-// pacingDir falls back on the temporary folder, since a container's user often has no home.
-func pacingDir() (string, error) {
-	if cache, err := os.UserCacheDir(); err == nil {
-		if dir := filepath.Join(cache, "labspec", "pacing"); os.MkdirAll(dir, 0o700) == nil {
-			return dir, nil
-		}
-	}
-	dir := filepath.Join(os.TempDir(), fmt.Sprint("labspec-pacing-", os.Getuid()))
-	return dir, os.MkdirAll(dir, 0o700)
 }
 
 // stamp is best effort: the lock's folder is writable, and the run's own pause does not rely on it.

@@ -116,6 +116,9 @@ func (a *app) conclude(dir string, summary harness.Summary, err error) error {
 	if summary.Stop == "" {
 		return err
 	}
+	if errors.Is(err, harness.ErrFolderMoved) { // whatever is at dir now is not this run
+		return statusError{err, exitStoppedEarly}
+	}
 	var out bytes.Buffer
 	if summary.Planned > reportedJobs || a.aborted() {
 		fmt.Fprintf(&out, "Stopped as %s after %d attempts; %d of %d jobs not run.\nFor the results: %s report %s\n",

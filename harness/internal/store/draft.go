@@ -10,8 +10,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"runtime"
-	"syscall"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -116,7 +114,7 @@ func (d *Draft) Commit(setup evidence.Setup, manifest evidence.Manifest, planSHA
 			return err
 		}
 	}
-	if err := syncDir(d.temp); err != nil {
+	if err := syncDir(os.Open(d.temp)); err != nil {
 		return err
 	}
 	if err := os.Rename(d.temp, d.dir); err != nil {
@@ -126,7 +124,7 @@ func (d *Draft) Commit(setup evidence.Setup, manifest evidence.Manifest, planSHA
 		return err
 	}
 	d.temp = ""
-	return syncDir(filepath.Dir(d.dir))
+	return syncDir(os.Open(filepath.Dir(d.dir)))
 }
 
 // Discard removes a draft that was not committed.
@@ -166,34 +164,4 @@ func describe(dir, name string) (evidence.File, error) {
 	digest := sha256.New()
 	size, err := file.WriteTo(digest)
 	return evidence.File{Name: name, SHA256: hex.EncodeToString(digest.Sum(nil)), Bytes: size}, err
-}
-
-// CreateFile writes and syncs a new file. It overwrites nothing, and leaves nothing half-written.
-func CreateFile(path string, data []byte) error {
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
-	if err != nil {
-		return err
-	}
-	_, err = file.Write(data)
-	if err = errors.Join(err, file.Sync(), file.Close()); err != nil {
-		_ = os.Remove(path)
-	}
-	return err
-}
-
-// syncDir makes new names in dir survive a power cut. Windows has no such call, and some network
-// file systems refuse it.
-func syncDir(dir string) error {
-	if runtime.GOOS == "windows" {
-		return nil
-	}
-	file, err := os.Open(dir)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = file.Close() }()
-	if err := file.Sync(); err != nil && !errors.Is(err, errors.ErrUnsupported) && !errors.Is(err, syscall.EINVAL) {
-		return err
-	}
-	return nil
 }

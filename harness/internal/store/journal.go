@@ -2,21 +2,27 @@ package store
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"runtime"
+	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/gofrs/flock"
 
 	"github.com/labspec/labspec/evidence"
+	"github.com/labspec/labspec/evidence/text"
 )
 
-func openName(segment int) string { return fmt.Sprintf("journal-%04d.open.jsonl", segment) }
+func stem(segment int) string { return fmt.Sprintf("journal-%04d", segment) }
+
+func openName(segment int) string { return stem(segment) + ".open.jsonl" }
 
 // Lock keeps other processes from running dir until unlock is called or this one dies.
 func Lock(dir string) (unlock func(), err error) {
@@ -41,8 +47,11 @@ type Journal struct {
 	// Segment counts from 1.
 	Segment int
 
-	dir     string
+	folder *hold
+	// moved stays set even if the folder comes back.
+	moved   bool
 	file    *os.File
+	written int64
 	head    string
 	pending bytes.Buffer
 	err     error
@@ -69,15 +78,34 @@ func OpenJournal(folder *evidence.Folder) (*Journal, error) {
 	if err != nil {
 		return nil, err
 	}
-	j := &Journal{Segment: len(segments) + 1, dir: folder.Dir, head: anchor.SHA256}
-	if j.file, err = os.OpenFile(filepath.Join(j.dir, openName(j.Segment)), flags, 0o644); err != nil {
+	j := &Journal{Segment: len(segments) + 1, head: anchor.SHA256}
+	if j.folder, err = newHold(folder.Dir); err != nil {
 		return nil, err
 	}
-	if err := syncDir(j.dir); err != nil {
+	names := []string{"manifest.json", "manifest.sha256", "protocol.json", "cases.jsonl", "plan.jsonl"}
+	for _, segment := range segments {
+		if names = append(names, segment.Name); segment.Seal != "" {
+			names = append(names, stem(segment.Number)+".seal")
+		}
+	}
+	for _, name := range names {
+		err = cmp.Or(err, j.folder.add(name, false))
+	}
+	if err == nil {
+		j.file, err = j.folder.root.OpenFile(openName(j.Segment), flags, 0o644)
+	}
+	if err = cmp.Or(err, j.folder.add(openName(j.Segment), true), syncDir(j.folder.root.Open("."))); err != nil {
 		j.Close()
 		return nil, err
 	}
 	return j, nil
+}
+
+// Moved reports whether the folder, or any file of it, has left its place. Records are still
+// taken, and Seal saves them.
+func (j *Journal) Moved() bool {
+	j.moved = j.moved || !j.folder.inPlace()
+	return j.moved
 }
 
 // Append chains a record to the one before. Sync reports any error.
@@ -97,31 +125,65 @@ func (j *Journal) Append(record evidence.Record) {
 
 // Sync puts every appended record on disk.
 func (j *Journal) Sync() error {
-	if j.err == nil && j.pending.Len() > 0 {
-		if _, j.err = j.pending.WriteTo(j.file); j.err == nil {
-			j.err = j.file.Sync()
-		}
+	if j.err != nil || j.pending.Len() == 0 {
+		return j.err
+	}
+	// Our records would not continue the chain of a copy that was written over the file.
+	if size, err := j.file.Seek(0, io.SeekEnd); err == nil && size != j.written {
+		j.err = fmt.Errorf("%w: another program wrote over %s, so nothing more was sent. The replies that it lacks are lost. "+
+			"Audit the folder before you resume it", ErrMoved, filepath.Join(j.folder.dir, openName(j.Segment)))
+		return j.err
+	}
+	j.written += int64(j.pending.Len())
+	if _, j.err = j.pending.WriteTo(j.file); j.err == nil {
+		j.err = j.file.Sync()
 	}
 	return j.err
 }
 
-// Seal ends the segment: the records, then the seal, then the file's final name. A crash between
-// any two steps leaves a folder that audits, while a file that has its final name and no seal, or
-// a seal and no file, is always damage.
-func (j *Journal) Seal() error {
-	if err := errors.Join(j.Sync(), j.file.Close()); err != nil {
-		return err
+// Seal ends the segment, and reports whether it could. If the folder has left its place, the error
+// wraps ErrMoved and says where the run is now.
+func (j *Journal) Seal() (sealed bool, err error) {
+	if err := cmp.Or(j.Sync(), j.file.Close()); err != nil {
+		return false, err
 	}
-	stem := filepath.Join(j.dir, fmt.Sprintf("journal-%04d", j.Segment))
-	temp := stem + ".seal.tmp"
-	if err := CreateFile(temp, []byte(j.head+"\n")); err != nil {
-		return err
+	dir, moved := text.ShellWord(j.folder.dir), j.Moved()
+	if j.folder.whole() {
+		switch err := j.sealIn(j.folder.root); {
+		case err == nil && moved:
+			return true, fmt.Errorf("%w: %s was moved away, so nothing more was sent. It holds every reply: resume it where it is now", ErrMoved, dir)
+		case err == nil || j.folder.whole():
+			return err == nil, err
+		}
 	}
-	if err := errors.Join(os.Rename(temp, stem+".seal"), syncDir(j.dir)); err != nil {
-		return err
+	gone := fmt.Errorf("%w: %s no longer has the files that the run was writing, as after git stash -u or git clean, so nothing more was sent", ErrMoved, dir)
+	root, err := j.folder.rescue()
+	if err == nil {
+		err = errors.Join(j.sealIn(root), root.Close())
 	}
-	return errors.Join(os.Rename(j.file.Name(), stem+".jsonl"), syncDir(j.dir))
+	if err != nil {
+		return false, fmt.Errorf("%w. Its replies could not be saved elsewhere: %w", gone, err)
+	}
+	return true, fmt.Errorf("%w.\nThe whole run, with every reply, is saved in %s\nMove that folder to %s and resume it. Any other copy may lack replies, and would pay for them again",
+		gone, text.ShellWord(root.Name()), dir)
 }
 
-// Close releases the file, sealed or not.
-func (j *Journal) Close() { _ = j.file.Close() }
+// sealIn writes the seal, and then gives the file its final name. A crash between any two steps
+// leaves a folder that audits, while a file that has its final name and no seal, or a seal and no
+// file, is always damage.
+func (j *Journal) sealIn(root *os.Root) error {
+	name := stem(j.Segment)
+	if err := createIn(root, name+".seal.tmp", strings.NewReader(j.head+"\n")); err != nil {
+		return err
+	}
+	if err := errors.Join(root.Rename(name+".seal.tmp", name+".seal"), syncDir(root.Open("."))); err != nil {
+		return err
+	}
+	return errors.Join(root.Rename(openName(j.Segment), name+".jsonl"), syncDir(root.Open(".")))
+}
+
+// Close releases the files, sealed or not.
+func (j *Journal) Close() {
+	_ = j.file.Close()
+	j.folder.close()
+}

@@ -1,0 +1,46 @@
+package store
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"runtime"
+	"syscall"
+)
+
+// CreateFile writes and syncs a new file. It overwrites nothing, and leaves nothing half-written.
+func CreateFile(path string, data []byte) error {
+	root, err := os.OpenRoot(filepath.Dir(path))
+	if err != nil {
+		return err
+	}
+	defer func() { _ = root.Close() }()
+	return createIn(root, filepath.Base(path), bytes.NewReader(data))
+}
+
+func createIn(root *os.Root, name string, content io.Reader) error {
+	file, err := root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(file, content)
+	if err = errors.Join(err, file.Sync(), file.Close()); err != nil {
+		_ = root.Remove(name)
+	}
+	return err
+}
+
+// syncDir makes the new names in an opened folder survive a power cut, and closes it. Windows has no
+// such call, and some network file systems refuse it.
+func syncDir(dir *os.File, err error) error {
+	if err != nil {
+		return err
+	}
+	defer func() { _ = dir.Close() }()
+	if err := dir.Sync(); runtime.GOOS != "windows" && !errors.Is(err, errors.ErrUnsupported) && !errors.Is(err, syscall.EINVAL) {
+		return err
+	}
+	return nil
+}
