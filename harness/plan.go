@@ -58,7 +58,7 @@ func writeFolder(ctx context.Context, exp Experiment, dir string, setUp func(Pla
 	if exp.Err != nil {
 		return Plan{}, exp.Err
 	}
-	manifest := evidence.Manifest{Created: time.Now(), Source: store.Source(exp.Origin.diskDir())}
+	manifest, source := evidence.Manifest{Created: time.Now()}, store.Source(exp.Origin.diskDir())
 	draft, err := store.NewDraft(dir)
 	if err != nil {
 		return Plan{}, err
@@ -81,7 +81,7 @@ func writeFolder(ctx context.Context, exp Experiment, dir string, setUp func(Pla
 	}
 	manifest.Kind, manifest.Experiment, manifest.DesignHash = kind, plan.Design.Experiment, plan.DesignHash
 	manifest.Frozen, manifest.Invariants = plan.Frozen, plan.Invariants
-	if exp.prepared != nil {
+	if manifest.Source = source(); exp.prepared != nil {
 		manifest.Source = exp.prepared.Source
 	}
 	if manifest.PlanHash, err = setup.PlanHash(plan.DesignHash); err != nil {

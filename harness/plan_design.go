@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -20,7 +21,7 @@ import (
 const maxConcurrency = 4096
 
 var (
-	experimentName = regexp.MustCompile(`^[\pL\pN][\pL\pN._-]{0,63}$`)
+	experimentName = regexp.MustCompile(`^[\pL\pN][\pL\pN._-]*$`)
 	retryable      = regexp.MustCompile(`^(408|409|425|429|5\d\d|5xx|transport_error|protocol_error)$`)
 	// The protocol owns these: set in extra_body they would make the plan lie about the request.
 	reservedFields = []string{"model", "messages", "system", "stream", "n", "temperature", "max_tokens", "max_completion_tokens"}
@@ -32,7 +33,7 @@ func completeDesign(d Design) (Design, error) {
 	d.Version = cmp.Or(d.Version, 1)
 	d.Analysis.Alpha = cmp.Or(d.Analysis.Alpha, 0.05)
 	switch {
-	case !experimentName.MatchString(d.Experiment):
+	case !experimentName.MatchString(d.Experiment) || utf8.RuneCountInString(d.Experiment) > 64:
 		return d, fmt.Errorf("the experiment's name %q becomes part of folder names; use up to 64 letters, digits, dots, dashes and underscores", d.Experiment)
 	case d.Version < 1:
 		return d, fmt.Errorf("version is %d; versions count from 1", d.Version)

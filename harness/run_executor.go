@@ -33,6 +33,7 @@ type executor struct {
 	waits, sends         context.Context
 	endWaits, abandonAll context.CancelFunc
 	events               chan event
+	idle                 chan func()
 	// scoring is held in a custom scorer, which need not be safe for concurrent use.
 	scoring sync.Mutex
 	// ready lanes can be looked at now, and busy ones are away.
@@ -72,7 +73,8 @@ func execute(ctx context.Context, folder *evidence.Folder, transports map[string
 		tally: past, planned: planned, served: map[string]string{},
 	}
 	defer e.lanes.close()
-	e.events = make(chan event, e.protocol.Concurrency)
+	e.events, e.idle = make(chan event, e.protocol.Concurrency), make(chan func())
+	defer close(e.idle)
 	e.waits, e.endWaits = context.WithCancel(ctx)
 	defer e.endWaits()
 	e.sends, e.abandonAll = context.WithCancel(context.WithoutCancel(ctx))

@@ -27,11 +27,21 @@ type event struct {
 // even by a t.Fatal in the user's code.
 func (e *executor) away(l *lane, work func(*event)) {
 	e.busy++
-	go func() {
+	task := func() {
 		ev := event{lane: l}
 		defer func() { e.events <- ev }()
 		work(&ev)
-	}()
+	}
+	// Goroutines are used again, because growing a new one's stack costs as much as reading a reply.
+	select {
+	case e.idle <- task:
+	default:
+		go func() {
+			for ; task != nil; task = <-e.idle {
+				task()
+			}
+		}()
+	}
 }
 
 func (e *executor) wait(l *lane, d time.Duration) {

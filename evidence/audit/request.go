@@ -25,22 +25,27 @@ func needsOf(job evidence.Job) []string {
 	return names
 }
 
-// A request is what the request hash covers. The auditor has a form of its own, and takes messages
-// whole: if the harness left something out of its hash, the two would differ.
+// A request is what the request hash covers, with its members in RFC 8785's order. The auditor has a
+// form of its own, so that what the harness leaves out of its hash does not go unseen.
 type request struct {
-	Role        string                `json:"role"`
-	Model       string                `json:"model"`
-	Messages    []sentMessage         `json:"messages"`
-	Temperature *evidence.Temperature `json:"temperature"`
-	MaxTokens   int                   `json:"max_tokens"`
 	ExtraBody   jsontext.Value        `json:"extra_body,omitzero"`
+	MaxTokens   int                   `json:"max_tokens"`
+	Messages    []sentMessage         `json:"messages"`
+	Model       string                `json:"model"`
+	Role        string                `json:"role"`
+	Temperature *evidence.Temperature `json:"temperature"`
 }
 
 type sentMessage struct {
-	evidence.Message
-	// Content has the parts filled in, and is written even if empty.
 	Content string `json:"content"`
+	Role    string `json:"role"`
 }
+
+// This stops compiling when a message gains a member, which sentMessage must then cover too.
+var _ = struct {
+	Role, Content string
+	Parts         []evidence.Part
+}(evidence.Message{})
 
 // requestHash rebuilds a request from the plan and the recorded outputs. If the request cannot be
 // encoded it returns the reason, which matches no recorded hash.
@@ -50,21 +55,22 @@ func requestHash(setup evidence.Setup, job evidence.Job, outputs map[string]stri
 	for _, override := range []evidence.Params{setup.Design.Protocol.Params, deviated, job.Params} {
 		r.Temperature, r.MaxTokens = cmp.Or(override.Temperature, r.Temperature), cmp.Or(override.MaxTokens, r.MaxTokens)
 		if override.ExtraBody != nil {
-			r.ExtraBody = jsontext.Value(override.ExtraBody)
+			r.ExtraBody = jsontext.Value(override.ExtraBody).Clone()
 		}
 	}
 	for _, m := range job.Messages {
-		sent := sentMessage{m, content(m, outputs)}
-		sent.Parts = nil
-		r.Messages = append(r.Messages, sent)
+		r.Messages = append(r.Messages, sentMessage{content(m, outputs), m.Role})
 	}
-	data, err := json.Marshal(&r)
-	form := jsontext.Value(data)
-	if err = cmp.Or(err, form.Canonicalize(jsontext.CanonicalizeRawInts(false))); err != nil {
+	if r.ExtraBody != nil {
+		if err := r.ExtraBody.Canonicalize(); err != nil {
+			return err.Error()
+		}
+	}
+	digest := sha256.New()
+	if err := json.MarshalWrite(digest, &r); err != nil {
 		return err.Error()
 	}
-	sum := sha256.Sum256(form)
-	return hex.EncodeToString(sum[:])
+	return hex.EncodeToString(digest.Sum(nil))
 }
 
 func content(m evidence.Message, outputs map[string]string) string {

@@ -17,6 +17,8 @@ import (
 	"github.com/labspec/labspec/evidence"
 )
 
+const draftPrefix = ".labspec-draft-"
+
 // A Draft is a folder being written under a temporary name, so that no crash leaves half a plan
 // where a whole one is expected.
 type Draft struct {
@@ -54,7 +56,7 @@ func (d *Draft) open() (err error) {
 	if err := os.MkdirAll(parent, 0o755); err != nil {
 		return err
 	}
-	if d.temp, err = os.MkdirTemp(parent, ".labspec-draft-"); err != nil {
+	if d.temp, err = os.MkdirTemp(parent, draftPrefix); err != nil {
 		return err
 	}
 	if d.plan, err = newLineFile(d.temp, "plan.jsonl"); err != nil {

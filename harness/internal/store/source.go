@@ -12,23 +12,23 @@ import (
 // A drill writes dozens of folders from one checkout, so git is asked once per process.
 var sources = struct {
 	sync.Mutex
-	byDir map[string]*evidence.Checkout
-}{byDir: map[string]*evidence.Checkout{}}
+	byDir map[string]func() *evidence.Checkout
+}{byDir: map[string]func() *evidence.Checkout{}}
 
-// Source describes the git checkout around dir. It is nil without one, or without git.
-func Source(dir string) *evidence.Checkout {
+// Source starts to ask git about the checkout around dir, and returns a function that waits for the
+// answer. That is nil without a checkout, or without git.
+func Source(dir string) func() *evidence.Checkout {
 	dir, err := filepath.Abs(dir)
 	if err != nil {
-		return nil
+		return func() *evidence.Checkout { return nil }
 	}
 	sources.Lock()
 	defer sources.Unlock()
-	source, known := sources.byDir[dir]
-	if !known {
-		source = askGit(dir)
-		sources.byDir[dir] = source
+	if sources.byDir[dir] == nil {
+		sources.byDir[dir] = sync.OnceValue(func() *evidence.Checkout { return askGit(dir) })
+		go sources.byDir[dir]()
 	}
-	return source
+	return sources.byDir[dir]
 }
 
 func askGit(dir string) *evidence.Checkout {
@@ -36,8 +36,8 @@ func askGit(dir string) *evidence.Checkout {
 	if err != nil {
 		return nil
 	}
-	// Runs that are not committed yet do not change the source.
+	// Runs that are being written, or are not committed yet, do not change the source.
 	changes, err := exec.Command("git", "-C", dir, "--no-optional-locks", "status", "--porcelain",
-		"--", ":/", ":(top,exclude,glob)**/evidence/runs/**").Output()
+		"--", ":/", ":(top,exclude,glob)**/evidence/runs/**", ":(top,exclude,glob)**/"+draftPrefix+"*/**").Output()
 	return &evidence.Checkout{Commit: strings.TrimSpace(string(commit)), Dirty: err != nil || len(changes) > 0}
 }
