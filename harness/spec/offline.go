@@ -6,9 +6,13 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
+	"sync"
 	"testing/fstest"
+	"time"
 
 	"github.com/onsi/ginkgo/v2"
+	"github.com/onsi/ginkgo/v2/types"
 
 	"github.com/labspec/labspec/fakes"
 	"github.com/labspec/labspec/harness"
@@ -54,9 +58,20 @@ func title(exp harness.Experiment, suite string) string {
 // must fails with the error's own text, which Gomega would bury in a dump of its fields.
 func must(err error) {
 	ginkgo.GinkgoHelper()
-	if err != nil {
+	switch {
+	case err == nil:
+	case inSpec():
 		ginkgo.Fail(err.Error())
+	default:
+		panic(fmt.Errorf("labspec: %w", err)) // There is no testing.T to fail.
 	}
+}
+
+// inSpec says whether Ginkgo is running a spec, or a node of the suite such as BeforeSuite. The
+// report of a suite's last node outlasts the suite, but has its end time by then.
+func inSpec() bool {
+	report := ginkgo.CurrentSpecReport()
+	return report.LeafNodeType == types.NodeTypeIt || report.LeafNodeType != types.NodeTypeInvalid && report.EndTime.IsZero()
 }
 
 // watchInputs shows go test's cache the files that the design came from. It does not see those
@@ -79,7 +94,8 @@ func frozenPlan(exp harness.Experiment) (harness.Plan, error) {
 	return plan, err
 }
 
-// Plan returns the blocks as the experiment yields them, for a spec's own assertions.
+// Plan returns the blocks as the experiment yields them, for a spec's own assertions. If the
+// experiment cannot be built, it fails as [Simulate] does.
 func Plan(exp harness.Experiment) []harness.Block {
 	ginkgo.GinkgoHelper()
 	must(exp.Err)
@@ -92,7 +108,11 @@ func Plan(exp harness.Experiment) []harness.Block {
 }
 
 // Simulate runs the experiment on a virtual clock with one transport for every role, and returns
-// the run's folder, which lasts until the spec ends. The frozen design is not consulted.
+// the run's folder. The frozen design is not consulted.
+//
+// In a Ginkgo spec, the folder lasts until the spec ends, and an experiment that cannot run fails
+// the spec. In a plain test, the folder lasts for a day, and such an experiment panics with the
+// reason; [harness.Run] returns it as an error.
 func Simulate(exp harness.Experiment, transport harness.Transport) string {
 	ginkgo.GinkgoHelper()
 	dir := newFolder()
@@ -101,7 +121,30 @@ func Simulate(exp harness.Experiment, transport harness.Transport) string {
 	return dir
 }
 
-func newFolder() string { return filepath.Join(ginkgo.GinkgoT().TempDir(), "run") }
+func newFolder() string {
+	if inSpec() {
+		return filepath.Join(ginkgo.GinkgoT().TempDir(), "run")
+	}
+	removeOldFolders()
+	parent, err := os.MkdirTemp("", plainFolderPrefix)
+	must(err)
+	return filepath.Join(parent, "run")
+}
+
+const plainFolderPrefix = "labspec-simulated-"
+
+// removeOldFolders cleans up after earlier plain tests, whose end nothing reports to us.
+var removeOldFolders = sync.OnceFunc(func() {
+	entries, _ := os.ReadDir(os.TempDir())
+	for _, entry := range entries {
+		if !strings.HasPrefix(entry.Name(), plainFolderPrefix) {
+			continue
+		}
+		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > 24*time.Hour {
+			_ = os.RemoveAll(filepath.Join(os.TempDir(), entry.Name())) // It may be another user's.
+		}
+	}
+})
 
 // unfrozen leaves a changed design to fail one spec, and not every spec that runs it.
 func unfrozen(exp harness.Experiment) harness.Experiment {
