@@ -1,12 +1,16 @@
-# Which live suite to run: position, blindab or prompts.
-EXPERIMENT ?= position
-
 LABSPEC := .build/labspec
 DEMO    := .build/demo
-LINT    := go tool -modfile=tools/lint/go.mod golangci-lint run
+LINT     = "$$(go -C '$(CURDIR)' tool -n -modfile=tools/lint/go.mod golangci-lint)" run
+SOURCES := harness fakes experiments evidence tools
 VERSION  = $(shell git describe --tags --always --dirty 2>/dev/null)
 
-.PHONY: demo test live live-local freeze lint api fuzz bench bench-peers dist $(LABSPEC)
+# The modules that hold code. One that only pins a tool has none.
+MODULES = . $(shell find $(SOURCES) -name testdata -prune -o -name go.mod -exec dirname {} \; | \
+	while read -r dir; do find $$dir -name '*.go' | grep -q . && echo $$dir; done)
+in-each-module = for module in $(MODULES); do (cd $$module && $(1)) || exit 1; done
+TAGS := live,slow
+
+.PHONY: demo test live live-local freeze lint tidy api apidiff fuzz bench bench-peers dist $(LABSPEC)
 
 demo: $(LABSPEC)
 	@rm -rf $(DEMO)
@@ -28,28 +32,35 @@ demo: $(LABSPEC)
 	@ls $(DEMO)/*.html $(DEMO)/drift/index.html
 
 test:
-	go test ./...
+	$(call in-each-module,go test ./...)
 
+# EXPERIMENT picks the live suite: position, blindab, prompts or prompts/meetings.
 live:
-	go test -tags live -timeout 0 -v ./experiments/$(EXPERIMENT) -ginkgo.v -ginkgo.timeout=0 -ginkgo.label-filter=live
+	go test -tags live -timeout 0 -v ./experiments/$(or $(EXPERIMENT),position) -ginkgo.v -ginkgo.timeout=0 -ginkgo.label-filter=live
 
+# LOCAL_MODEL picks the model.
 live-local:
-	tools/local-model/serve $(MAKE) live
+	tools/local-model/serve $(MAKE) live EXPERIMENT=$(or $(EXPERIMENT),prompts/meetings)
 
 freeze:
 	LABSPEC_FREEZE=1 go test ./experiments/...
 	@git status --short -- '*/frozen/*' 2>/dev/null || true
 
 lint:
-	@test -z "$$(gofmt -l harness fakes experiments evidence tools | tee /dev/stderr)"
-	go vet ./...
-	go vet -tags live,slow ./...
-	$(LINT) ./...
-	$(LINT) --build-tags live,slow ./...
+	@test -z "$$(gofmt -l $(SOURCES) | tee /dev/stderr)"
+	$(call in-each-module,go vet ./... && go vet -tags $(TAGS) ./...)
+	$(call in-each-module,$(LINT) ./... && $(LINT) --build-tags $(TAGS) ./...)
+
+# Fails if go mod tidy would change anything.
+tidy:
+	$(call in-each-module,go mod tidy -diff)
 
 # Records additions to the exported API. It refuses to record a removal.
 api:
 	go run ./tools/api -add
+
+apidiff:
+	tools/api/diff
 
 fuzz:
 	@grep -r --include='*_test.go' -o '^func Fuzz[A-Za-z]*' . | sed 's|/[^/]*:func | |' | while read -r package target; do \

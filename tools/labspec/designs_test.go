@@ -12,11 +12,12 @@ import (
 // moves, theirs do too.
 func TestTheShippedDesignsKeepTheirHashes(t *testing.T) {
 	for file, hash := range map[string]string{
-		"position/frozen/v1.json":        "22e0a32115c34d269d1b40f05f723fa1609ddc029c3243189da2cebf15cb0c83",
-		"position/zh/frozen/v1.json":     "d8070caeb03928c153baa67bcb34d403be44c8203050e890187e0c33c9edf57d",
-		"position/hard/frozen/v1.json":   "8ffec260c896e745596fddd698df8a1b412084c83e1fb9f3b6945632b5159b96",
-		"blindab/example/frozen/v1.json": "84af7e1715c34831c2a327eee523fc8710c3ff487cc08999f6f77de004976ba6",
-		"prompts/example/frozen/v1.json": "6548a3f63d52ffeb7224d2e8e550cfa4f7fde910fd4bb5b8dde288259a461181",
+		"position/frozen/v1.json":         "22e0a32115c34d269d1b40f05f723fa1609ddc029c3243189da2cebf15cb0c83",
+		"position/zh/frozen/v1.json":      "d8070caeb03928c153baa67bcb34d403be44c8203050e890187e0c33c9edf57d",
+		"position/hard/frozen/v1.json":    "8ffec260c896e745596fddd698df8a1b412084c83e1fb9f3b6945632b5159b96",
+		"blindab/example/frozen/v1.json":  "84af7e1715c34831c2a327eee523fc8710c3ff487cc08999f6f77de004976ba6",
+		"prompts/example/frozen/v1.json":  "6548a3f63d52ffeb7224d2e8e550cfa4f7fde910fd4bb5b8dde288259a461181",
+		"prompts/meetings/frozen/v1.json": "2ac75dfb6c7c271f7cb2da4302b0352ab47761c8ff2a587b8dd01f858b58bbb7",
 	} {
 		NewWithT(t).Expect(os.ReadFile("../../experiments/"+file)).To(ContainSubstring(`"design_hash": "`+hash+`"`), file)
 	}
