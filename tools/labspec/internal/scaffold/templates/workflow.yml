@@ -1,7 +1,11 @@
 <% define "setup" %>
-      - uses: actions/setup-go@v6
+      - name: Choose the newest patch release of go.mod's Go
+        id: go
+        run: sed -En 's/^go +([0-9]+\.[0-9]+).*/version=\1/p' go.mod >> "$GITHUB_OUTPUT"
+      - uses: actions/setup-go@v7
         with:
-          go-version-file: <% yaml (print .ModuleDir "/go.mod") %>
+          go-version: ${{ steps.go.outputs.version }}
+          check-latest: true
           cache-dependency-path: <% yaml (print .ModuleDir "/go.sum") %>
 <%- if .External %>
       # go.mod points at a local clone of labspec. Unless that clone is in this repository, or
@@ -45,6 +49,16 @@ on:
         options: [openai, anthropic]
       base-url:
         description: The endpoint, if it is not the API's public one
+      temperature:
+        description: Overrides the design's temperature. Write none for a model that refuses one.
+      max-tokens:
+        description: Overrides the design's output limit, such as 4096
+      timeout:
+        description: Overrides the design's limit for one request, such as 10m
+      pause:
+        description: Overrides the design's pause between requests, such as 0s
+      concurrency:
+        description: Overrides the design's concurrency. Above 1 it needs a pause of 0s.
 
 permissions:
   contents: read
@@ -58,7 +72,7 @@ jobs:
   offline:
     runs-on: ubuntu-latest
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v7
         with:
           fetch-depth: 0 # the gate reads an earlier commit
           submodules: true
@@ -71,7 +85,7 @@ jobs:
           go run github.com/onsi/ginkgo/v2/ginkgo --keep-going --junit-report=junit.xml --output-dir="$RUNNER_TEMP/reports" "${packages[@]}"
       - name: Keep the JUnit report
         if: ${{ !cancelled() && steps.specs.outcome != 'skipped' }}
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v7
         with:
           name: junit
           path: ${{ runner.temp }}/reports/junit.xml
@@ -90,6 +104,11 @@ jobs:
             base=$(git merge-base "origin/$TRUNK" HEAD)
           fi
           go run github.com/labspec/labspec/tools/labspec gate --base "$base" | tee -a "$GITHUB_STEP_SUMMARY"
+<%- if not .External %>
+      - name: Compatibility with the last release
+        if: ${{ !cancelled() && steps.specs.outcome != 'skipped' }}
+        run: make apidiff
+<%- end %>
 
   live:
     if: github.event_name == 'workflow_dispatch'
@@ -97,7 +116,7 @@ jobs:
     runs-on: ubuntu-latest
     concurrency: labspec-live # two runs on one key would break each other's pacing
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v7
         with:
           submodules: true
 <%- template "setup" . %>
@@ -107,6 +126,11 @@ jobs:
           LABSPEC_MODEL: ${{ inputs.model }}
           LABSPEC_API: ${{ inputs.api }}
           LABSPEC_BASE_URL: ${{ inputs.base-url }}
+          LABSPEC_TEMPERATURE: ${{ inputs.temperature }}
+          LABSPEC_MAX_TOKENS: ${{ inputs.max-tokens }}
+          LABSPEC_TIMEOUT: ${{ inputs.timeout }}
+          LABSPEC_PAUSE: ${{ inputs.pause }}
+          LABSPEC_CONCURRENCY: ${{ inputs.concurrency }}
           LABSPEC_API_KEY: ${{ secrets.LABSPEC_API_KEY }}
           LABSPEC_EVIDENCE: ${{ runner.temp }}/runs
           LABSPEC_RUN: ci-${{ github.run_id }}
@@ -119,7 +143,7 @@ jobs:
           go test -tags live -timeout 330m -v "$PACKAGE" -ginkgo.v -ginkgo.timeout=330m
       - name: Keep the evidence
         if: always()
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v7
         with:
           name: evidence
           path: ${{ runner.temp }}/runs
