@@ -123,10 +123,7 @@ func (a alignment) explain(w *action) MisalignedWrite {
 		shown := a.rules
 		shown.ignoreFormat = a.ignoreFormat || differences > 0 && w.wrapped != "" // to name the fields inside a wrapper
 		shown.form(a.gold[i]).Differences(shown.form(w).Call, func(d match.Difference) {
-			if d.Nested {
-				d.Name = "arguments." + d.Name
-			}
-			miss.Differences = append(miss.Differences, Difference{d.Name, d.Got, d.Want})
+			miss.Differences = append(miss.Differences, Difference{d.Name, string(d.Got), string(d.Want)})
 		})
 		switch {
 		case len(miss.Differences) == 0:

@@ -12,9 +12,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/labspec/labspec/evidence"
 	"github.com/labspec/labspec/experiments/drift/internal/match"
 	"github.com/labspec/labspec/experiments/drift/internal/results"
-	"github.com/labspec/labspec/experiments/drift/internal/scan"
 	"github.com/labspec/labspec/experiments/drift/internal/text"
 )
 
@@ -64,7 +64,7 @@ type Analysis struct {
 	Warnings []Warning
 
 	options Options
-	inputs  []scan.Digest
+	inputs  []evidence.File
 	// generated is the input of a Fake, which Write saves beside the outputs.
 	generated []byte
 }
@@ -95,7 +95,7 @@ func Analyze(ctx context.Context, paths []string, options Options) (*Analysis, e
 // An outcome is what became of one source: a result, or the reason why it has none.
 type outcome struct {
 	result  Result
-	files   []scan.Digest
+	files   []evidence.File
 	skipped *Warning
 }
 

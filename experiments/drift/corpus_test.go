@@ -12,7 +12,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/labspec/labspec/experiments/drift"
-	"github.com/labspec/labspec/experiments/drift/internal/scan"
+	"github.com/labspec/labspec/experiments/drift/internal/jsonfile"
 )
 
 var toNineDecimals = cmp.Comparer(func(a, b string) bool {
@@ -27,8 +27,10 @@ func leaves(document, path string, into map[string]string) map[string]string {
 		into[path] = document
 		return into
 	}
-	for _, member := range scan.Of([]byte(document)).Members() {
-		leaves(member.Value, path+"/"+member.Name, into)
+	var members jsonfile.Members
+	Expect(jsonfile.Parse(document, &members)).To(Succeed())
+	for _, member := range members {
+		leaves(string(member.Value), path+"/"+member.Name, into)
 	}
 	return into
 }

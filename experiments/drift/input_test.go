@@ -4,9 +4,11 @@ import (
 	"bytes"
 	"compress/gzip"
 	"context"
+	"encoding/json"
 	"fmt"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -15,6 +17,7 @@ import (
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/encoding/unicode/utf32"
+	"pgregory.net/rapid"
 
 	"github.com/labspec/labspec/experiments/drift"
 )
@@ -66,9 +69,22 @@ var _ = Describe("reading results", func() {
 		Entry("with extra fields, NaN and Infinity", func() string {
 			return strings.ReplaceAll(plain, `"role"`, `"cost":NaN,"extra":{"role":[Infinity,-Infinity]},"role"`)
 		}),
+		Entry("with a field twice, of which the last counts", func() string { return strings.ReplaceAll(plain, `"order_id"`, `"order_id":"#9","order_id"`) }),
+		Entry("with half a surrogate pair", func() string { return strings.Replace(plain, "😀", `\ud83d`, 1) }),
 		Entry("with content in parts", func() string { return strings.Replace(plain, `"你好😀"`, `[{"text":"你好"},{"text":"😀"}]`, 1) }),
 		Entry("with usage spelled input_tokens", func() string { return strings.ReplaceAll(plain, "prompt_tokens", "input_tokens") }),
 	)
+
+	It("counts the characters of any string as the standard library does", func() {
+		pieces := rapid.SampledFrom([]string{"a", "u", "é", "你", "😀", `\"`, `\\`, `\n`, `\/`, `\u00E9`, `\ud83d\ude00`, `\ud83d`, `\ude00`, "NaN"})
+		rapid.Check(GinkgoTB(), func(t *rapid.T) {
+			quoted := `"` + strings.Join(rapid.SliceOfN(pieces, 0, 12).Draw(t, "pieces"), "") + `"`
+			var want string
+			g := NewWithT(t)
+			g.Expect(json.Unmarshal([]byte(quoted), &want)).To(Succeed())
+			g.Expect(dialogues(save(single("retail", nil, `{"role":"user","content":`+quoted+`}`)))[0].Chars).To(Equal(len([]rune(want))))
+		})
+	})
 
 	It("reads the folder format, by its folder or its results.json, and notices a lost simulation", func() {
 		dir := GinkgoT().TempDir()
@@ -164,7 +180,7 @@ var _ = Describe("reading results", func() {
 		Entry("when it is cut", func() string { return "{\n\"simulations\": [" }, `line 2, column 17 \(byte 18\): the file ends in the middle`),
 		Entry("when its gzip is cut", func() string { z := gzipped(plain); return z[:len(z)-3] }, "cut short"),
 		Entry("when its gzip is damaged", func() string { z := gzipped(plain); return z[:len(z)-8] + "12345678" }, "invalid checksum"),
-		Entry("when it is malformed", func() string { return "{\n  \"info\": {},\n}" }, `line 3, column 1 .*found '}', want a field's name`),
+		Entry("when it is malformed", func() string { return "{\n  \"info\": {},\n}" }, `line 2, column 13 .*invalid character ','.*Mend the JSON`),
 		Entry("when a value has the wrong type", func() string { return strings.Replace(plain, "1.0", `"1"`, 1) }, "line 1, .*found a string, want a number"),
 		Entry("when a count is not whole", func() string { return strings.Replace(plain, `"trial":0`, `"trial":0.5`, 1) }, "want a whole number"),
 		Entry("when two are joined", func() string { return plain + "\n" + plain }, "line 2, column 1 .*one JSON value"),
@@ -187,7 +203,7 @@ var _ = Describe("reading results", func() {
 
 	It("does not hold the text of the dialogues in memory", func() {
 		const size = 24 << 20
-		path := save(single("retail", nil, `{"role":"assistant","content":"`+strings.Repeat("x", size)+`"}`))
+		path := save(single("retail", nil, slices.Repeat([]string{says("assistant", strings.Repeat("x", size/96))}, 96)...))
 		var before, after runtime.MemStats
 		runtime.ReadMemStats(&before)
 		Expect(dialogues(path)[0].Chars).To(Equal(size))

@@ -179,14 +179,13 @@ func (a *Analysis) derivation(dir string, figures Figures) evidence.Derivation {
 		from.Options = append(from.Options, evidence.Option{Name: "context-window", Value: strconv.Itoa(o.ContextWindow)})
 	}
 	if o.WriteTools != "" {
-		from.Options = append(from.Options, evidence.Option{Name: "write-tools", Value: relative(dir, a.inputs[0].Path)})
+		from.Options = append(from.Options, evidence.Option{Name: "write-tools", Value: relative(dir, a.inputs[0].Name)})
 	}
 	for i, input := range a.inputs {
-		name := relative(dir, input.Path)
-		if a.generated != nil && i == len(a.inputs)-1 {
-			name = fakeName
+		if input.Name = relative(dir, input.Name); a.generated != nil && i == len(a.inputs)-1 {
+			input.Name = fakeName
 		}
-		from.Inputs = append(from.Inputs, evidence.File{Name: name, SHA256: input.SHA256, Bytes: input.Bytes})
+		from.Inputs = append(from.Inputs, input)
 	}
 	return from
 }

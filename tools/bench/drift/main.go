@@ -26,6 +26,7 @@ const (
 	tasks, trials, chars = 261, 3, 135_000
 	mebibyte             = 1 << 20
 
+	mostRatio  = 0.5
 	mostMemory = 100 * mebibyte
 	// At ten times the size, linear time with room for noise, and memory far below the file's size.
 	mostGrowth    = 13
@@ -97,8 +98,8 @@ func (b bench) run() (err error) {
 
 func judge(small, large row) error {
 	var missed []error
-	if small.labspec.wall > small.python.wall {
-		missed = append(missed, errors.New("labspec drift is slower than json.load"))
+	if ratio := small.labspec.wall.Seconds() / small.python.wall.Seconds(); ratio > mostRatio {
+		missed = append(missed, fmt.Errorf("labspec drift took %.2f times as long as json.load, want at most %v", ratio, mostRatio))
 	}
 	if small.labspec.peak > mostMemory {
 		missed = append(missed, fmt.Errorf("labspec drift took %s, want at most %d MiB", small.labspec.memory(), mostMemory/mebibyte))

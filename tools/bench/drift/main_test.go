@@ -14,7 +14,7 @@ func TestBench(t *testing.T) {
 
 var _ = Describe("the targets", func() {
 	rows := func(small, large cost) (row, row) {
-		return row{labspec: small, python: cost{wall: 10}}, row{bytes: 1000 * mebibyte, labspec: large}
+		return row{labspec: small, python: cost{wall: 20}}, row{bytes: 1000 * mebibyte, labspec: large}
 	}
 
 	It("are met at their limits", func() {
@@ -23,6 +23,6 @@ var _ = Describe("the targets", func() {
 
 	It("are each named when missed", func() {
 		Expect(judge(rows(cost{wall: 11, peak: 101 * mebibyte}, cost{wall: 144, peak: 251 * mebibyte}))).To(
-			MatchError(MatchRegexp(`(?s)slower than json.load.*101 MiB.*times as long.*follows the file`)))
+			MatchError(MatchRegexp(`(?s)0.55 times as long as json.load.*101 MiB.*times as long.*follows the file`)))
 	})
 })

@@ -2,13 +2,16 @@ package match
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
-	"github.com/labspec/labspec/experiments/drift/internal/scan"
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/labspec/labspec/evidence"
+	"github.com/labspec/labspec/experiments/drift/internal/jsonfile"
 )
 
 // Tools says which of a domain's tools change its state.
@@ -27,7 +30,7 @@ func (t Tools) Wrapped(c Call) string {
 	if !ok {
 		return ""
 	}
-	return strings.Trim(c.argument(argument), `"`)
+	return strings.Trim(string(c.Arguments.Get(argument)), `"`)
 }
 
 // WrapsRead reports whether c only calls a read or generic tool through a wrapper.
@@ -66,66 +69,59 @@ func (c Catalog) Writes() map[string]bool {
 
 // Load adds the domains in a file, in place of any with the same name. A domain is an object with
 // the lists assistant and user, or just a list. A file that is just a list serves every other domain.
-func (c Catalog) Load(ctx context.Context, path string) (scan.Digest, error) {
-	return scan.File(ctx, path, func(s *scan.Scanner) {
-		loaded := Catalog{}
-		if s.Peek() == '[' {
-			loaded[anyDomain] = readTools(s)
-		} else {
-			for name := range s.Object() {
-				if domain := string(name); s.Peek() == '{' || s.Peek() == '[' {
-					loaded[domain] = readTools(s)
-				} else {
-					s.Skip() // A comment or a version.
-				}
-			}
-		}
-		maps.DeleteFunc(loaded, func(_ string, tools Tools) bool { return len(tools.writes) == 0 })
-		if len(loaded) == 0 {
-			s.Fail(errors.New(`no write tools are listed. Want {"DOMAIN": {"assistant": ["TOOL"], "user": []}}`))
-		}
-		maps.Copy(c, loaded)
-	})
+func (c Catalog) Load(ctx context.Context, path string) (evidence.File, error) {
+	loaded := Catalog{}
+	file, err := jsonfile.Read(ctx, path, &loaded)
+	if err != nil {
+		return file, err
+	}
+	if maps.DeleteFunc(loaded, func(_ string, tools Tools) bool { return len(tools.writes) == 0 }); len(loaded) == 0 {
+		return file, fmt.Errorf(`%s: no write tools are listed. Want {"DOMAIN": {"assistant": ["TOOL"], "user": []}}`, path)
+	}
+	maps.Copy(c, loaded)
+	return file, nil
 }
 
-func readTools(s *scan.Scanner) Tools {
-	if s.Peek() == '[' {
-		return Tools{writes: appendNames(nil, s)}
+// UnmarshalJSONFrom implements [json.UnmarshalerFrom].
+func (c Catalog) UnmarshalJSONFrom(in *jsontext.Decoder) error {
+	if in.PeekKind() != '[' {
+		return json.UnmarshalDecode(in, new(map[string]Tools(c)))
 	}
-	tools := Tools{wrappers: map[string]string{}}
-	for field := range s.Object() {
-		switch string(field) {
-		case "assistant", "user":
-			tools.writes = appendNames(tools.writes, s)
-		case "wrappers":
-			for name := range s.Object() {
-				wrapper := string(name)
-				tools.wrappers[wrapper] = string(s.Text())
-			}
-		case "discoverable":
-			for range s.Object() {
-				if s.Peek() != '{' {
-					s.Skip()
-					continue
-				}
-				for kind := range s.Object() {
-					if string(kind) == "read" || string(kind) == "generic" {
-						tools.harmless = appendNames(tools.harmless, s)
-					} else {
-						s.Skip()
-					}
-				}
-			}
-		default:
-			s.Skip()
-		}
-	}
-	return tools
+	var tools Tools
+	err := tools.UnmarshalJSONFrom(in)
+	c[anyDomain] = tools
+	return err
 }
 
-func appendNames(names []string, s *scan.Scanner) []string {
-	for range s.List() {
-		if name := strings.TrimSpace(string(s.Text())); name != "" {
+// UnmarshalJSONFrom passes over what is neither a list nor an object, such as a comment or a version.
+func (t *Tools) UnmarshalJSONFrom(in *jsontext.Decoder) (err error) {
+	var domain struct {
+		Assistant    []string          `json:"assistant"`
+		User         []string          `json:"user"`
+		Wrappers     map[string]string `json:"wrappers"`
+		Discoverable map[string]jsonfile.Loose[struct {
+			Read    []string `json:"read"`
+			Generic []string `json:"generic"`
+		}] `json:"discoverable"`
+	}
+	switch in.PeekKind() {
+	case '[':
+		err = json.UnmarshalDecode(in, &domain.Assistant)
+	case '{':
+		err = json.UnmarshalDecode(in, &domain)
+	default:
+		err = in.SkipValue()
+	}
+	*t = Tools{writes: trimmed(domain.Assistant, domain.User), wrappers: domain.Wrappers}
+	for _, side := range domain.Discoverable {
+		t.harmless = trimmed(t.harmless, side.Value.Read, side.Value.Generic)
+	}
+	return err
+}
+
+func trimmed(lists ...[]string) (names []string) {
+	for _, name := range slices.Concat(lists...) {
+		if name = strings.TrimSpace(name); name != "" {
 			names = append(names, name)
 		}
 	}

@@ -1,162 +1,101 @@
 package results
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
 
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/labspec/labspec/experiments/drift/internal/jsonfile"
 	"github.com/labspec/labspec/experiments/drift/internal/match"
-	"github.com/labspec/labspec/experiments/drift/internal/scan"
 )
+
+type message struct {
+	Role    string         `json:"role"`
+	Content content        `json:"content"`
+	Error   jsontext.Value `json:"error"`
+	Calls   []call         `json:"tool_calls"`
+	Results []message      `json:"tool_messages"`
+	Usage   struct {
+		Prompt jsonfile.Count `json:"prompt_tokens"`
+		Input  jsonfile.Count `json:"input_tokens"`
+	} `json:"usage"`
+}
 
 // A call's arguments stay text until they are compared, which those of most reads never are.
 type call struct {
-	Write    // Step is 0 for the user's.
-	from, to int
+	Name      string         `json:"name"`
+	Arguments jsontext.Value `json:"arguments"`
+	Function  *call          `json:"function"` // OpenAI's shape
+
+	step   int // 0 for the user's
+	failed bool
+	parsed *match.Call
 }
 
-type message struct {
-	role         string
-	chars        int
-	promptTokens int
-	failed       bool
-	parts        []message // tool_messages
+func (c *call) parse() match.Call {
+	if c.parsed != nil {
+		return *c.parsed
+	}
+	parsed, text := match.Call{Name: c.Name}, string(c.Arguments)
+	if c.Arguments.Kind() == '"' {
+		unquoted, _ := jsontext.AppendUnquote(nil, text)
+		text = string(unquoted)
+	}
+	if c.Arguments != nil && jsonfile.Parse(text, &parsed.Arguments) != nil {
+		// The model wrote this, so the file is sound and the call is wrong.
+		parsed.Arguments = jsonfile.Members{{Name: "(not a JSON object)", Value: jsonfile.Canonical(strconv.Quote(text))}}
+	}
+	c.parsed = &parsed
+	return parsed
 }
 
-// messages reads a dialogue and returns the role that spoke last.
-func (p *parser) messages(d *Dialogue) (lastRole string) {
-	d.Messages, d.Chars, d.PromptTokens, p.calls = 0, 0, nil, p.calls[:0]
+// follow measures a dialogue and keeps the assistant's calls to writes. It returns both sides' calls.
+func (d *Dialogue) follow(messages []message, writes map[string]bool) (calls []*call, err error) {
+	d.Messages = len(messages)
 	unanswered := 0 // Results pair with calls by position: ids can be empty or reused.
 	answer := func(result message) {
-		if unanswered < len(p.calls) {
-			p.calls[unanswered].Failed = result.failed
+		if unanswered < len(calls) {
+			calls[unanswered].failed = result.Content.isError || result.Error.Kind() == 't'
 			unanswered++
 		}
 	}
-	for range p.List() {
-		first := len(p.calls)
-		m := p.message()
-		d.Messages++
-		d.Chars += m.chars
-		if len(p.calls) > first {
-			unanswered = first
-		}
-		switch lastRole = m.role; {
-		case m.role == "assistant":
-			d.PromptTokens = append(d.PromptTokens, int32(m.promptTokens))
-			for i := first; i < len(p.calls); i++ {
-				p.calls[i].Step = len(d.PromptTokens)
+	for i, m := range messages {
+		d.Chars += m.Content.chars
+		step := 0
+		switch {
+		case m.Role == "assistant":
+			d.PromptTokens = append(d.PromptTokens, int32(*cmp.Or(m.Usage.Prompt.Value, m.Usage.Input.Value, new(Unknown))))
+			step = len(d.PromptTokens)
+		case len(m.Results) > 0:
+			for _, result := range m.Results {
+				d.Chars += result.Content.chars
+				answer(result)
 			}
-		case len(m.parts) > 0:
-			for _, part := range m.parts {
-				d.Chars += part.chars
-				answer(part)
-			}
-		case m.role == "tool":
+		case m.Role == "tool":
 			answer(m)
-		case m.role != "user" && m.role != "system" && m.role != "developer":
-			p.Fail(fmt.Errorf("the message that ends here has the role %.40q, want assistant, user, tool or system", m.role))
+		case m.Role != "user" && m.Role != "system" && m.Role != "developer":
+			return nil, fmt.Errorf("message %d has the role %.40q, want assistant, user, tool or system", i+1, m.Role)
 		}
-	}
-	return lastRole
-}
-
-func (p *parser) message() (m message) {
-	m.promptTokens = Unknown
-	for field := range p.Object() {
-		switch string(field) {
-		case "role":
-			m.role = p.name()
-		case "content":
-			m.failed = p.StartsWith("Error") || m.failed
-			m.chars = p.content()
-		case "error":
-			m.failed = p.Peek() == 't' || m.failed
-			p.Skip()
-		case "usage":
-			m.promptTokens = p.promptTokens()
-		case "tool_calls":
-			for range p.List() {
-				var c call
-				if p.call(&c); c.Name == "" {
-					c.Name = "(no name)"
+		if len(m.Calls) > 0 {
+			unanswered = len(calls)
+		}
+		for _, c := range m.Calls {
+			if f := c.Function; f != nil {
+				c.Name = cmp.Or(f.Name, c.Name)
+				if f.Arguments != nil {
+					c.Arguments = f.Arguments
 				}
-				p.calls = append(p.calls, c)
 			}
-		case "tool_messages":
-			for range p.List() {
-				m.parts = append(m.parts, p.message())
-			}
-		default:
-			p.Skip()
+			c.step = step
+			calls = append(calls, &c)
 		}
 	}
-	return m
-}
-
-// content counts a string, or the text in an OpenAI message's list of parts.
-func (p *parser) content() (chars int) {
-	if p.Peek() != '[' {
-		return p.Length()
-	}
-	for range p.List() {
-		p.Field("text", func() { chars += p.Length() })
-	}
-	return chars
-}
-
-func (p *parser) promptTokens() int {
-	tokens := Unknown
-	for field := range p.Object() {
-		preferred := string(field) == "prompt_tokens"
-		if !preferred && string(field) != "input_tokens" {
-			p.Skip()
-		} else if n, ok := p.Count(); ok && (preferred || tokens == Unknown) {
-			tokens = n
+	for _, c := range calls {
+		if c.step > 0 && writes[c.Name] {
+			d.Writes = append(d.Writes, Write{Call: c.parse(), Step: c.step, Failed: c.failed})
 		}
 	}
-	return tokens
-}
-
-func (p *parser) call(c *call) {
-	for field := range p.Object() {
-		switch string(field) {
-		case "name":
-			c.Name = p.name()
-		case "arguments":
-			c.from = len(p.arguments)
-			p.arguments = append(p.arguments, p.Raw()...)
-			c.to = len(p.arguments)
-		case "function": // OpenAI's shape
-			p.call(c)
-		default:
-			p.Skip()
-		}
-	}
-}
-
-func (p *parser) decode(c *call) match.Call {
-	if c.Arguments != nil || c.from == c.to {
-		return c.Call
-	}
-	text := p.arguments[c.from:c.to]
-	if text[0] == '"' {
-		text = scan.Of(text).Text()
-	}
-	s := p.inner.Reset(text)
-	c.Arguments = s.Members()
-	if s.End(); s.Err() != nil {
-		// The model wrote this, so the file is sound and the call is wrong.
-		c.Arguments = []scan.Member{{Name: "(not a JSON object)", Value: strconv.Quote(string(text))}}
-	}
-	return c.Call
-}
-
-func (p *parser) assistantWrites() (writes []Write) {
-	for i := range p.calls {
-		if c := &p.calls[i]; c.Step > 0 && p.writes[c.Name] {
-			p.decode(c)
-			writes = append(writes, c.Write)
-		}
-	}
-	return writes
+	return calls, nil
 }

@@ -9,10 +9,12 @@ import (
 	"fmt"
 	"runtime"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/labspec/labspec/evidence"
+	"github.com/labspec/labspec/experiments/drift/internal/jsonfile"
 	"github.com/labspec/labspec/experiments/drift/internal/match"
-	"github.com/labspec/labspec/experiments/drift/internal/scan"
 )
 
 // ErrNotResults is the cause when a file is sound JSON of some other kind.
@@ -27,7 +29,7 @@ type Run struct {
 	Dialogues      []Dialogue
 	// Indexed is how many simulations the file's own index lists.
 	Indexed int
-	Files   []scan.Digest
+	Files   []evidence.File
 }
 
 // Actions are the gold of a task.
@@ -74,48 +76,59 @@ type Check struct {
 	Matched        bool
 }
 
-// Read reads a source, and keeps the calls to the tools in writes.
-func Read(ctx context.Context, source Source, writes map[string]bool) (*Run, error) {
-	run := &Run{Tasks: map[string]Actions{}}
-	recognized := false
-	read := func(s *scan.Scanner) { recognized = newParser(s, writes).file(run) }
-	var digest scan.Digest
-	var err error
-	if source.Data != nil {
-		digest, err = scan.Stream(ctx, source.Path, bytes.NewReader(source.Data), read)
-	} else {
-		digest, err = scan.File(ctx, source.Path, read)
-	}
-	if err != nil {
-		return nil, err
-	}
-	if !recognized {
-		return nil, fmt.Errorf("%s: %w", source.Path, ErrNotResults)
-	}
-	run.Files = []scan.Digest{digest}
-	if len(run.Dialogues) > 0 || source.Data != nil {
-		return run, nil
-	}
-	return run, readSimulations(ctx, run, source.Path, writes)
+// A file fills a Run as it is decoded.
+type file struct {
+	Run
+	writes     map[string]bool
+	recognized bool
 }
 
-// readSimulations reads the folder format's file for each simulation.
-func readSimulations(ctx context.Context, run *Run, head string, writes map[string]bool) error {
+func (f *file) UnmarshalJSONFrom(in *jsontext.Decoder) error {
+	if in.PeekKind() == '[' {
+		return f.records(in)
+	}
+	return f.object(in)
+}
+
+// Read reads a source, and keeps the calls to the tools in writes.
+func Read(ctx context.Context, source Source, writes map[string]bool) (_ *Run, err error) {
+	f := &file{Run: Run{Tasks: map[string]Actions{}, Files: make([]evidence.File, 1)}, writes: writes}
+	if source.Data != nil {
+		f.Files[0], err = jsonfile.Decode(ctx, source.Path, bytes.NewReader(source.Data), f)
+	} else {
+		f.Files[0], err = jsonfile.Read(ctx, source.Path, f)
+	}
+	switch {
+	case err != nil:
+		return nil, err
+	case !f.recognized:
+		return nil, fmt.Errorf("%s: %w", source.Path, ErrNotResults)
+	case len(f.Dialogues) == 0 && source.Data == nil:
+		err = f.readFolder(ctx, source.Path)
+	}
+	return &f.Run, err
+}
+
+// readFolder reads the folder format's file for each simulation.
+func (f *file) readFolder(ctx context.Context, head string) error {
 	paths, err := simulationsBeside(head)
 	if err != nil {
 		return err
 	}
-	run.Dialogues = make([]Dialogue, len(paths))
-	digests := make([]scan.Digest, len(paths))
+	f.Dialogues, f.Files = make([]Dialogue, len(paths)), append(f.Files, make([]evidence.File, len(paths))...)
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(min(runtime.GOMAXPROCS(0), 4))
 	for i, path := range paths {
 		group.Go(func() (err error) {
-			digests[i], err = scan.File(ctx, path, func(s *scan.Scanner) { run.Dialogues[i] = newParser(s, writes).simulation() })
-			return err
+			var s simulation
+			if f.Files[1+i], err = jsonfile.Read(ctx, path, &s); err != nil {
+				return err
+			}
+			if f.Dialogues[i], err = s.dialogue(f.writes); err != nil {
+				return fmt.Errorf("%s: %w", path, err)
+			}
+			return nil
 		})
 	}
-	err = group.Wait()
-	run.Files = append(run.Files, digests...)
-	return err
+	return group.Wait()
 }

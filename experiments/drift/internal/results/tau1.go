@@ -1,88 +1,82 @@
 package results
 
-import "errors"
+import (
+	"errors"
 
-// records reads the first τ-bench's list, and reports whether it is one.
-func (p *parser) records(run *Run) bool {
-	others := 0
-	for range p.List() {
-		if !p.record(run) {
-			others++
-		}
-		if others > 0 && len(run.Dialogues) > 0 {
-			p.Fail(errors.New("only some of the records up to here have a traj"))
-		}
-	}
-	return others == 0
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/labspec/labspec/experiments/drift/internal/jsonfile"
+)
+
+// A record is a dialogue in the first τ-bench's list.
+type record struct {
+	TaskID jsonfile.ID     `json:"task_id"`
+	Trial  jsonfile.Count  `json:"trial"`
+	Reward jsonfile.Number `json:"reward"`
+	Traj   trajectory      `json:"traj"`
+	Info   jsonfile.Loose[struct {
+		Task struct {
+			Actions []action `json:"actions"`
+		} `json:"task"`
+		Error      *jsontext.Value `json:"error"`
+		RewardInfo jsontext.Value  `json:"reward_info"`
+	}] `json:"info"`
 }
 
-func (p *parser) record(run *Run) (isRecord bool) {
-	if p.Peek() != '{' {
-		p.Skip()
-		return false
-	}
-	p.calls, p.arguments = p.calls[:0], p.arguments[:0]
-	var d Dialogue
-	var lastRole string
-	for field := range p.Object() {
-		switch string(field) {
-		case "task_id":
-			d.TaskID = p.id()
-		case "trial":
-			d.Trial = optional(p.Count())
-		case "reward":
-			d.Reward = optional(p.Number())
-		case "info":
-			p.recordInfo(&d)
-		case "traj":
-			isRecord, lastRole = true, p.messages(&d)
-		default:
-			p.Skip()
+// A trajectory tells a null traj, which makes a record, from none.
+type trajectory struct {
+	present  bool
+	messages []message
+}
+
+func (t *trajectory) UnmarshalJSONFrom(in *jsontext.Decoder) error {
+	t.present = true
+	return json.UnmarshalDecode(in, &t.messages)
+}
+
+// records reads the first τ-bench's list, or passes over a list of something else.
+func (f *file) records(in *jsontext.Decoder) error {
+	f.recognized = true
+	return jsonfile.Each(in, func(element *jsonfile.Loose[record]) error {
+		if !element.Value.Traj.present {
+			f.recognized = false
+		} else if err := f.addRecord(&element.Value); err != nil {
+			return err
 		}
-	}
-	if !isRecord {
-		return false
-	}
+		if !f.recognized && len(f.Dialogues) > 0 {
+			return errors.New("only some of the records up to here have a traj")
+		}
+		return nil
+	})
+}
+
+func (f *file) addRecord(r *record) (err error) {
+	d := Dialogue{TaskID: string(r.TaskID), Trial: r.Trial.Value, Reward: r.Reward.Value, Termination: r.ending()}
 	if d.TaskID == "" {
-		p.Fail(errors.New("the record that ends here has no task_id"))
+		return errors.New("the record has no task_id")
 	}
-	// The format records no ending. One that was scored ended with the user's stop, or with the
-	// result of the agent's transfer to a person.
-	if d.Termination == "" && lastRole == "user" {
-		d.Termination = "user_stop"
-	} else if d.Termination == "" {
-		d.Termination = "agent_stop"
+	if actions := r.Info.Value.Task.Actions; actions != nil {
+		if d.Gold, err = goldOf(actions, f.writes); err != nil {
+			return err
+		}
+		f.Tasks[d.TaskID] = *d.Gold // A trial that crashed has no gold of its own.
 	}
-	if d.Gold != nil {
-		run.Tasks[d.TaskID] = *d.Gold // A trial that crashed has no gold of its own.
-	}
-	d.Writes = p.assistantWrites()
-	run.Dialogues = append(run.Dialogues, d)
-	return true
+	_, err = d.follow(r.Traj.messages, f.writes)
+	f.Dialogues = append(f.Dialogues, d)
+	return err
 }
 
-func (p *parser) recordInfo(d *Dialogue) {
-	if p.Peek() != '{' {
-		p.Skip()
-		return
+// ending infers what the format does not record. A dialogue that was scored ended with the user's
+// stop, or with the result of the agent's transfer to a person.
+func (r *record) ending() string {
+	switch info, messages := r.Info.Value, r.Traj.messages; {
+	case info.Error != nil:
+		return "error"
+	case info.RewardInfo.Kind() == 'n':
+		return "max_steps"
+	case len(messages) > 0 && messages[len(messages)-1].Role == "user":
+		return "user_stop"
 	}
-	for field := range p.Object() {
-		switch string(field) {
-		case "task":
-			p.Field("actions", func() { d.Gold = new(p.actions()) })
-		case "error":
-			if !p.Null() {
-				d.Termination = "error"
-				p.Skip()
-			}
-		case "reward_info":
-			if !p.Null() {
-				p.Skip()
-			} else if d.Termination == "" {
-				d.Termination = "max_steps"
-			}
-		default:
-			p.Skip()
-		}
-	}
+	return "agent_stop"
 }

@@ -3,313 +3,168 @@ package results
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"hash/maphash"
+	"slices"
+	"strings"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/labspec/labspec/experiments/drift/internal/jsonfile"
 	"github.com/labspec/labspec/experiments/drift/internal/match"
-	"github.com/labspec/labspec/experiments/drift/internal/scan"
 )
 
-// A parser reads one file. Fields come in any order, so it decides nothing until an object ends.
-type parser struct {
-	*scan.Scanner
-	writes map[string]bool
-	names  map[string]string
-
-	// The calls of the current dialogue, by both sides, and the text of their arguments.
-	calls     []call
-	arguments []byte
-	inner     scan.Scanner // reads that text
+// A head is τ²-bench's results object. Its fields are loose because other JSON has such names too.
+type head struct {
+	// The rest of info, llm_args with its keys above all, is never decoded.
+	Info jsonfile.Loose[struct {
+		Environment struct {
+			Domain string `json:"domain_name"`
+		} `json:"environment_info"`
+		Agent struct {
+			Implementation string `json:"implementation"`
+			Model          string `json:"llm"`
+		} `json:"agent_info"`
+	}] `json:"info"`
+	Tasks       jsonfile.Loose[[]jsonfile.Loose[*task]] `json:"tasks"`
+	Simulations simulations                             `json:"simulations"`
+	Index       []jsontext.Value                        `json:"simulation_index"`
 }
 
-func newParser(s *scan.Scanner, writes map[string]bool) *parser {
-	return &parser{Scanner: s, writes: writes, names: map[string]string{}}
+type task struct {
+	ID       jsonfile.ID `json:"id"`
+	Criteria struct {
+		Actions []action `json:"actions"`
+	} `json:"evaluation_criteria"`
 }
 
-// name reads a string that recurs, such as a tool's name, and shares it.
-func (p *parser) name() string {
-	text := p.Text()
-	name, ok := p.names[string(text)]
-	if !ok {
-		name = string(text)
-		p.names[name] = name
+// simulations adds each to its file as it is read.
+type simulations struct{ to *file }
+
+func (s simulations) UnmarshalJSONFrom(in *jsontext.Decoder) error {
+	if s.to.recognized {
+		return errors.New("the file has two fields named simulations. Keep each run in its own file")
 	}
-	return name
+	s.to.recognized = true
+	return jsonfile.Each(in, func(simulation *simulation) error {
+		d, err := simulation.dialogue(s.to.writes)
+		s.to.Dialogues = append(s.to.Dialogues, d)
+		return err
+	})
 }
 
-// id reads a string or a number as text.
-func (p *parser) id() string {
-	if c := p.Peek(); c == '-' || '0' <= c && c <= '9' {
-		return p.Canonical()
+// object reads τ²-bench's object, or passes over other JSON.
+func (f *file) object(in *jsontext.Decoder) error {
+	document := jsonfile.Loose[head]{Value: head{Simulations: simulations{f}}}
+	if err := json.UnmarshalDecode(in, &document); err != nil {
+		return err
 	}
-	return p.name()
-}
-
-// note calls read at a field of a free-form object, which need not be an object at all.
-func (p *parser) note(field string, read func()) {
-	if p.Peek() == '{' {
-		p.Field(field, read)
-	} else {
-		p.Skip()
-	}
-}
-
-// file reports whether the file is in a format that it knows.
-func (p *parser) file(run *Run) (recognized bool) {
-	switch p.Peek() {
-	case '[':
-		return p.records(run)
-	case '{':
-	default:
-		p.Skip()
-		return false
-	}
-	for field := range p.Object() {
-		switch string(field) {
-		case "info":
-			p.info(run)
-		case "tasks":
-			if p.Peek() != '[' { // Other JSON has fields of this name too.
-				p.Skip()
-				continue
+	h, info := document.Value, document.Value.Info.Value
+	f.Domain, f.Implementation, f.Model, f.Indexed = info.Environment.Domain, info.Agent.Implementation, info.Agent.Model, len(h.Index)
+	for _, element := range h.Tasks.Value {
+		if t := element.Value; t != nil {
+			gold, err := goldOf(t.Criteria.Actions, f.writes)
+			if err != nil {
+				return fmt.Errorf("task %.40q: %w", t.ID, err)
 			}
-			for range p.List() {
-				p.task(run)
-			}
-		case "simulations":
-			if recognized {
-				p.Fail(errors.New("the file has two fields named simulations. Keep each run in its own file"))
-			}
-			recognized = true
-			for range p.List() {
-				run.Dialogues = append(run.Dialogues, p.simulation())
-			}
-		case "simulation_index":
-			for range p.List() {
-				run.Indexed++
-				p.Skip()
-			}
-		default:
-			p.Skip()
+			f.Tasks[string(t.ID)] = *gold
 		}
 	}
-	return recognized || run.Domain != "" || len(run.Tasks) > 0 && run.Implementation != ""
+	f.recognized = f.recognized || f.Domain != "" || len(f.Tasks) > 0 && f.Implementation != ""
+	return nil
 }
 
-// info takes three names. The rest, llm_args with its keys above all, is never decoded.
-func (p *parser) info(run *Run) {
-	if p.Peek() != '{' {
-		p.Skip()
-		return
-	}
-	for field := range p.Object() {
-		switch string(field) {
-		case "environment_info":
-			p.Field("domain_name", func() { run.Domain = p.name() })
-		case "agent_info":
-			for field := range p.Object() {
-				switch string(field) {
-				case "implementation":
-					run.Implementation = p.name()
-				case "llm":
-					run.Model = p.name()
-				default:
-					p.Skip()
-				}
-			}
-		default:
-			p.Skip()
-		}
-	}
+type action struct {
+	ID        jsonfile.ID      `json:"action_id"`
+	Name      string           `json:"name"`
+	Requestor string           `json:"requestor"`
+	Arguments jsonfile.Members `json:"arguments"`
+	Kwargs    jsonfile.Members `json:"kwargs"` // the first τ-bench's name
+	Compare   []string         `json:"compare_args"`
 }
 
-func (p *parser) task(run *Run) {
-	if p.Peek() != '{' {
-		p.Skip()
-		return
+func (a action) gold() match.Gold {
+	if a.Kwargs != nil {
+		a.Arguments = a.Kwargs
 	}
-	var id string
-	var actions Actions
-	for field := range p.Object() {
-		switch string(field) {
-		case "id":
-			id = p.id()
-		case "evaluation_criteria":
-			p.Field("actions", func() { actions = p.actions() })
-		default:
-			p.Skip()
-		}
-	}
-	run.Tasks[id] = actions
-}
-
-func (p *parser) actions() (actions Actions) {
-	for range p.List() {
-		gold, _ := p.action()
-		p.add(&actions, gold)
-	}
-	return actions
-}
-
-func (p *parser) action() (gold match.Gold, id string) {
-	for field := range p.Object() {
-		switch string(field) {
-		case "action_id":
-			id = p.id()
-		case "name":
-			gold.Name = p.name()
-		case "requestor":
-			gold.ByUser = string(p.Text()) == "user"
-		case "arguments", "kwargs":
-			gold.Arguments = p.Members()
-		case "compare_args":
-			if !p.Null() {
-				gold.Compare = []string{}
-				for range p.List() {
-					gold.Compare = append(gold.Compare, p.name())
-				}
-			}
-		default:
-			p.Skip()
-		}
-	}
-	if gold.Name == "" {
-		p.Fail(errors.New("the gold action that ends here has no name"))
-	}
-	return gold, id
+	return match.Gold{Call: match.Call{Name: a.Name, Arguments: a.Arguments}, ByUser: a.Requestor == "user", Compare: a.Compare}
 }
 
 var fingerprintSeed = maphash.MakeSeed()
 
-func (p *parser) add(actions *Actions, gold match.Gold) {
-	var hash maphash.Hash
-	hash.SetSeed(fingerprintSeed)
-	maphash.WriteComparable(&hash, gold.Name)
-	for _, argument := range gold.Arguments {
-		maphash.WriteComparable(&hash, argument)
-	}
-	actions.Fingerprint += hash.Sum64()
-	if p.writes[gold.Name] {
-		actions.Writes = append(actions.Writes, gold)
-	}
-}
-
-type check struct {
-	Check
-	gold match.Gold
-}
-
-func (p *parser) simulation() (d Dialogue) {
-	p.calls, p.arguments = p.calls[:0], p.arguments[:0]
-	var checks []check
-	ticks := false
-	for field := range p.Object() {
-		switch string(field) {
-		case "task_id":
-			d.TaskID = p.id()
-		case "trial":
-			d.Trial = optional(p.Count())
-		case "termination_reason":
-			d.Termination = p.name()
-		case "reward_info":
-			checks = p.rewardInfo(&d)
-		case "messages":
-			p.messages(&d)
-		case "ticks":
-			for range p.List() {
-				ticks = true
-				p.Skip()
-			}
-		case "info":
-			p.note("error_type", func() { d.Overflowed = bytes.Contains(p.Raw(), []byte("ContextWindow")) })
-		default:
-			p.Skip()
+func goldOf(actions []action, writes map[string]bool) (*Actions, error) {
+	var all Actions
+	for i, a := range actions {
+		if a.Name == "" {
+			return nil, fmt.Errorf("gold action %d has no name", i+1)
+		}
+		gold := a.gold()
+		all.Fingerprint += maphash.String(fingerprintSeed, a.Name+string(gold.Arguments.Canonical()))
+		if writes[a.Name] {
+			all.Writes = append(all.Writes, gold)
 		}
 	}
+	return &all, nil
+}
+
+type simulation struct {
+	TaskID      jsonfile.ID                `json:"task_id"`
+	Trial       jsonfile.Count             `json:"trial"`
+	Termination string                     `json:"termination_reason"`
+	Messages    []message                  `json:"messages"`
+	Ticks       []jsonfile.Loose[struct{}] `json:"ticks"`
+	RewardInfo  rewardInfo                 `json:"reward_info"`
+	Info        jsonfile.Loose[struct {
+		ErrorType jsontext.Value `json:"error_type"`
+	}] `json:"info"`
+}
+
+type rewardInfo struct {
+	Reward jsonfile.Number `json:"reward"`
+	Checks []struct {
+		Action  action `json:"action"`
+		Matched *bool  `json:"action_match"`
+	} `json:"action_checks"`
+	Info jsonfile.Loose[struct {
+		Action jsonfile.Loose[struct {
+			Note jsonfile.Canonical `json:"note"`
+		}] `json:"action"`
+	}] `json:"info"`
+}
+
+// recordsGold reports whether Checks is the gold. A task without gold leaves it null and says so in
+// a note, which holds even when task_id points at the wrong task.
+func (r rewardInfo) recordsGold() bool {
+	return r.Checks != nil || strings.HasPrefix(string(r.Info.Value.Action.Value.Note), `"No actions to evaluate`)
+}
+
+func (s *simulation) dialogue(writes map[string]bool) (Dialogue, error) {
+	d := Dialogue{TaskID: string(s.TaskID), Trial: s.Trial.Value, Reward: s.RewardInfo.Reward.Value, Termination: s.Termination}
+	d.Overflowed = bytes.Contains(s.Info.Value.ErrorType, []byte("ContextWindow"))
+	calls, err := d.follow(s.Messages, writes)
 	switch {
+	case err != nil:
+		return d, err
 	case d.TaskID == "":
-		p.Fail(errors.New("the simulation that ends here has no task_id"))
-	case ticks && d.Messages == 0:
-		p.Fail(errors.New("this is a voice run, with ticks and no messages. Voice runs are not supported, because a step has no meaning in them"))
+		return d, errors.New("the simulation has no task_id")
+	case len(s.Ticks) > 0 && d.Messages == 0:
+		return d, errors.New("this is a voice run, with ticks and no messages. Voice runs are not supported, because a step has no meaning in them")
 	}
-	d.Checks = len(checks)
-	for _, c := range checks {
-		if p.called(c.gold) != c.Matched {
-			d.Disputed = append(d.Disputed, c.Check)
+	var actions []action
+	for _, check := range s.RewardInfo.Checks {
+		if actions = append(actions, check.Action); check.Matched == nil {
+			continue
+		}
+		// action_checks match against both sides' calls, and consume none.
+		gold := check.Action.gold()
+		called := slices.ContainsFunc(calls, func(c *call) bool { return c.Name == gold.Name && gold.Matches(c.parse()) })
+		if d.Checks++; called != *check.Matched {
+			d.Disputed = append(d.Disputed, Check{ActionID: string(check.Action.ID), Tool: gold.Name, Matched: *check.Matched})
 		}
 	}
-	d.Writes = p.assistantWrites()
-	return d
-}
-
-func (p *parser) rewardInfo(d *Dialogue) (checks []check) {
-	noActions := false
-	for field := range p.Object() {
-		switch string(field) {
-		case "reward":
-			d.Reward = optional(p.Number())
-		case "action_checks":
-			if !p.Null() {
-				d.Gold = &Actions{}
-				checks = p.checks(d.Gold)
-			}
-		case "info":
-			// A task without gold leaves action_checks null and says so here. That is a record of
-			// the gold too, and it holds when task_id points at the wrong task.
-			p.note("action", func() {
-				p.note("note", func() {
-					noActions = p.StartsWith("No actions to evaluate")
-					p.Skip()
-				})
-			})
-		default:
-			p.Skip()
-		}
+	if s.RewardInfo.recordsGold() {
+		d.Gold, err = goldOf(actions, writes)
 	}
-	if d.Gold == nil && noActions {
-		d.Gold = &Actions{}
-	}
-	return checks
-}
-
-func (p *parser) checks(actions *Actions) (checks []check) {
-	for range p.List() {
-		var c check
-		decided := false
-		for field := range p.Object() {
-			switch string(field) {
-			case "action":
-				c.gold, c.ActionID = p.action()
-			case "action_match":
-				if decided = !p.Null(); decided {
-					c.Matched = p.Bool()
-				}
-			default:
-				p.Skip()
-			}
-		}
-		if c.Tool = c.gold.Name; c.Tool == "" {
-			p.Fail(errors.New("the action check that ends here has no action"))
-		}
-		if p.add(actions, c.gold); decided {
-			checks = append(checks, c)
-		}
-	}
-	return checks
-}
-
-// called matches as action_checks do: against both sides' calls, and consuming none.
-func (p *parser) called(gold match.Gold) bool {
-	for i := range p.calls {
-		if c := &p.calls[i]; c.Name == gold.Name && gold.Matches(p.decode(c)) {
-			return true
-		}
-	}
-	return false
-}
-
-func optional[T any](value T, ok bool) *T {
-	if !ok {
-		return nil
-	}
-	return &value
+	return d, err
 }
