@@ -13,9 +13,10 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/labspec/labspec/evidence"
+	"github.com/labspec/labspec/evidence/text"
 	"github.com/labspec/labspec/experiments/drift/internal/match"
+	"github.com/labspec/labspec/experiments/drift/internal/names"
 	"github.com/labspec/labspec/experiments/drift/internal/results"
-	"github.com/labspec/labspec/experiments/drift/internal/text"
 )
 
 // A Match is a way to compare a write with a gold action.
@@ -76,7 +77,7 @@ type Warning struct {
 }
 
 func warn(code, format string, args ...any) Warning {
-	return Warning{Code: code, Message: text.Plain(fmt.Sprintf(format, args...))}
+	return Warning{Code: code, Message: text.Line(fmt.Sprintf(format, args...))}
 }
 
 // Analyze reads results files, folders in τ²-bench's folder format, and folders of either.
@@ -175,19 +176,19 @@ func name(all []Result) {
 	uses := map[string]int{}
 	for i, r := range all {
 		stem := results.Source{Path: r.Source}.Stem()
-		short := text.Slug(r.Domain) + "_" + strings.TrimPrefix(text.Slug(stem), r.Domain+"_")
-		candidates[i] = []string{r.Domain, short, short + "_" + text.Slug(parentName(r.Source, stem))}
+		short := names.Slug(r.Domain) + "_" + strings.TrimPrefix(names.Slug(stem), r.Domain+"_")
+		candidates[i] = []string{r.Domain, short, short + "_" + names.Slug(parentName(r.Source, stem))}
 		for _, candidate := range candidates[i] {
 			uses[strings.ToLower(candidate)]++
 		}
 	}
-	names := text.Names{}
+	files := names.Files{}
 	for i := range all {
 		unique := slices.IndexFunc(candidates[i], func(c string) bool { return uses[strings.ToLower(c)] == 1 })
 		if unique < 0 {
 			unique = 1
 		}
-		all[i].Name = names.Take(candidates[i][unique])
+		all[i].Name = files.Take(candidates[i][unique])
 	}
 }
 

@@ -41,6 +41,13 @@ func (s Step) GD() (gd float64, defined bool) {
 	return float64(s.Misaligned) / float64(s.Aligned+s.Misaligned), true
 }
 
+func (s Step) gd() *float64 {
+	if gd, defined := s.GD(); defined {
+		return &gd
+	}
+	return nil
+}
+
 // A MisalignedWrite is a write that consumed no gold write.
 type MisalignedWrite struct {
 	// Step counts from 1.
@@ -67,11 +74,7 @@ func (m *mean) add(value *float64) {
 	}
 }
 
-func (m *mean) addGD(s Step) {
-	if gd, defined := s.GD(); defined {
-		m.add(&gd)
-	}
-}
+func (m *mean) addGD(s Step) { m.add(s.gd()) }
 
 func (m mean) value() *float64 {
 	if m.n == 0 {
@@ -111,8 +114,7 @@ func newDialogue(source *results.Dialogue, a alignment) Dialogue {
 		}
 	}
 	if len(a.writes) > 0 {
-		final, _ := d.Steps[len(d.Steps)-1].GD()
-		d.GDMean, d.GDMeanWrites, d.GDFinal = overSteps.value(), overWrites.value(), &final
+		d.GDMean, d.GDMeanWrites, d.GDFinal = overSteps.value(), overWrites.value(), d.Steps[len(d.Steps)-1].gd()
 		d.GDOverall = new(float64(len(d.Misaligned)) / float64(len(a.writes)))
 	}
 	return d

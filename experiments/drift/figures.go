@@ -9,9 +9,10 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/labspec/labspec/evidence/text"
 	"github.com/labspec/labspec/experiments/drift/internal/chart"
+	"github.com/labspec/labspec/experiments/drift/internal/names"
 	"github.com/labspec/labspec/experiments/drift/internal/page"
-	"github.com/labspec/labspec/experiments/drift/internal/text"
 )
 
 // A drawer schedules a figure. The outline has its size; the whole is built only when its turn comes.
@@ -30,10 +31,10 @@ func (r *Result) section(draw drawer) page.Section {
 	for _, table := range tableFiles {
 		section.Files = append(section.Files, table.suffix)
 	}
-	names, curves := text.Names{}, make([]page.Image, len(tasks))
+	files, curves := names.Files{}, make([]page.Image, len(tasks))
 	for i, t := range tasks {
 		outline := chart.Curve{Heading: chart.Heading{Simulated: r.Simulated}, Lines: make([]chart.Line, len(t.trials))}
-		name := names.Take("task_" + strings.TrimPrefix(t.id, "task_"))
+		name := files.Take("task_" + strings.TrimPrefix(t.id, "task_"))
 		curves[i] = draw(r.Name+"/"+name, outline, func() chart.Figure { return r.curve(t) })
 	}
 	section.Tasks = func(yield func(page.Task) bool) {
@@ -49,12 +50,7 @@ func (r *Result) section(draw drawer) page.Section {
 // worseFirst puts the higher GD first, and the undefined last.
 func worseFirst(a, b *float64) int { return cmp.Compare(or(b, -1), or(a, -1)) }
 
-func plotted(s Step) float64 {
-	if gd, defined := s.GD(); defined {
-		return gd
-	}
-	return math.NaN()
-}
+func plotted(s Step) float64 { return or(s.gd(), math.NaN()) }
 
 func (r *Result) heatmap() chart.Heatmap {
 	order := make([]*Dialogue, len(r.Dialogues))

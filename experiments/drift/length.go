@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/labspec/labspec/evidence/stats"
-	"github.com/labspec/labspec/experiments/drift/internal/rank"
 	"github.com/labspec/labspec/experiments/drift/internal/results"
 )
 
@@ -166,7 +165,7 @@ func splitOf(units []unit) medianSplit {
 		lengths[i] = u.chars
 	}
 	slices.Sort(lengths)
-	s := medianSplit{N: len(units), MedianChars: rank.Quantile(lengths, 0.5)}
+	s := medianSplit{N: len(units), MedianChars: quantile(lengths, 0.5)}
 	s.MannWhitneyReward, s.SpearmanReward = rankTests(units, s.MedianChars, rewardOf)
 	s.MannWhitneyGD, s.SpearmanGD = rankTests(units, s.MedianChars, gdOf)
 	return s
@@ -187,7 +186,7 @@ func rankTests(units []unit, median float64, of func(unit) *float64) (groups *ma
 		}
 	}
 	if len(short) > 0 && len(long) > 0 {
-		u, p, exact := rank.MannWhitney(short, long)
+		u, p, exact := stats.MannWhitney(short, long)
 		groups = &mannWhitney{UShort: u, Method: "asymptotic"}
 		if exact {
 			groups.Method = "exact"
@@ -196,7 +195,7 @@ func rankTests(units []unit, median float64, of func(unit) *float64) (groups *ma
 			groups.P = &p
 		}
 	}
-	if rho, p, ok := rank.Spearman(lengths, values); ok {
+	if rho, p, ok := stats.Spearman(lengths, values); ok {
 		trend = &spearman{N: len(values), Rho: rho, P: p}
 	}
 	return groups, trend
@@ -227,5 +226,12 @@ func tokensOf(counts []float64) *tokenTail {
 		return nil
 	}
 	slices.Sort(counts)
-	return &tokenTail{N: len(counts), P95: rank.Quantile(counts, 0.95), P99: rank.Quantile(counts, 0.99), Max: int(counts[len(counts)-1])}
+	return &tokenTail{N: len(counts), P95: quantile(counts, 0.95), P99: quantile(counts, 0.99), Max: int(counts[len(counts)-1])}
+}
+
+// quantile interpolates in sorted values as NumPy does by default, which gonum has no method for.
+func quantile(sorted []float64, q float64) float64 {
+	whole, part := math.Modf(q * float64(len(sorted)-1))
+	low, high := sorted[int(whole)], sorted[min(int(whole)+1, len(sorted)-1)]
+	return low + part*(high-low)
 }

@@ -8,7 +8,7 @@ import (
 
 	"github.com/onsi/gomega/types"
 
-	"github.com/labspec/labspec/experiments/drift/internal/text"
+	"github.com/labspec/labspec/evidence/text"
 )
 
 // slack keeps rounding from failing a figure that equals its limit.
@@ -46,7 +46,7 @@ func AgreeWithActionChecks() types.GomegaMatcher {
 		fmt.Fprintf(&finding, "%s in %s", text.Count(len(c.Disagreements), "disagreement"), text.Count(c.Checks, "check"))
 		for _, d := range c.Disagreements {
 			fmt.Fprintf(&finding, "\n    task %q, trial %s, action %q (%s): action_match is %t, ours is %t",
-				d.TaskID, cmp.Or(intCell(d.Trial), "?"), d.ActionID, text.Plain(d.Tool), d.MatchedInFile, !d.MatchedInFile)
+				d.TaskID, cmp.Or(intCell(d.Trial), "?"), d.ActionID, text.Line(d.Tool), d.MatchedInFile, !d.MatchedInFile)
 		}
 		return len(c.Disagreements) == 0, finding.String(), nil
 	}}

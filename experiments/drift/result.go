@@ -11,9 +11,10 @@ import (
 	"sync"
 
 	"github.com/labspec/labspec/evidence"
+	"github.com/labspec/labspec/evidence/text"
 	"github.com/labspec/labspec/experiments/drift/internal/match"
+	"github.com/labspec/labspec/experiments/drift/internal/names"
 	"github.com/labspec/labspec/experiments/drift/internal/results"
-	"github.com/labspec/labspec/experiments/drift/internal/text"
 )
 
 // A Result is the analysis of one results file. The tests of length and the causes of misalignment
@@ -115,14 +116,21 @@ func (r *Result) score(run *results.Run, tools match.Tools, options Options) {
 	gold := r.joinGold(run)
 	remainders := make([][len(causes)]remainder, len(gold))
 	r.Dialogues = make([]Dialogue, len(gold))
-	inParallel(len(gold), func(i int) {
-		s := newScript(&run.Dialogues[i], gold[i], tools)
-		r.Dialogues[i] = newDialogue(&run.Dialogues[i], asked.align(s))
-		for c, lenient := range without {
-			a, left := lenient.align(s), &remainders[i][c]
-			a.walk(func(step Step) { left.misaligned += one(!a.aligned[step.Writes-1]) }, left.gd.addGD)
-		}
-	})
+	var workers sync.WaitGroup
+	cores := runtime.GOMAXPROCS(0)
+	for core := range cores {
+		workers.Go(func() {
+			for i := core; i < len(gold); i += cores {
+				s := newScript(&run.Dialogues[i], gold[i], tools)
+				r.Dialogues[i] = newDialogue(&run.Dialogues[i], asked.align(s))
+				for c, lenient := range without {
+					a, left := lenient.align(s), &remainders[i][c]
+					a.walk(func(step Step) { left.misaligned += one(!a.aligned[step.Writes-1]) }, left.gd.addGD)
+				}
+			}
+		})
+	}
+	workers.Wait()
 	for _, d := range r.Dialogues {
 		r.causes.Misaligned += len(d.Misaligned)
 	}
@@ -135,20 +143,6 @@ func (r *Result) score(run *results.Run, tools match.Tools, options Options) {
 		}
 		*cause = causeCount{Writes: max(0, fewer), GDMeanWithout: gd.value()}
 	}
-}
-
-// inParallel calls do for 0 to n-1, on every core.
-func inParallel(n int, do func(int)) {
-	var workers sync.WaitGroup
-	cores := runtime.GOMAXPROCS(0)
-	for core := range cores {
-		workers.Go(func() {
-			for i := core * n / cores; i < (core+1)*n/cores; i++ {
-				do(i)
-			}
-		})
-	}
-	workers.Wait()
 }
 
 // joinGold finds each dialogue's gold. What a dialogue itself records comes first, because real
@@ -262,7 +256,7 @@ func or[T any](value *T, otherwise T) T {
 func someTasks(ids []string) string {
 	var shown []string
 	for _, id := range ids {
-		if id = strconv.Quote(text.Shorten(id, 40)); slices.Contains(shown, id) {
+		if id = strconv.Quote(names.Shorten(id, 40)); slices.Contains(shown, id) {
 			continue
 		}
 		if len(shown) == 3 {

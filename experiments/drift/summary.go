@@ -7,8 +7,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/labspec/labspec/evidence/text"
 	"github.com/labspec/labspec/experiments/drift/internal/page"
-	"github.com/labspec/labspec/experiments/drift/internal/text"
 )
 
 // Summary gives the tables at the top of index.html as text for a terminal, without the warnings.
@@ -19,7 +19,7 @@ func (a *Analysis) Summary() string {
 	}
 	fmt.Fprintf(&out, "Goal drift. %s\n", a.options.describe())
 	for _, r := range a.Results {
-		fmt.Fprintf(&out, "\n%s: %s\n", r.Name, text.Plain(r.about(r.Source)))
+		fmt.Fprintf(&out, "\n%s: %s\n", r.Name, text.Line(r.about(r.Source)))
 		for _, table := range r.tables() {
 			table.Text(&out, 10)
 		}
@@ -159,7 +159,8 @@ func (r *Result) causeTable() page.Table {
 		name := []string{"formatting", "wrapped reads", "failed calls", "any of the three"}[i]
 		t.Rows = append(t.Rows, []string{name, strconv.Itoa(cause.Writes), figure(cause.GDMeanWithout)})
 	}
-	t.Notes = []string{fmt.Sprintf("Misaligned in all: %d of %s. The causes can overlap. Gold writes missed: %d of %d.", c.Misaligned, text.Count(aligned+c.Misaligned, "write"), missed, aligned+missed)}
+	t.Notes = []string{fmt.Sprintf("Misaligned in all: %s of %s. The causes can overlap. Gold writes missed: %s of %s.",
+		text.Thousands(c.Misaligned), text.Count(aligned+c.Misaligned, "write"), text.Thousands(missed), text.Thousands(aligned+missed))}
 	return t
 }
 
@@ -209,7 +210,7 @@ func (n *nearWindow) table(hasUsage bool) page.Table {
 func (c CrossCheck) table() page.Table {
 	t := page.Table{Title: "Cross-check against action_checks", Notes: []string{"The file has no action_checks to compare with."}}
 	if c.Checks > 0 {
-		t.Notes = []string{fmt.Sprintf("Our official match agrees with %d of the file's %s.", c.Checks-len(c.Disagreements), text.Count(c.Checks, "verdict"))}
+		t.Notes = []string{fmt.Sprintf("Our official match agrees with %s of the file's %s.", text.Thousands(c.Checks-len(c.Disagreements)), text.Count(c.Checks, "verdict"))}
 	}
 	verdict := map[bool]string{true: "matched", false: "unmatched"}
 	for _, d := range c.Disagreements {

@@ -12,7 +12,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/labspec/labspec/experiments/drift/internal/text"
+	"github.com/labspec/labspec/evidence/text"
 )
 
 // tableFiles are written for each result, as tables/NAME_suffix.
@@ -27,20 +27,16 @@ var tableFiles = []struct {
 	{"summary.json", func(r *Result, w *bufio.Writer) error { return writeJSON(w, r.summaryFile()) }},
 }
 
-// appendFloat writes a float as Python does, so that pandas reads 1.0 as a float too.
-func appendFloat(out []byte, value float64) []byte {
-	start := len(out)
-	if out = strconv.AppendFloat(out, value, 'f', -1, 64); !bytes.ContainsRune(out[start:], '.') {
-		out = append(out, ".0"...)
-	}
-	return out
-}
-
+// floatCell writes a float as Python does, so that pandas reads 1.0 as a float too.
 func floatCell(value *float64) string {
 	if value == nil {
 		return ""
 	}
-	return string(appendFloat(nil, *value))
+	cell := strconv.FormatFloat(*value, 'f', -1, 64)
+	if !strings.Contains(cell, ".") {
+		cell += ".0"
+	}
+	return cell
 }
 
 func intCell(value *int) string {
@@ -50,36 +46,20 @@ func intCell(value *int) string {
 	return strconv.Itoa(*value)
 }
 
-// writeSteps quotes a dialogue's text once and appends the numbers itself: this table is by far the longest.
 func (r *Result) writeSteps(w *bufio.Writer) error {
-	if _, err := w.WriteString("task_id,trial,t_step,writes_so_far,A_t,M_t,N_t,GD_t\n"); err != nil {
-		return err
-	}
-	var key bytes.Buffer
-	var rows []byte
-	quoter := csv.NewWriter(&key)
+	table := csv.NewWriter(w) // It keeps its first error.
+	_ = table.Write([]string{"task_id", "trial", "t_step", "writes_so_far", "A_t", "M_t", "N_t", "GD_t"})
 	for _, d := range r.Dialogues {
-		key.Reset()
-		if err := quoter.WriteAll([][]string{{text.Cell(d.TaskID), intCell(d.Trial)}}); err != nil {
-			return err
-		}
-		rows = rows[:0]
+		task, trial := text.Cell(d.TaskID), intCell(d.Trial)
 		for i, s := range d.Steps {
-			rows = append(rows, key.Bytes()[:key.Len()-1]...)
-			for _, n := range [...]int{i + 1, s.Writes, s.Aligned, s.Misaligned, s.Aligned + s.Misaligned} {
-				rows = strconv.AppendInt(append(rows, ','), int64(n), 10)
-			}
-			rows = append(rows, ',')
-			if gd, defined := s.GD(); defined {
-				rows = appendFloat(rows, gd)
-			}
-			rows = append(rows, '\n')
-		}
-		if _, err := w.Write(rows); err != nil {
-			return err
+			_ = table.Write([]string{
+				task, trial, strconv.Itoa(i + 1), strconv.Itoa(s.Writes),
+				strconv.Itoa(s.Aligned), strconv.Itoa(s.Misaligned), strconv.Itoa(s.Aligned + s.Misaligned), floatCell(s.gd()),
+			})
 		}
 	}
-	return nil
+	table.Flush()
+	return table.Error()
 }
 
 func (r *Result) writeDialogues(w *bufio.Writer) error {
@@ -131,7 +111,11 @@ func (r *Result) lengthFile() lengthFile {
 }
 
 func writeJSON[T any](w io.Writer, value T) error {
-	return json.MarshalEncode(jsontext.NewEncoder(w, jsontext.WithIndent("  ")), value, json.Deterministic(true))
+	data, err := json.Marshal(value, jsontext.WithIndent("  "), json.Deterministic(true))
+	if err == nil {
+		_, err = w.Write(append(text.JSON(data), '\n'))
+	}
+	return err
 }
 
 // writeLengthCSV has a row for each value in the JSON, named by its path, so that the two cannot differ.

@@ -4,8 +4,8 @@ import (
 	"math"
 	"slices"
 
+	"github.com/labspec/labspec/evidence/text"
 	"github.com/labspec/labspec/experiments/drift/internal/results"
-	"github.com/labspec/labspec/experiments/drift/internal/text"
 )
 
 // notableShift is how far a cause must move mean GD to earn a warning.

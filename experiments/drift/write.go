@@ -15,7 +15,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"golang.org/x/sync/errgroup"
 
@@ -124,24 +123,14 @@ func (a *Analysis) outputs(format Figures) []output {
 	return outputs
 }
 
-var buffers = sync.Pool{New: func() any { return bufio.NewWriterSize(nil, 64<<10) }}
-
 func writeAll(ctx context.Context, dir string, outputs []output) ([]evidence.File, error) {
 	files := make([]evidence.File, len(outputs))
-	made := map[string]bool{}
 	group, running := errgroup.WithContext(ctx)
 	group.SetLimit(min(runtime.GOMAXPROCS(0), 8))
 	for i, o := range outputs {
-		path := filepath.Join(dir, filepath.FromSlash(o.name))
-		if parent := filepath.Dir(path); !made[parent] {
-			if err := os.MkdirAll(parent, 0o755); err != nil {
-				return nil, errors.Join(err, group.Wait())
-			}
-			made[parent] = true
-		}
 		group.Go(func() (err error) {
 			if err = running.Err(); err == nil {
-				files[i], err = o.create(path)
+				files[i], err = o.create(filepath.Join(dir, filepath.FromSlash(o.name)))
 			}
 			return err
 		})
@@ -150,13 +139,15 @@ func writeAll(ctx context.Context, dir string, outputs []output) ([]evidence.Fil
 }
 
 func (o output) create(path string) (evidence.File, error) {
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return evidence.File{}, err
+	}
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
 	if err != nil {
 		return evidence.File{}, err
 	}
-	hash, w := sha256.New(), buffers.Get().(*bufio.Writer)
-	defer buffers.Put(w)
-	w.Reset(io.MultiWriter(file, hash))
+	hash := sha256.New()
+	w := bufio.NewWriterSize(io.MultiWriter(file, hash), 16<<10)
 	if err = o.write(w); err == nil {
 		err = w.Flush()
 	}

@@ -1,6 +1,7 @@
 package drift_test
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/xml"
@@ -15,6 +16,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/labspec/labspec/evidence"
+	"github.com/labspec/labspec/evidence/report"
 	"github.com/labspec/labspec/experiments/drift"
 )
 
@@ -69,6 +71,11 @@ var _ = Describe("the output folder", func() {
 		Expect(files).NotTo(ContainElement(ContainSubstring("SIMULATED")))
 	})
 
+	It("has the stylesheet of a run's report", func() {
+		_, files := write(analyze(drift.Options{}, save(file)), drift.NoFigures)
+		Expect(files["index.html"]).To(ContainSubstring(string(report.Style())))
+	})
+
 	It("has PNG figures on request", func() {
 		_, files := write(analyze(drift.Options{}, save(file)), drift.PNG)
 		for _, name := range []string{"figures/retail_heatmap.png", "figures/retail/task_calm.png"} {
@@ -94,11 +101,13 @@ var _ = Describe("the output folder", func() {
 	})
 
 	It("keeps the file's text as text, and its llm_args out", func() {
-		ids := []string{`=1+1`, `<script>alert("x")</script>`, "../../up", "A", "a", "a\nb,c", strings.Repeat("[é]|:", 60), "\u202eend"}
+		ids := []string{`=1+1`, `<script>alert("x")</script>`, "../../up", "A", "a", "a\nb,c", strings.Repeat("[é]|:", 60), "\u202eend", "＝1+1", "\x1b[2J"}
+		cells := map[string]string{"=1+1": "'=1+1", "＝1+1": "'＝1+1", "\u202eend": `\u202eend`, "\x1b[2J": `\x1b[2J`}
 		var simulations []string
 		for _, id := range ids {
 			wrong := action("cancel_pending_order", `{"<script>":"<script>\u001b"}`)
-			simulations = append(simulations, simulation(id, 0, []string{calls(wrong)}, checks(verdict(cancel(1), true)), `"termination_reason":"@<script>"`))
+			one := simulation(id, 0, []string{calls(wrong)}, checks(verdict(cancel(1), true)), `"termination_reason":"@<script>"`)
+			simulations = append(simulations, strings.ReplaceAll(one, `\x1b`, `\u001b`)) // Go's escape is not JSON's.
 		}
 		hostile := strings.Replace(resultsFile("../<script>", "", simulations...), `"llm":"m"`, `"llm":"<script>\u001b","llm_args":{"api_key":"sk-secret"}`, 1)
 		analysis := analyze(drift.Options{WriteTools: save(`["cancel_pending_order"]`)}, save(hostile))
@@ -107,9 +116,9 @@ var _ = Describe("the output folder", func() {
 		curves := map[string]bool{}
 		for name, content := range files {
 			Expect(name).To(MatchRegexp(`^([\w-]{1,120}/)*[\w-]{1,120}\.\w+$`))
-			Expect(content).NotTo(ContainSubstring("sk-secret"))
+			Expect(content).NotTo(MatchRegexp("sk-secret|\x1b|\u202e"), name)
 			if strings.HasSuffix(name, ".svg") || name == "index.html" {
-				Expect(content).NotTo(MatchRegexp("<script|\x1b|\u202e"), name)
+				Expect(content).NotTo(ContainSubstring("<script"), name)
 			}
 			if strings.Contains(name, "/task_") {
 				Expect(xml.Unmarshal([]byte(content), new(struct{}))).To(Succeed())
@@ -120,9 +129,8 @@ var _ = Describe("the output folder", func() {
 		Expect(analysis.Summary()).NotTo(MatchRegexp("\x1b|sk-secret"))
 		for _, table := range []string{"_per_dialogue.csv", "_per_step.csv"} {
 			rows := rowsOf(files["tables/"+analysis.Results[0].Name+table])
-			Expect(rows[1][0]).To(Equal("'=1+1"))
-			for i, id := range ids[1:] {
-				Expect(rows[i+2][0]).To(Equal(id))
+			for i, id := range ids {
+				Expect(rows[i+1][0]).To(Equal(cmp.Or(cells[id], id)))
 			}
 		}
 	})

@@ -9,7 +9,7 @@ import (
 	"io"
 	"strconv"
 
-	"github.com/labspec/labspec/experiments/drift/internal/text"
+	"github.com/labspec/labspec/experiments/drift/internal/names"
 )
 
 // A Figure is a Curve or a Heatmap.
@@ -137,5 +137,5 @@ func fit(s string, width, size float64) string {
 	if ems*size <= width {
 		return s
 	}
-	return text.Shorten(s, max(3, int(float64(runes)*width/(ems*size))))
+	return names.Shorten(s, max(3, int(float64(runes)*width/(ems*size))))
 }

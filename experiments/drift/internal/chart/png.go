@@ -15,7 +15,7 @@ import (
 	"golang.org/x/image/font/gofont/goregular"
 	"golang.org/x/image/font/opentype"
 
-	"github.com/labspec/labspec/experiments/drift/internal/text"
+	"github.com/labspec/labspec/evidence/text"
 )
 
 // scale is a PNG's pixels for each CSS pixel, enough for print and for dense screens.
@@ -103,7 +103,7 @@ func (c *raster) text(f font, at point, s string) {
 		}
 	}
 	c.shapes.SetColor(f.colour)
-	c.shapes.DrawStringAnchored(text.Plain(s), at.x*scale, at.y*scale, float64(f.anchor)/2, 0)
+	c.shapes.DrawStringAnchored(text.Line(s), at.x*scale, at.y*scale, float64(f.anchor)/2, 0)
 }
 
 func (c *raster) setFace(f font) error {

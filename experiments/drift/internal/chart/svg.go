@@ -2,12 +2,13 @@ package chart
 
 import (
 	"fmt"
+	"html"
 	"image/color"
 	"io"
 	"math"
 	"strconv"
 
-	"github.com/labspec/labspec/experiments/drift/internal/text"
+	"github.com/labspec/labspec/evidence/text"
 )
 
 // SVG writes a figure as SVG.
@@ -15,7 +16,7 @@ func SVG(w io.Writer, f Figure) error {
 	width, height := f.Size()
 	c := &svg{out: fmt.Appendf(make([]byte, 0, 8<<10),
 		`<svg xmlns="http://www.w3.org/2000/svg" width="%d" height="%d" viewBox="0 0 %[1]d %[2]d" role="img" font-family="Helvetica, Arial, sans-serif">`+"\n<title>%s</title>\n",
-		width, height, text.Markup(f.description()))}
+		width, height, html.EscapeString(text.Line(f.description())))}
 	c.fill(white, box{0, 0, float64(width), float64(height)})
 	f.draw(c)
 	return c.encode(w)
@@ -34,23 +35,10 @@ func (c *svg) add(parts ...string) {
 
 // number adds a prefix and a length to two decimals.
 func (c *svg) number(prefix string, v float64) {
-	c.add(prefix)
-	hundredths := int64(math.Round(v * 100))
-	if hundredths < 0 {
-		c.out, hundredths = append(c.out, '-'), -hundredths
-	}
-	c.out = strconv.AppendInt(c.out, hundredths/100, 10)
-	if part := byte(hundredths % 100); part%10 != 0 {
-		c.out = append(c.out, '.', '0'+part/10, '0'+part%10)
-	} else if part != 0 {
-		c.out = append(c.out, '.', '0'+part/10)
-	}
+	c.out = strconv.AppendFloat(append(c.out, prefix...), math.Round(v*100)/100, 'f', -1, 64)
 }
 
-func hex(c color.RGBA) string {
-	const digits = "0123456789abcdef"
-	return string([]byte{'#', digits[c.R>>4], digits[c.R&15], digits[c.G>>4], digits[c.G&15], digits[c.B>>4], digits[c.B&15]})
-}
+func hex(c color.RGBA) string { return fmt.Sprintf("#%x", []byte{c.R, c.G, c.B}) }
 
 func (c *svg) fill(colour color.RGBA, boxes ...box) { c.paint(hex(colour), boxes) }
 
@@ -120,7 +108,7 @@ func (c *svg) text(f font, at point, s string) {
 	if f.bold {
 		c.add(`" font-weight="bold`)
 	}
-	c.add(`">`, text.Markup(s), "</text>\n")
+	c.add(`">`, html.EscapeString(text.Line(s)), "</text>\n")
 }
 
 func (c *svg) encode(w io.Writer) error {

@@ -12,7 +12,9 @@ import (
 	"sync"
 	"text/tabwriter"
 
-	"github.com/labspec/labspec/experiments/drift/internal/text"
+	"github.com/labspec/labspec/evidence/report"
+	"github.com/labspec/labspec/evidence/text"
+	"github.com/labspec/labspec/experiments/drift/internal/names"
 )
 
 // SimulatedLabel tops everything that shows generated dialogues.
@@ -57,7 +59,8 @@ var source string
 
 var layout = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("page").Funcs(template.FuncMap{
-		"plain":     text.Plain,
+		"plain":     text.Line,
+		"style":     report.Style,
 		"simulated": func() string { return SimulatedLabel },
 	}).Parse(source))
 })
@@ -87,7 +90,7 @@ func (t Table) Text(w io.Writer, most int) {
 	for _, row := range append([][]string{t.Head}, t.Rows[:min(most, len(t.Rows))]...) {
 		cells := make([]string, len(row))
 		for i, cell := range row {
-			cells[i] = text.Shorten(text.Plain(cell), 48)
+			cells[i] = names.Shorten(text.Line(cell), 48)
 		}
 		if len(cells) > 0 {
 			fmt.Fprintf(columns, "    %s\n", strings.TrimRight(strings.Join(cells, "\t"), "\t"))
@@ -99,7 +102,7 @@ func (t Table) Text(w io.Writer, most int) {
 	}
 	for _, note := range t.Notes {
 		line := "   "
-		for word := range strings.FieldsSeq(text.Plain(note)) {
+		for word := range strings.FieldsSeq(text.Line(note)) {
 			if len(line)+len(word) >= 100 {
 				fmt.Fprintln(w, line)
 				line = "   "

@@ -2,10 +2,12 @@ package page
 
 import (
 	"bufio"
+	"html"
 	"strconv"
 	"unicode/utf8"
 
-	"github.com/labspec/labspec/experiments/drift/internal/text"
+	"github.com/labspec/labspec/evidence/text"
+	"github.com/labspec/labspec/experiments/drift/internal/names"
 )
 
 // A Task is a curve and what went wrong in each trial.
@@ -32,6 +34,8 @@ type Miss struct {
 // A Difference holds JSON values, or "" for an absent one.
 type Difference struct{ Argument, Got, Want string }
 
+func markup(s string) string { return html.EscapeString(text.Line(s)) }
+
 func put(w *bufio.Writer, parts ...string) {
 	for _, part := range parts {
 		_, _ = w.WriteString(part) // Flush reports the first error.
@@ -39,24 +43,24 @@ func put(w *bufio.Writer, parts ...string) {
 }
 
 // write does without the template, which would spend longer on these rows than the reader spends
-// on the whole input. Every string from the file goes through text.Markup.
+// on the whole input. Every string from the file goes through markup.
 func (t Task) write(w *bufio.Writer) {
-	title := text.Markup(t.Title)
-	put(w, `<article><h4>`, title, ` <small>`, text.Markup(t.About), "</small></h4>\n")
+	title := markup(t.Title)
+	put(w, `<article><h4>`, title, ` <small>`, markup(t.About), "</small></h4>\n")
 	if t.Curve.Path != "" {
-		put(w, `<img loading="lazy" src="`, text.Markup(t.Curve.Path), `" width="`, strconv.Itoa(t.Curve.Width),
+		put(w, `<img loading="lazy" src="`, markup(t.Curve.Path), `" width="`, strconv.Itoa(t.Curve.Width),
 			`" height="`, strconv.Itoa(t.Curve.Height), `" alt="GD at each step of `, title, "\">\n")
 	}
 	for _, trial := range t.Trials {
 		if len(trial.Misses) == 0 && trial.Omitted == "" {
-			put(w, `<p class="trial">`, text.Markup(trial.Summary), "</p>\n")
+			put(w, `<p class="trial">`, markup(trial.Summary), "</p>\n")
 			continue
 		}
-		put(w, "<details><summary>", text.Markup(trial.Summary), "</summary>\n")
+		put(w, "<details><summary>", markup(trial.Summary), "</summary>\n")
 		for _, miss := range trial.Misses {
-			put(w, "<p>Step ", strconv.Itoa(miss.Step), ", <code>", text.Markup(miss.Tool), "</code>: ", text.Markup(miss.Reason), "</p>\n")
+			put(w, "<p>Step ", strconv.Itoa(miss.Step), ", <code>", markup(miss.Tool), "</code>: ", markup(miss.Reason), "</p>\n")
 			for _, d := range miss.Differences {
-				put(w, "<dl><dt>", text.Markup(d.Argument), "</dt><dd><i>agent</i>")
+				put(w, "<dl><dt>", markup(d.Argument), "</dt><dd><i>agent</i>")
 				writeValue(w, d.Got, d.Want)
 				put(w, "</dd><dd><i>gold</i>")
 				writeValue(w, d.Want, d.Got)
@@ -64,7 +68,7 @@ func (t Task) write(w *bufio.Writer) {
 			}
 		}
 		if trial.Omitted != "" {
-			put(w, "<p>Gold that no write matched: <code>", text.Markup(trial.Omitted), "</code></p>\n")
+			put(w, "<p>Gold that no write matched: <code>", markup(trial.Omitted), "</code></p>\n")
 		}
 		put(w, "</details>\n")
 	}
@@ -90,8 +94,8 @@ func writeValue(w *bufio.Writer, value, other string) {
 	for to < len(value) && inWord(value[to]) {
 		to++
 	}
-	put(w, "<code>", text.Markup(text.Shorten(value[:from], 200)), "<mark>", text.Markup(text.Shorten(value[from:to], 600)),
-		"</mark>", text.Markup(text.Shorten(value[to:], 200)), "</code>")
+	put(w, "<code>", markup(names.Shorten(value[:from], 200)), "<mark>", markup(names.Shorten(value[from:to], 600)),
+		"</mark>", markup(names.Shorten(value[to:], 200)), "</code>")
 }
 
 // inWord also holds for each byte of a wider character, so that none is split.

@@ -1,5 +1,4 @@
-// Package rank has the rank tests of the length analysis, with SciPy's defaults.
-package rank
+package stats
 
 import (
 	"cmp"
@@ -7,6 +6,7 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/mathext"
+	"gonum.org/v1/gonum/stat"
 )
 
 // ranks returns average ranks from 1, and the sum of t³-t over groups of t tied values. It rounds
@@ -35,9 +35,9 @@ func ranks(values []float64) (ranked []float64, ties float64) {
 	return ranked, ties
 }
 
-// MannWhitney returns x's U and the two-sided p. That is exact when a group has at most 8 values
-// and nothing is tied; otherwise it is normal, with tie and continuity corrections. It is NaN when
-// a group is empty or all values are equal.
+// MannWhitney returns x's U and the two-sided p, as SciPy does by default.
+// That is exact when a group has at most 8 values and nothing is tied; otherwise it is normal, with
+// tie and continuity corrections. It is NaN when a group is empty or all values are equal.
 func MannWhitney(x, y []float64) (u, p float64, exact bool) {
 	if len(x) == 0 || len(y) == 0 {
 		return 0, math.NaN(), false
@@ -50,7 +50,7 @@ func MannWhitney(x, y []float64) (u, p float64, exact bool) {
 	u -= m * (m + 1) / 2
 	tail := min(u, m*n-u)
 	if ties == 0 && min(m, n) <= 8 {
-		return u, min(1, 2*atMost(int(tail), min(len(x), len(y)), max(len(x), len(y)))), true
+		return u, min(1, 2*uAtMost(int(tail), min(len(x), len(y)), max(len(x), len(y)))), true
 	}
 	total := m + n
 	if !slices.ContainsFunc(ranked, func(r float64) bool { return r != ranked[0] }) {
@@ -60,9 +60,9 @@ func MannWhitney(x, y []float64) (u, p float64, exact bool) {
 	return u, min(1, math.Erfc((m*n/2-tail-0.5)/math.Sqrt(2*variance))), false
 }
 
-// atMost is P(U ≤ u) without ties. The counts of each U are the coefficients of the Gaussian
+// uAtMost is P(U ≤ u) without ties. The counts of each U are the coefficients of the Gaussian
 // binomial, the product over i of (1-q^(n+i)) / (1-q^i).
-func atMost(u, m, n int) float64 {
+func uAtMost(u, m, n int) float64 {
 	counts := make([]float64, u+1)
 	counts[0] = 1
 	orders := 1.0
@@ -83,27 +83,17 @@ func atMost(u, m, n int) float64 {
 }
 
 // Spearman returns the correlation of average ranks and its two-sided p by the t approximation.
-// It reports false for fewer than three pairs, or when x or y is constant.
+// x and y must be equally long. It reports false for fewer than three pairs, or when x or y is constant.
 func Spearman(x, y []float64) (rho, p float64, ok bool) {
 	rx, _ := ranks(x)
 	ry, _ := ranks(y)
 	n := float64(len(x))
-	var xx, yy, xy float64
-	for i := range rx {
-		dx, dy := rx[i]-(n+1)/2, ry[i]-(n+1)/2
-		xx, yy, xy = xx+dx*dx, yy+dy*dy, xy+dx*dy
-	}
-	if n < 3 || xx == 0 || yy == 0 {
+	if n < 3 {
 		return 0, 0, false
 	}
-	rho = max(-1, min(1, xy/math.Sqrt(xx*yy)))
+	if rho = max(-1, min(1, stat.Correlation(rx, ry, nil))); math.IsNaN(rho) {
+		return 0, 0, false
+	}
 	// Both tails of Student's t with n-2 degrees of freedom, in a form that keeps small p accurate.
 	return rho, mathext.RegIncBeta((n-2)/2, 0.5, (1-rho)*(1+rho)), true
-}
-
-// Quantile interpolates linearly in sorted values, as NumPy does by default.
-func Quantile(sorted []float64, q float64) float64 {
-	whole, part := math.Modf(q * float64(len(sorted)-1))
-	low, high := sorted[int(whole)], sorted[min(int(whole)+1, len(sorted)-1)]
-	return low + part*(high-low)
 }
