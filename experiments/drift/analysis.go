@@ -97,6 +97,7 @@ func Analyze(ctx context.Context, paths []string, options Options) (*Analysis, e
 type outcome struct {
 	result  Result
 	files   []evidence.File
+	folder  *results.Folder
 	skipped *Warning
 }
 
@@ -128,7 +129,10 @@ func analyze(ctx context.Context, sources []results.Source, options Options) (*A
 	}
 
 	var reasons []string
-	for _, o := range outcomes {
+	for i, o := range outcomes {
+		if rival := rivalHead(outcomes, i); rival != "" {
+			o.skipped = new(warn("no_simulations", "%s has no simulation_index, and the simulations beside it may be those of %s. Name the head file that they belong to", o.result.Source, rival))
+		}
 		if o.skipped != nil {
 			a.Warnings, reasons = append(a.Warnings, *o.skipped), append(reasons, o.skipped.Message)
 			continue
@@ -148,6 +152,18 @@ func analyze(ctx context.Context, sources []results.Source, options Options) (*A
 	return a, nil
 }
 
+// rivalHead returns another head file of the same folder, if outcomes[i] has only a guess to go on.
+func rivalHead(outcomes []outcome, i int) string {
+	if folder := outcomes[i].folder; folder != nil && folder.Guessed {
+		for j, other := range outcomes {
+			if j != i && other.folder != nil && other.folder.Path == folder.Path {
+				return other.result.Source
+			}
+		}
+	}
+	return ""
+}
+
 func analyzeSource(ctx context.Context, source results.Source, catalog match.Catalog, options Options) (outcome, error) {
 	run, err := results.Read(ctx, source, catalog.Writes())
 	switch {
@@ -156,7 +172,9 @@ func analyzeSource(ctx context.Context, source results.Source, catalog match.Cat
 	case err != nil:
 		return outcome{}, err
 	case len(run.Dialogues) == 0 && run.Indexed > 0:
-		return outcome{skipped: new(warn("no_simulations", "%s has no simulations, though its index lists %d. Keep the simulations folder beside results.json", source.Path, run.Indexed))}, nil
+		return outcome{skipped: new(warn("no_simulations", "%s has no simulations, though its index lists %d. Keep the simulations folder beside it, with each file named after its id", source.Path, run.Indexed))}, nil
+	case len(run.Dialogues) == 0 && run.Folder != nil && len(run.Folder.Unlisted) > 0:
+		return outcome{skipped: new(warn("no_simulations", "%s has no simulations: its index lists none of the files in %s", source.Path, run.Folder.Path))}, nil
 	case len(run.Dialogues) == 0:
 		return outcome{skipped: new(warn("no_simulations", "%s has no simulations", source.Path))}, nil
 	}
@@ -167,7 +185,7 @@ func analyzeSource(ctx context.Context, source results.Source, catalog match.Cat
 	if err != nil {
 		return outcome{}, fmt.Errorf("%s: %w", source.Path, err)
 	}
-	return outcome{result: newResult(source.Path, run, tools, options), files: run.Files}, nil
+	return outcome{result: newResult(source.Path, run, tools, options), files: run.Files, folder: run.Folder}, nil
 }
 
 // name calls each result after its domain, and adds as much of its path as tells it from the others.

@@ -2,7 +2,6 @@ package drift
 
 import (
 	"cmp"
-	"fmt"
 	"math"
 	"runtime"
 	"slices"
@@ -189,11 +188,11 @@ func newPassK(dialogues []Dialogue) (p PassK) {
 			switch {
 			case d.Termination == "infrastructure_error":
 				p.InfrastructureErrors++
-			case d.Reward == nil:
+			case d.Reward == nil && d.Termination != results.OverflowEnding: // An overflow is the agent's failure.
 				p.NullRewards++
 			default:
 				count.trials++
-				count.successes += one(math.Abs(*d.Reward-1) <= 1e-6)
+				count.successes += one(math.Abs(or(d.Reward, 0)-1) <= 1e-6)
 			}
 		}
 		if count.trials > 0 {
@@ -252,17 +251,19 @@ func or[T any](value *T, otherwise T) T {
 	return *value
 }
 
-// someTasks names the first few distinct tasks.
-func someTasks(ids []string) string {
+func someTasks(ids []string) string { return "task " + some(ids) }
+
+// some quotes the first few distinct names.
+func some(all []string) string {
 	var shown []string
-	for _, id := range ids {
-		if id = strconv.Quote(names.Shorten(id, 40)); slices.Contains(shown, id) {
+	for _, name := range all {
+		if name = strconv.Quote(names.Shorten(name, 48)); slices.Contains(shown, name) {
 			continue
 		}
 		if len(shown) == 3 {
-			return fmt.Sprintf("task %s and more", strings.Join(shown, ", "))
+			return strings.Join(shown, ", ") + " and more"
 		}
-		shown = append(shown, id)
+		shown = append(shown, name)
 	}
-	return "task " + strings.Join(shown, ", ")
+	return strings.Join(shown, ", ")
 }

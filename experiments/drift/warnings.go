@@ -16,15 +16,21 @@ func (r *Result) warn(code, format string, args ...any) {
 }
 
 func (r *Result) warnOfInput(run *results.Run) {
-	if run.Indexed > len(run.Dialogues) {
+	folder := or(run.Folder, results.Folder{})
+	if len(folder.Missing) > 0 {
+		r.warn("simulations_missing", "the simulations folder has no file for %s in simulation_index (%s), so the figures cover only the rest", text.Count(len(folder.Missing), "id"), some(folder.Missing))
+	} else if run.Indexed > len(run.Dialogues) {
 		r.warn("simulations_missing", "simulation_index lists %d simulations, but there are only %d", run.Indexed, len(run.Dialogues))
+	}
+	if len(folder.Unlisted) > 0 {
+		r.warn("simulations_unlisted", "left out %s that simulation_index does not list (%s). To count one, add its id to the index", text.Count(len(folder.Unlisted), "file"), some(folder.Unlisted))
 	}
 	type trial struct {
 		task   string
 		number int
 	}
 	seen := map[trial]bool{}
-	var repeated []string
+	var repeated, overflows []string
 	var empty, overflowed int
 	for _, d := range run.Dialogues {
 		if d.Trial != nil {
@@ -33,12 +39,18 @@ func (r *Result) warnOfInput(run *results.Run) {
 			}
 			seen[trial{d.TaskID, *d.Trial}] = true
 		}
+		if d.Overflowed {
+			overflows = append(overflows, d.TaskID)
+		}
 		if d.Messages == 0 { // Its length is 0, which is always at or below the median.
 			empty, overflowed = empty+1, overflowed+one(d.Overflowed)
 		}
 	}
 	if len(repeated) > 0 {
 		r.warn("repeated_trials", "the task and trial of %s occur earlier in the file too (%s). Each was counted", text.Count(len(repeated), "dialogue"), someTasks(repeated))
+	}
+	if len(overflows) > overflowed { // The next warning covers those without messages.
+		r.warn("context_overflow", "%s ended because a prompt outgrew the context window (%s). That cuts a dialogue short, so its length and GD cover only what came before", text.Count(len(overflows), "dialogue"), someTasks(overflows))
 	}
 	if empty > 0 {
 		r.warn("empty_dialogues", "the short group has %s without messages, and a context overflow is recorded for %d of them. "+

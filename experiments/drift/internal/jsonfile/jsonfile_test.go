@@ -69,7 +69,7 @@ var _ = Describe("a JSON file", func() {
 	})
 
 	It("is malformed when a bare word is part of something else", func() {
-		for _, document := range []string{`[1NaN]`, `[NaN1]`, `[-NaN]`, `[1.Infinity]`, `[Infinit]`, `{NaN:1}`} {
+		for _, document := range []string{`[1NaN]`, `[NaN1]`, `[-NaN]`, `[1.Infinity]`, `[Inf]`, `{NaN:1}`} {
 			Expect(decode(document)).Error().To(MatchError(ContainSubstring("Mend the JSON")), document)
 		}
 	})

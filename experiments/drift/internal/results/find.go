@@ -10,7 +10,7 @@ import (
 	"strings"
 )
 
-// A Source is a results file, or the results.json of the folder format.
+// A Source is a results file, or the head file of the folder format.
 type Source struct {
 	Path string
 	// Found says that it was met in a folder, where other JSON may lie, and not named.
@@ -25,7 +25,7 @@ func (s Source) Stem() string {
 	if err != nil {
 		path = s.Path
 	}
-	if isHead(path) {
+	if hasUsualName(path) {
 		return filepath.Base(filepath.Dir(path))
 	}
 	name := strings.TrimSuffix(filepath.Base(path), ".gz")
@@ -73,12 +73,14 @@ func expand(path string) (files []string, found bool, err error) {
 		if err != nil && !errors.Is(err, fs.ErrPermission) {
 			return nil, false, err
 		}
-		if i := slices.IndexFunc(inside, isHead); i >= 0 {
+		if i := slices.IndexFunc(inside, hasUsualName); i >= 0 {
 			files = append(files, inside[i])
+		} else if isDir(filepath.Join(folder, simulationsFolder)) {
+			files = append(files, inside...) // One of them is a head file by another name.
 		}
 	}
 	if len(files) == 0 {
-		return nil, false, fmt.Errorf("%s holds no results: want .json or .json.gz files, or folders with a results.json", path)
+		return nil, false, fmt.Errorf("%s holds no results: want .json or .json.gz files, or folders with a results.json or a simulations folder", path)
 	}
 	slices.Sort(files)
 	return files, true, nil
@@ -88,12 +90,12 @@ func expand(path string) (files []string, found bool, err error) {
 func list(dir string) (files, folders []string, err error) {
 	entries, err := os.ReadDir(dir)
 	for _, entry := range entries {
-		name, path := strings.ToLower(entry.Name()), filepath.Join(dir, entry.Name())
+		name, path := entry.Name(), filepath.Join(dir, entry.Name())
 		switch {
 		case strings.HasPrefix(name, "."):
 		case entry.IsDir() || entry.Type()&fs.ModeSymlink != 0 && isDir(path):
 			folders = append(folders, path)
-		case strings.HasSuffix(strings.TrimSuffix(name, ".gz"), ".json"):
+		case jsonSuffix.MatchString(name):
 			files = append(files, path)
 		}
 	}
@@ -105,15 +107,6 @@ func isDir(path string) bool {
 	return err == nil && info.IsDir()
 }
 
-func isHead(path string) bool {
+func hasUsualName(path string) bool {
 	return strings.TrimSuffix(strings.ToLower(filepath.Base(path)), ".gz") == "results.json"
-}
-
-func simulationsBeside(head string) ([]string, error) {
-	dir := filepath.Join(filepath.Dir(head), "simulations")
-	if !isHead(head) || !isDir(dir) {
-		return nil, nil
-	}
-	files, _, err := list(dir)
-	return files, err
 }

@@ -7,10 +7,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"runtime"
 
 	"github.com/go-json-experiment/json/jsontext"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/labspec/labspec/evidence"
 	"github.com/labspec/labspec/experiments/drift/internal/jsonfile"
@@ -29,7 +27,9 @@ type Run struct {
 	Dialogues      []Dialogue
 	// Indexed is how many simulations the file's own index lists.
 	Indexed int
-	Files   []evidence.File
+	// Folder is nil unless the simulations have a file each.
+	Folder *Folder
+	Files  []evidence.File
 }
 
 // Actions are the gold of a task.
@@ -39,6 +39,10 @@ type Actions struct {
 	// Fingerprint covers the names and arguments of all, reads included, in any order.
 	Fingerprint uint64
 }
+
+// OverflowEnding is τ²-bench's ending for a prompt that outgrew the context window. It also records
+// that as an infrastructure_error, with the type of the error.
+const OverflowEnding = "context_window_exceeded"
 
 // Unknown stands for a count that the file does not give.
 const Unknown = -1
@@ -81,6 +85,8 @@ type file struct {
 	Run
 	writes     map[string]bool
 	recognized bool
+	inline     bool // It has a field named simulations.
+	index      []indexEntry
 }
 
 func (f *file) UnmarshalJSONFrom(in *jsontext.Decoder) error {
@@ -103,32 +109,8 @@ func Read(ctx context.Context, source Source, writes map[string]bool) (_ *Run, e
 		return nil, err
 	case !f.recognized:
 		return nil, fmt.Errorf("%s: %w", source.Path, ErrNotResults)
-	case len(f.Dialogues) == 0 && source.Data == nil:
-		err = f.readFolder(ctx, source.Path)
+	case len(f.Dialogues) == 0 && source.Data == nil && f.isHead(source.Path):
+		err = f.readFolder(ctx, source)
 	}
 	return &f.Run, err
-}
-
-// readFolder reads the folder format's file for each simulation.
-func (f *file) readFolder(ctx context.Context, head string) error {
-	paths, err := simulationsBeside(head)
-	if err != nil {
-		return err
-	}
-	f.Dialogues, f.Files = make([]Dialogue, len(paths)), append(f.Files, make([]evidence.File, len(paths))...)
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(min(runtime.GOMAXPROCS(0), 4))
-	for i, path := range paths {
-		group.Go(func() (err error) {
-			var s simulation
-			if f.Files[1+i], err = jsonfile.Read(ctx, path, &s); err != nil {
-				return err
-			}
-			if f.Dialogues[i], err = s.dialogue(f.writes); err != nil {
-				return fmt.Errorf("%s: %w", path, err)
-			}
-			return nil
-		})
-	}
-	return group.Wait()
 }

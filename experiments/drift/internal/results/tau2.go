@@ -29,7 +29,7 @@ type head struct {
 	}] `json:"info"`
 	Tasks       jsonfile.Loose[[]jsonfile.Loose[*task]] `json:"tasks"`
 	Simulations simulations                             `json:"simulations"`
-	Index       []jsontext.Value                        `json:"simulation_index"`
+	Index       []indexEntry                            `json:"simulation_index"`
 }
 
 type task struct {
@@ -43,10 +43,10 @@ type task struct {
 type simulations struct{ to *file }
 
 func (s simulations) UnmarshalJSONFrom(in *jsontext.Decoder) error {
-	if s.to.recognized {
+	if s.to.inline {
 		return errors.New("the file has two fields named simulations. Keep each run in its own file")
 	}
-	s.to.recognized = true
+	s.to.inline = true
 	return jsonfile.Each(in, func(simulation *simulation) error {
 		d, err := simulation.dialogue(s.to.writes)
 		s.to.Dialogues = append(s.to.Dialogues, d)
@@ -71,7 +71,7 @@ func (f *file) object(in *jsontext.Decoder) error {
 			f.Tasks[string(t.ID)] = *gold
 		}
 	}
-	f.recognized = f.recognized || f.Domain != "" || len(f.Tasks) > 0 && f.Implementation != ""
+	f.index, f.recognized = h.Index, f.inline || f.Domain != "" || len(f.Tasks) > 0 && f.Implementation != ""
 	return nil
 }
 
@@ -141,7 +141,7 @@ func (r rewardInfo) recordsGold() bool {
 
 func (s *simulation) dialogue(writes map[string]bool) (Dialogue, error) {
 	d := Dialogue{TaskID: string(s.TaskID), Trial: s.Trial.Value, Reward: s.RewardInfo.Reward.Value, Termination: s.Termination}
-	d.Overflowed = bytes.Contains(s.Info.Value.ErrorType, []byte("ContextWindow"))
+	d.Overflowed = s.Termination == OverflowEnding || bytes.Contains(s.Info.Value.ErrorType, []byte("ContextWindow"))
 	calls, err := d.follow(s.Messages, writes)
 	switch {
 	case err != nil:
