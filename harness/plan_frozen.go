@@ -3,7 +3,6 @@ package harness
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -92,38 +91,26 @@ func FrozenDiff(before, after []byte) (string, error) {
 	return files[0].diff(files[1]), nil
 }
 
-// A frozenFile is frozen/vN.json, laid out so that a change reads well in a diff.
+// A frozenFile is frozen/vN.json.
 type frozenFile struct {
-	Format     int              `json:"format"`
-	DesignHash string           `json:"design_hash"`
-	Source     string           `json:"source,omitempty"`
-	Config     string           `json:"config,omitempty"`
-	Design     Design           `json:"design"`
-	Templates  []frozenTemplate `json:"templates,omitempty"`
-	// Blocks holds, for each block, the start of its hash and then its id.
-	Blocks []string `json:"blocks"`
-}
-
-type frozenTemplate struct {
-	Name  string   `json:"name"`
-	Lines []string `json:"lines"`
+	Format     int    `json:"format"`
+	DesignHash string `json:"design_hash"`
+	Source     string `json:"source,omitempty"`
+	Config     string `json:"config,omitempty"`
+	evidence.Outline
 }
 
 func generateFrozen(ctx context.Context, exp Experiment, out sink) (Plan, *frozenFile, error) {
 	file := &frozenFile{Format: evidence.Format, Source: exp.Origin.Source, Config: exp.Origin.Config}
 	plan, err := generate(ctx, exp, exp.AllInvariants(), func(block Block, line []byte, newCase bool) error {
-		sum := sha256.Sum256(line)
-		file.Blocks = append(file.Blocks, fmt.Sprintf("%x %s", sum[:8], block.ID))
+		file.AddBlock(block.ID, line)
 		if out == nil {
 			return nil
 		}
 		return out(block, line, newCase)
 	})
-	file.DesignHash, file.Design = plan.DesignHash, plan.Design
-	file.Design.Templates = nil
-	for _, t := range plan.Design.Templates {
-		file.Templates = append(file.Templates, frozenTemplate{t.Name, strings.Split(t.Text, "\n")})
-	}
+	file.DesignHash = plan.DesignHash
+	file.SetDesign(plan.Design)
 	return plan, file, err
 }
 
@@ -177,16 +164,14 @@ func (f frozenFile) encode() []byte {
 }
 
 func (f frozenFile) diff(now *frozenFile) string {
-	// Where the design came from is not part of it, and the hash only repeats the other lines.
-	text := func(f frozenFile) string {
-		f.Format, f.Source, f.Config, f.DesignHash, f.Blocks = 0, "", "", "", nil
-		return string(f.encode())
+	if lines := f.Diff(now.Outline); len(lines) > 0 {
+		return strings.Join(lines, "\n") + "\n"
 	}
-	diff := diffLines(text(f), text(*now)) + diffBlocks(f.Blocks, now.Blocks)
-	if diff == "" && f.DesignHash != now.DesignHash {
+	// The hash only repeats the other lines, unless it was edited alone.
+	if f.DesignHash != now.DesignHash {
 		return fmt.Sprintf("- \"design_hash\": %q\n+ \"design_hash\": %q\n", f.DesignHash, now.DesignHash)
 	}
-	return diff
+	return ""
 }
 
 func (f frozenFile) match(now *frozenFile, origin Origin) error {

@@ -1,11 +1,9 @@
 package audit
 
 import (
-	"fmt"
-	"iter"
 	"maps"
-	"reflect"
 	"slices"
+	"strings"
 
 	"github.com/labspec/labspec/evidence"
 )
@@ -77,18 +75,12 @@ func firstDifference(preparedDir string, folder *evidence.Folder) string {
 	if err != nil {
 		return err.Error()
 	}
-	next, stop := iter.Pull2(prepared.Blocks())
-	defer stop()
-	number := 0
-	for block, err := range folder.Blocks() {
-		number++
-		want, _, more := next()
-		if err != nil || !more || !reflect.DeepEqual(block, want) {
-			return block.Title(number) + " differs"
-		}
+	diff, err := prepared.Diff(folder)
+	switch {
+	case err != nil:
+		return err.Error()
+	case len(diff) == 0:
+		return "only the design hashes differ"
 	}
-	if _, _, more := next(); more {
-		return fmt.Sprintf("it ends after block %d, and the prepared plan goes on", number)
-	}
-	return "the blocks are the same, but the protocol, analysis, templates or version differ"
+	return "(-prepared +this) " + strings.Join(diff, "  ")
 }

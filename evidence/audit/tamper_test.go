@@ -202,8 +202,8 @@ var _ = Describe("a sealed run of two segments", func() {
 			return audit.Options{Against: prepared}
 		}
 		Expect(audit.Folder(dir, prepare(small(harness.Protocol{}))).Problems).To(BeEmpty())
-		Expect(audit.Folder(dir, prepare(small(harness.Protocol{MaxFailures: 3}))).Problems).To(ConsistOf(ContainSubstring("the blocks are the same, but the protocol")))
-		Expect(audit.Folder(dir, prepare(position.New(position.Config{}))).Problems).To(ConsistOf(HaveSuffix("block 1 (F1, 2 lines) differs")))
+		Expect(audit.Folder(dir, prepare(small(harness.Protocol{MaxFailures: 3}))).Problems).To(ConsistOf(HaveSuffix(`(-prepared +this) - "max_failures": 3  + "max_failures": 2`)))
+		Expect(audit.Folder(dir, prepare(position.New(position.Config{}))).Problems).To(ConsistOf(ContainSubstring("! first in block 1 (F1, 2 lines), job ")))
 	})
 })
 
