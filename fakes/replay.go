@@ -17,14 +17,11 @@ import (
 // request with no response left is a transport failure. The options carry the source's temperature
 // and output limit, which are part of the hash, and a virtual clock.
 func Replay(dir string) (harness.Options, error) {
-	folder, err := evidence.Open(dir)
+	folder, err := audit.Open(dir)
 	if err != nil {
 		return harness.Options{}, err
 	}
-	audited := audit.Folder(dir, audit.Options{})
-	if err := audited.Err(); err != nil {
-		return harness.Options{}, err
-	}
+	audited := folder.Audit
 	if audited.Responses == 0 {
 		return harness.Options{}, fmt.Errorf("%s holds no responses to replay; name a run that has some", dir)
 	}

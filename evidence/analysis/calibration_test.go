@@ -59,14 +59,14 @@ func (w world) calibrate(cases, repeats int) calibration {
 		}
 	}
 	for range calibrationRuns {
-		t := newTable(evidence.Design{Conditions: []string{"a", "b"}}, "")
+		t := tablesOf(evidence.Design{Conditions: []string{"a", "b"}, Analysis: evidence.Analysis{Contrasts: []evidence.Contrast{{A: "a", B: "b"}}}}, "")[0]
 		for i := range cases {
 			a, b := w.chances(random)
 			for range repeats {
-				t.rows = append(t.rows, row{caseIndex: i, usable: true, scores: []float64{draw(a), draw(b)}})
+				t.rows = append(t.rows, row{caseIndex: i, usable: true, values: []float64{draw(a), draw(b)}})
 			}
 		}
-		c := t.planned([]evidence.Contrast{{A: "a", B: "b"}})[0]
+		c := t.testPlanned()[0]
 		tally(&total.rejected, *c.P <= 0.05)
 		tally(&total.found, c.Conclusion == Higher || c.Conclusion == Lower)
 		tally(&total.covered, *c.Low <= w.effect && w.effect <= *c.High)

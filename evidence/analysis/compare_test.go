@@ -3,6 +3,7 @@ package analysis_test
 import (
 	"context"
 	"path/filepath"
+	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -45,10 +46,36 @@ var _ = Describe("a comparison", func() {
 		other.Design.Protocol.MaxTokens = 7
 		_, err := analysis.Compare(run(small, fakes.Always("yes")), run(other, fakes.Always("yes")))
 		Expect(err).To(MatchError(And(
-			ContainSubstring("- protocol.max_tokens: 1024\n  + protocol.max_tokens: 7"),
-			ContainSubstring("- blocks: 1\n  + blocks: 2"),
-			ContainSubstring("+ jobs.0.messages.0.content: 0 11 a"),
+			ContainSubstring(`- "max_tokens": 1024`+"\n  "+`+ "max_tokens": 7`),
+			ContainSubstring("- removed 1 block: q0/10\n  + added 2 blocks: q0/11, q1/11"),
+			ContainSubstring("! first in block 1 (q0, 11 bytes), job a:\n  "+`- "content": "0 10 a`),
+			ContainSubstring(`+ "content": "0 11 a`),
 		)))
+	})
+
+	It("shows only where a long prompt changes, and nothing that a terminal would act on", func() {
+		saying := func(middle string) string {
+			exp := quiz(3, oneSize, "a", "b")
+			blocks := exp.Blocks
+			exp.Blocks = func(yield func(harness.Block, error) bool) {
+				for block, err := range blocks {
+					if block.Case.ID != "q0" {
+						block.Jobs[1].Messages[0].Content = strings.Repeat("前", 9000) + middle + strings.Repeat("z", 9000)
+					}
+					if !yield(block, err) {
+						return
+					}
+				}
+			}
+			return run(exp, fakes.Always("yes"))
+		}
+		_, err := analysis.Compare(saying("old"), saying("\x1b\u009b\u202enew"))
+		start := `"content": "` + strings.Repeat("前", 8) + "..." + strings.Repeat("前", 30)
+		Expect(err).To(MatchError(ContainSubstring(strings.Join([]string{
+			"):", "! changed 2 blocks: q1/10, q2/10", "! first in block 2 (q1, 10 bytes), job b:",
+			"- " + start + "old" + strings.Repeat("z", 47) + "...",
+			"+ " + start + `\u001b\u009b\u202enew` + strings.Repeat("z", 39) + "...\nRun one",
+		}, "\n  "))))
 	})
 
 	It("never mixes simulated with live, even where a server did the simulating", func() {

@@ -12,21 +12,25 @@ import (
 	"github.com/labspec/labspec/evidence/text"
 )
 
-const defaultAlpha = 0.05
-
 // Folder audits dir and analyses it. It returns the audit's error if the audit fails, and one that
 // matches [evidence.ErrNotEvidence] if dir is something else. A folder that holds no run gives a
 // Result without cells or contrasts.
 func Folder(dir string) (*Result, error) {
-	folder, audited, err := openAudited(dir)
+	run, err := audit.Open(dir)
 	if err != nil {
 		return nil, err
 	}
-	design := folder.Setup.Design
+	return Of(run)
+}
+
+// Of is [Folder] for a folder that is already audited. It reads a run's blocks once, and shows each
+// to the watchers, which spares them a pass of their own.
+func Of(run *audit.Run, watchers ...func(evidence.BlockRun) error) (*Result, error) {
+	design, audited := run.Setup.Design, run.Audit
 	result := &Result{
-		Experiment: folder.Manifest.Experiment,
+		Experiment: run.Manifest.Experiment,
 		Version:    design.Version,
-		Provenance: provenanceOf(folder, audited),
+		Provenance: provenanceOf(run),
 		Alpha:      cmp.Or(design.Analysis.Alpha, defaultAlpha),
 		Audit:      audited,
 	}
@@ -38,88 +42,95 @@ func Folder(dir string) (*Result, error) {
 		result.Conclusion = fmt.Sprintf("Nothing has been sent, so there are no results. The plan has %s in %s.",
 			text.Count(audited.Planned, "job"), text.Count(audited.Blocks.NotStarted, "block"))
 	default:
-		if err := result.analyse(folder); err != nil {
-			return nil, fmt.Errorf("%s: %w", dir, err)
+		if err := result.analyse(run, watchers); err != nil {
+			return nil, fmt.Errorf("%s: %w", run.Dir, err)
 		}
 	}
 	return result, nil
 }
 
-func (r *Result) analyse(folder *evidence.Folder) error {
-	design := folder.Setup.Design
-	r.table, r.judging = newTable(design, r.Audit.DesignHash), design.Analysis.Judging
-	var judging *ratings
-	if r.judging != nil {
-		judging = &ratings{Judging: *r.judging}
-	}
-	cells, health := newCellCounts(design.Conditions), newHealth()
-	for run, err := range folder.BlockRuns() {
+func (r *Result) analyse(run *audit.Run, watchers []func(evidence.BlockRun) error) error {
+	r.tables = tablesOf(run.Setup.Design, r.Audit.DesignHash)
+	health := newHealth()
+	for block, err := range run.BlockRuns() {
 		if err != nil {
 			return err
 		}
-		gaps := gapsIn(run, judging != nil)
-		r.Gaps = append(r.Gaps, gaps...)
-		health.add(run)
-		row := r.table.add(run)
-		if judging != nil {
-			judging.add(run, row, gaps, r.table)
-		} else {
-			cells.add(run, row, r.table)
+		health.add(block)
+		for _, t := range r.tables {
+			t.add(block)
+		}
+		for _, watch := range watchers {
+			if err := watch(block); err != nil {
+				return err
+			}
 		}
 	}
-
-	planned := plannedContrasts(design)
-	if judging != nil {
-		judging.exclude(r.table)
+	for _, t := range r.tables {
+		t.finish()
 	}
-	r.Cases = len(caseMeans(r.table.rows, func(row) float64 { return 0 }))
-	r.Contrasts = r.table.planned(planned)
-	r.Exploratory = r.table.exploratory(planned)
-	r.Warnings = append(r.Warnings, r.fewCases(judging)...)
-	if judging != nil {
-		r.Judged = judging.summary(r.table)
-		r.Verdict, r.Conclusion = judging.verdict(r.Judged, r.table)
-		r.Warnings = append(r.Warnings, judging.warnings(r.Judged, r.table)...)
-	} else {
-		r.Conditions, r.Groups = cells.finish(r.table)
-		r.Conclusion = concludeInWords(r.Contrasts, r.Cases, r.Alpha)
-		r.Warnings = append(r.Warnings, saturation(r.Conditions, planned)...)
+
+	primary := r.tables[0]
+	r.Cases, r.Gaps, r.Contrasts, r.Exploratory = primary.casesCompared(), primary.gaps, primary.contrasts, primary.exploratory()
+	r.Conclusion = concludeInWords(r.Contrasts, r.Cases, r.Alpha)
+	r.Warnings = append(r.Warnings, fewCases(r.Cases, primary.unit, r.Alpha, len(r.Contrasts))...)
+	for _, t := range r.tables {
+		t.adapter.describe(t, r)
 	}
 	if r.Audit.Stop != evidence.StopCompleted {
 		r.Conclusion += fmt.Sprintf(" The run stopped early (%s).", r.Audit.Stop)
 	}
-	r.Warnings = slices.Concat(r.Warnings, r.incompleteBlocks(), health.warnings(design.Conditions))
+	r.Warnings = slices.Concat(r.Warnings, primary.incompleteBlocks(r.Audit.Blocks), health.warnings(primary.conditions))
 	return nil
 }
 
-// plannedContrasts returns the design's contrasts. A judged design always asks for its own.
-func plannedContrasts(design evidence.Design) []evidence.Contrast {
-	if judging := design.Analysis.Judging; judging != nil && len(design.Analysis.Contrasts) == 0 {
-		return []evidence.Contrast{{A: judging.Baseline, B: judging.Candidate}}
-	}
-	return design.Analysis.Contrasts
-}
-
-func provenanceOf(folder *evidence.Folder, audited audit.Result) Provenance {
+func provenanceOf(run *audit.Run) Provenance {
 	p := Provenance{
-		Kind:       folder.Manifest.Kind,
-		Simulated:  folder.Manifest.Kind == evidence.KindSimulated,
-		Frozen:     folder.Manifest.Frozen,
-		Deviations: folder.Setup.Deviations,
+		Kind:       run.Manifest.Kind,
+		Simulated:  run.Manifest.Kind == evidence.KindSimulated,
+		Frozen:     run.Manifest.Frozen,
+		Deviations: run.Setup.Deviations,
 		Models:     map[string]string{},
 	}
-	if from := folder.Manifest.Derivation; from != nil && from.Simulated {
+	if from := run.Manifest.Derivation; from != nil && from.Simulated {
 		p.Simulated = true
 	}
-	for _, role := range slices.Sorted(maps.Keys(folder.Setup.Targets)) {
-		target := folder.Setup.Targets[role]
-		p.Models[role] = cmp.Or(target.Model, audited.ServedModels[role], strings.Join(target.Command, " "), string(target.API))
+	for _, role := range slices.Sorted(maps.Keys(run.Setup.Targets)) {
+		target := run.Setup.Targets[role]
+		p.Models[role] = cmp.Or(target.Model, run.Audit.ServedModels[role], strings.Join(target.Command, " "), string(target.API))
 		p.ReplayOf = cmp.Or(p.ReplayOf, target.ReplayOf)
-		p.Simulated = p.Simulated || audited.ServedModels[role] == evidence.SimulatedModel
+		p.Simulated = p.Simulated || run.Audit.ServedModels[role] == evidence.SimulatedModel
 	}
 	// The audit sees every reply, where ServedModels has one name for each role.
-	for _, warning := range audited.Warnings {
+	for _, warning := range run.Audit.Warnings {
 		p.Simulated = p.Simulated || strings.HasPrefix(warning, "simulated_model:")
 	}
 	return p
+}
+
+// provenanceWarnings says what the folder is, and passes on the audit's other warnings.
+func provenanceWarnings(p Provenance, audited audit.Result) []Warning {
+	var list []Warning
+	switch {
+	case p.ReplayOf != "":
+		list = append(list, warn("simulated", "SIMULATED: this run serves recorded replies again, so they are not new results."),
+			warn("replay", "This is a replay of the replies recorded in run %s.", p.ReplayOf))
+	case p.Simulated && p.Kind == evidence.KindLive:
+		list = append(list, warn("simulated_model", "SIMULATED: the endpoint answered as %s, so these results are not a real model's.", evidence.SimulatedModel))
+	case p.Simulated:
+		list = append(list, warn("simulated", "SIMULATED: these results come from a simulation and say nothing about any real model."))
+	}
+	if deviations := p.Deviations.String(); deviations != "" {
+		list = append(list, warn("deviations", "This run has deviations from the design's protocol: %s.", deviations))
+	}
+	if !p.Frozen && p.Kind != evidence.KindAnalysis {
+		list = append(list, warn("unfrozen", "The design is unfrozen, so nothing shows that it was fixed before any results were seen."))
+	}
+	for _, warning := range audited.Warnings {
+		code, message, _ := strings.Cut(warning, ":")
+		if !slices.Contains([]string{"simulated", "simulated_model", "replay", "deviations", "unfrozen"}, code) {
+			list = append(list, Warning{Code: code, Message: strings.TrimSpace(message)})
+		}
+	}
+	return list
 }

@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/go-json-experiment/json"
-
 	"github.com/labspec/labspec/evidence"
 )
 
@@ -17,9 +15,12 @@ func started(run evidence.BlockRun) bool {
 	return slices.ContainsFunc(run.Jobs, func(job evidence.JobRun) bool { return len(job.Attempts) > 0 })
 }
 
+// An objection says why a response gives a score no value. It is empty if the response does.
+type objection func(evidence.Job, *evidence.Result) string
+
 // gapsIn lists causes only: a skipped job is the effect of one, and the jobs that a stop left
 // unsent are one cause between them.
-func gapsIn(run evidence.BlockRun, judged bool) []Gap {
+func gapsIn(run evidence.BlockRun, object objection) []Gap {
 	if !started(run) {
 		return nil
 	}
@@ -34,7 +35,7 @@ func gapsIn(run evidence.BlockRun, judged bool) []Gap {
 			stopped = true
 			gap.Cause, gap.Message = notRun, "the run stopped before "+job.Name+" was sent"
 		default:
-			gap.explain(job, ran.Attempts[len(ran.Attempts)-1].Result, judged)
+			gap.explain(job, ran.Attempts[len(ran.Attempts)-1].Result, object)
 		}
 		if gap.Cause != "" {
 			gaps = append(gaps, gap)
@@ -44,7 +45,7 @@ func gapsIn(run evidence.BlockRun, judged bool) []Gap {
 }
 
 // explain sets the cause and the message, unless the result can be used.
-func (g *Gap) explain(job evidence.Job, result *evidence.Result, judged bool) {
+func (g *Gap) explain(job evidence.Job, result *evidence.Result, object objection) {
 	switch {
 	case result == nil:
 		g.Cause = string(evidence.ClassUnknown)
@@ -57,14 +58,9 @@ func (g *Gap) explain(job evidence.Job, result *evidence.Result, judged bool) {
 		if result.Finding.Line > 0 {
 			g.Message += fmt.Sprintf(" at line %d, column %d", result.Finding.Line, result.Finding.Column)
 		}
-	case !judged || job.Score.Kind != evidence.ScoreRubric || result.Outcome == evidence.Rated:
-	case result.Outcome == evidence.Refused:
-		g.Cause, g.Message = string(result.Outcome), fmt.Sprintf("the judge (%s) refused: \"%s\"", job.Name, excerpt(refusal(result.Text)))
-	default:
-		g.Cause = string(result.Outcome)
-		g.Message = fmt.Sprintf("the reply of the judge (%s) does not rate both outputs on every dimension, in range", job.Name)
-		if result.Finish == evidence.FinishLength {
-			g.Message += "; it was cut off at the token limit"
+	case object != nil:
+		if g.Message = object(job, result); g.Message != "" {
+			g.Cause = string(result.Outcome)
 		}
 	}
 }
@@ -78,16 +74,4 @@ func failureInWords(reply evidence.Reply) string {
 		words += ": " + excerpt(reply.Error)
 	}
 	return words
-}
-
-// refusal returns the judge's reason, or its whole reply if the reason is not plain text.
-func refusal(reply string) string {
-	var parsed struct {
-		Refuse string `json:"refuse"`
-	}
-	start, end := strings.Index(reply, "{"), strings.LastIndex(reply, "}")
-	if start < 0 || end < start || json.Unmarshal([]byte(reply[start:end+1]), &parsed) != nil {
-		return reply
-	}
-	return cmp.Or(parsed.Refuse, reply)
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/labspec/labspec/evidence"
 	"github.com/labspec/labspec/evidence/analysis"
+	"github.com/labspec/labspec/evidence/audit"
 	"github.com/labspec/labspec/evidence/text"
 )
 
@@ -97,33 +98,31 @@ func newAttemptRow(block evidence.Block, job evidence.Job, try *evidence.Attempt
 
 // attemptRows returns the attempts in the order they were sent, which with concurrency or a resume
 // is not the plan's.
-func attemptRows(dir string, result *analysis.Result) ([]*attemptRow, error) {
-	if result.Kind == evidence.KindAnalysis {
-		return nil, fmt.Errorf("%s holds an analysis, which has no attempts; open %s", dir, indexOf(dir))
+func attemptRows(run *audit.Run) ([]*attemptRow, error) {
+	if run.Manifest.Kind == evidence.KindAnalysis {
+		return nil, fmt.Errorf("%s holds an analysis, which has no attempts; open %s", run.Dir, indexOf(run.Dir))
 	}
-	folder, err := evidence.Open(dir)
+	var rows []*attemptRow
+	result, err := analysis.Of(run, func(ran evidence.BlockRun) error {
+		for i, job := range ran.Block.Jobs {
+			for _, try := range ran.Jobs[i].Attempts {
+				rows = append(rows, newAttemptRow(ran.Block, job, try))
+			}
+		}
+		return nil
+	})
 	if err != nil {
 		return nil, err
 	}
-	var rows []*attemptRow
-	for run, err := range folder.BlockRuns() {
-		if err != nil {
-			return nil, err
-		}
-		for i, job := range run.Block.Jobs {
-			for _, try := range run.Jobs[i].Attempts {
-				row := newAttemptRow(run.Block, job, try)
-				row.Simulated = result.Simulated
-				rows = append(rows, row)
-			}
-		}
+	for _, row := range rows {
+		row.Simulated = result.Simulated
 	}
 	slices.SortFunc(rows, func(a, b *attemptRow) int { return cmp.Compare(a.Attempt, b.Attempt) })
 	return rows, nil
 }
 
-func writeRows(w io.Writer, dir string, result *analysis.Result, format Format) error {
-	rows, err := attemptRows(dir, result)
+func writeRows(w io.Writer, run *audit.Run, format Format) error {
+	rows, err := attemptRows(run)
 	if err != nil {
 		return err
 	}

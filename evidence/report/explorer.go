@@ -60,28 +60,12 @@ type chunkedTurn struct {
 	Lines []int  `json:"lines"`
 }
 
-func explore(dir string) (*explorer, error) {
-	folder, err := evidence.Open(dir)
-	if err != nil {
-		return nil, err
-	}
-	e := &explorer{}
-	for run, err := range folder.BlockRuns() {
-		if err != nil {
-			return nil, err
+func (e *explorer) add(run evidence.BlockRun, setup evidence.Setup) error {
+	if e.Last.size > chunkBytes {
+		if err := e.pack(); err != nil {
+			return err
 		}
-		if e.Last.size > chunkBytes {
-			if err := e.pack(); err != nil {
-				return nil, err
-			}
-		}
-		e.add(run, folder.Setup)
 	}
-	slices.SortFunc(e.Attempts, func(a, b listedAttempt) int { return cmp.Compare(a.N, b.N) })
-	return e, nil
-}
-
-func (e *explorer) add(run evidence.BlockRun, setup evidence.Setup) {
 	conditions := setup.Design.Conditions
 	outputs := map[string]string{}
 	ordered, judges := make([][2]string, len(conditions)), [][2]string(nil)
@@ -111,6 +95,7 @@ func (e *explorer) add(run evidence.BlockRun, setup evidence.Setup) {
 		}
 	}
 	e.Blocks = append(e.Blocks, gridBlock{ID: run.Block.ID, Jobs: append(ordered, judges...)})
+	return nil
 }
 
 // facts is the line above an attempt's prompt.

@@ -1,11 +1,13 @@
 package report
 
 import (
+	"cmp"
 	"crypto/sha256"
 	_ "embed"
 	"encoding/base64"
 	"html/template"
 	"io"
+	"slices"
 	"strings"
 	"sync"
 
@@ -13,6 +15,7 @@ import (
 
 	"github.com/labspec/labspec/evidence"
 	"github.com/labspec/labspec/evidence/analysis"
+	"github.com/labspec/labspec/evidence/audit"
 	"github.com/labspec/labspec/evidence/text"
 )
 
@@ -41,13 +44,15 @@ type page struct {
 	ScriptHash string
 }
 
-func writeRunPage(w io.Writer, dir string, result *analysis.Result) error {
-	p := page{document: runDocument(dir, result, htmlRows), Chart: runChart(result)}
+func writeRunPage(w io.Writer, run *audit.Run) error {
+	e := &explorer{}
+	result, err := analysis.Of(run, func(block evidence.BlockRun) error { return e.add(block, run.Setup) })
+	if err != nil {
+		return err
+	}
+	p := page{document: runDocument(result, htmlRows), Chart: runChart(result)}
 	if result.Kind == evidence.KindLive || result.Kind == evidence.KindSimulated {
-		e, err := explore(dir)
-		if err != nil {
-			return err
-		}
+		slices.SortFunc(e.Attempts, func(a, b listedAttempt) int { return cmp.Compare(a.N, b.N) })
 		// With every < escaped, nothing in the data can end its script element.
 		var data strings.Builder
 		if err := writeJSON(&data, e, jsontext.EscapeForHTML(true)); err != nil {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/labspec/labspec/evidence"
 	"github.com/labspec/labspec/evidence/analysis"
+	"github.com/labspec/labspec/evidence/audit"
 )
 
 // A Format is a kind of report.
@@ -37,25 +38,35 @@ const (
 // Write audits the folder dir and writes its report to w. If the audit fails, it writes nothing
 // and returns the audit's error.
 func Write(w io.Writer, dir string, format Format) error {
-	if !slices.Contains([]Format{Text, Markdown, JSON, JSONL, CSV, HTML}, format) {
-		return fmt.Errorf("%q is not a report format; use text, markdown, json, jsonl, csv or html", format)
-	}
-	result, err := analysis.Folder(dir)
+	run, err := audit.Open(dir)
 	if err != nil {
 		return err
 	}
+	return WriteRun(w, run, format)
+}
+
+// WriteRun is [Write] for a folder that is already audited. It reads the blocks once.
+func WriteRun(w io.Writer, run *audit.Run, format Format) error {
+	if !slices.Contains([]Format{Text, Markdown, JSON, JSONL, CSV, HTML}, format) {
+		return fmt.Errorf("%q is not a report format; use text, markdown, json, jsonl, csv or html", format)
+	}
 	return buffered(w, func(w io.Writer) error {
 		switch format {
-		case JSON:
-			return writeJSON(w, result, indented)
 		case JSONL, CSV:
-			return writeRows(w, dir, result, format)
+			return writeRows(w, run, format)
 		case HTML:
-			return writeRunPage(w, dir, result)
-		case Markdown:
-			runDocument(dir, result, markdownRows).writeMarkdown(w)
+			return writeRunPage(w, run)
+		}
+		result, err := analysis.Of(run)
+		switch {
+		case err != nil:
+			return err
+		case format == JSON:
+			return writeJSON(w, result, indented)
+		case format == Markdown:
+			runDocument(result, markdownRows).writeMarkdown(w)
 		default:
-			runDocument(dir, result, textRows).writeText(w)
+			runDocument(result, textRows).writeText(w)
 		}
 		return nil
 	})

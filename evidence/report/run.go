@@ -18,12 +18,12 @@ import (
 
 func indexOf(dir string) string { return filepath.Join(dir, "index.html") }
 
-func runDocument(dir string, r *analysis.Result, mostRows int) *document {
+func runDocument(r *analysis.Result, mostRows int) *document {
 	d := &document{Conclusion: r.Conclusion, mostRows: mostRows}
 	d.warn(r.Warnings)
 	if r.Kind == evidence.KindAnalysis {
 		d.Title = r.Experiment + ": an analysis that passes its audit"
-		d.Conclusion = "This folder holds a finished analysis, not a run. For its tables and figures, open " + indexOf(dir)
+		d.Conclusion = "This folder holds a finished analysis, not a run. For its tables and figures, open " + indexOf(r.Audit.Dir)
 		return d
 	}
 	d.Footer = []string{"Design hash " + r.Audit.DesignHash, "Plan hash " + r.Audit.PlanHash}
@@ -32,7 +32,7 @@ func runDocument(dir string, r *analysis.Result, mostRows int) *document {
 	}
 	if r.Kind == evidence.KindPrepared {
 		d.Title = fmt.Sprintf("%s v%d: prepared, not run", r.Experiment, r.Version)
-		d.add(section{Heading: "Next", Lead: []string{"To send it: labspec run " + text.ShellWord(dir) + " --out NEW-FOLDER"}})
+		d.add(section{Heading: "Next", Lead: []string{"To send it: labspec run " + text.ShellWord(r.Audit.Dir) + " --out NEW-FOLDER"}})
 		return d
 	}
 	d.Title = fmt.Sprintf("%s v%d: %s run on %s", r.Experiment, r.Version, r.Kind, modelsOf(r.Provenance))

@@ -33,7 +33,7 @@ func runFolder(experiment, planHash string, resume bool) (string, error) {
 
 	// Midnight must not turn a resume or a repeat into a second paid run.
 	if earlier := runsOf(parent, label, experiment, plan); len(earlier) > 0 {
-		if latest := earlier[len(earlier)-1]; resume || stopOf(latest) == evidence.StopDeadline || recent(latest) {
+		if latest := earlier[len(earlier)-1]; resume || recent(latest) || stopOf(latest) == evidence.StopDeadline {
 			return latest, nil
 		}
 	} else if resume {
@@ -60,6 +60,7 @@ func runsOf(parent, label, experiment, planPattern string) (dirs []string) {
 	return dirs
 }
 
+// stopOf answers also for a run that fails its audit, which must be refused and not paid for again.
 func stopOf(dir string) evidence.Stop { return audit.Folder(dir, audit.Options{}).Stop }
 
 // recent says whether a run's last record is from today or the last hour. A file's own time would

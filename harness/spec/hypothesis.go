@@ -7,6 +7,7 @@ import (
 	"github.com/onsi/gomega/types"
 
 	"github.com/labspec/labspec/evidence/analysis"
+	"github.com/labspec/labspec/evidence/audit"
 	"github.com/labspec/labspec/evidence/text"
 )
 
@@ -20,7 +21,7 @@ import (
 // as "too few cases" and gives the number needed. Like the other hypothesis matchers, it then fails
 // under NotTo as well: a lack of evidence proves neither side.
 func ShowNoWorse(candidate, baseline string, margin float64) types.GomegaMatcher {
-	return &claimMatcher{
+	return runMatcher{&claimMatcher{
 		claim:   fmt.Sprintf("%s is no worse than %g below %s", candidate, margin, baseline),
 		refuted: "it is worse",
 		ask: func(result *analysis.Result) (analysis.Answer, error) {
@@ -29,35 +30,35 @@ func ShowNoWorse(candidate, baseline string, margin float64) types.GomegaMatcher
 			}
 			return result.Exceeds(baseline, candidate, -margin)
 		},
-	}
+	}}
 }
 
 // ShowBetter succeeds if the run in a folder shows that candidate scores higher than baseline, as
 // its report would conclude. It fails as [ShowNoWorse] does.
 func ShowBetter(candidate, baseline string) types.GomegaMatcher {
-	return &claimMatcher{
+	return runMatcher{&claimMatcher{
 		claim:   fmt.Sprintf("%s is better than %s", candidate, baseline),
 		refuted: "it is worse",
 		ask: func(result *analysis.Result) (analysis.Answer, error) {
 			return result.Exceeds(baseline, candidate, 0)
 		},
-	}
+	}}
 }
 
 // ShowAccuracyAbove succeeds if the interval of a condition's accuracy, in the run in a folder, lies
 // above rate. It fails as [ShowNoWorse] does.
 func ShowAccuracyAbove(condition string, rate float64) types.GomegaMatcher {
-	return &claimMatcher{
+	return runMatcher{&claimMatcher{
 		claim:   fmt.Sprintf("accuracy under %s is above %g", condition, rate),
 		refuted: "it is worse",
 		ask:     func(result *analysis.Result) (analysis.Answer, error) { return result.Reaches(condition, rate) },
-	}
+	}}
 }
 
 // HaveVerdict succeeds if the judged run in a folder has this verdict under its frozen rule. A run
 // with insufficient evidence neither has nor lacks the other two: it fails under To and NotTo.
 func HaveVerdict(want analysis.Verdict) types.GomegaMatcher {
-	return &claimMatcher{
+	return runMatcher{&claimMatcher{
 		claim:   fmt.Sprintf("the verdict is %s", want),
 		refuted: "it is not",
 		ask: func(result *analysis.Result) (analysis.Answer, error) {
@@ -73,7 +74,7 @@ func HaveVerdict(want analysis.Verdict) types.GomegaMatcher {
 				Reason:  result.Conclusion,
 			}, nil
 		},
-	}
+	}}
 }
 
 // A claimMatcher has three outcomes where Gomega has two. It returns the third as an error, which
@@ -87,11 +88,8 @@ type claimMatcher struct {
 }
 
 func (m *claimMatcher) Match(actual any) (bool, error) {
-	dir, ok := actual.(string)
-	if !ok {
-		return false, fmt.Errorf("to show that %s, give the folder of a run as a string, not %T", m.claim, actual)
-	}
-	result, err := analysis.Folder(dir)
+	run := actual.(*audit.Run) // from runMatcher
+	result, err := analysis.Of(run)
 	if err != nil {
 		return false, err
 	}
@@ -103,7 +101,7 @@ func (m *claimMatcher) Match(actual any) (bool, error) {
 	for _, warning := range result.Warnings {
 		m.details += "\n  warning " + text.Line(warning.Code+": "+warning.Message)
 	}
-	m.details += "\nFor the full report, run: labspec report " + text.ShellWord(dir)
+	m.details += "\nFor the full report, run: labspec report " + text.ShellWord(run.Dir)
 	if !answer.Shown && !answer.Refuted {
 		return false, fmt.Errorf("the run cannot tell whether %s:\n%s", m.claim, m.details)
 	}

@@ -2,6 +2,8 @@ package spec_test
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -9,6 +11,7 @@ import (
 
 	"github.com/labspec/labspec/evidence"
 	"github.com/labspec/labspec/evidence/analysis"
+	"github.com/labspec/labspec/evidence/audit"
 	"github.com/labspec/labspec/experiments/blindab"
 	"github.com/labspec/labspec/fakes"
 	"github.com/labspec/labspec/harness"
@@ -41,6 +44,16 @@ var _ = Describe("hypothesis matchers", func() {
 	failures := func(dir string, matcher OmegaMatcher) (to, notTo []string) {
 		return InterceptGomegaFailures(func() { Expect(dir).To(matcher) }), InterceptGomegaFailures(func() { Expect(dir).NotTo(matcher) })
 	}
+
+	It("take an audited run, and do not audit it again", func() {
+		dir := runOf(8)
+		run, err := audit.Open(dir)
+		Expect(err).NotTo(HaveOccurred())
+		Expect(os.Remove(filepath.Join(dir, "manifest.sha256"))).To(Succeed())
+		Expect(run).To(And(spec.ShowBetter("old", "broken"), spec.HaveCompleteBlocks(8)))
+		Expect(spec.ShowBetter("old", "broken").Match(dir)).Error().To(MatchError(ContainSubstring("fails its audit")))
+		Expect(spec.HaveCompleteBlocks(8).Match(7)).Error().To(MatchError(ContainSubstring("give the folder of a run")))
+	})
 
 	It("pass what a run shows, and say worse of what it refutes", func() {
 		dir := runOf(8)

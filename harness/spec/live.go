@@ -58,18 +58,23 @@ func LiveOn(transports harness.Transports, exp harness.Experiment, hypotheses ..
 
 		ginkgo.It("leaves evidence that passes the audit", func() {
 			var text strings.Builder
-			must(report.Write(&text, run.dir, report.Text))
+			must(report.WriteRun(&text, run.evidence(), report.Text))
 			ginkgo.AddReportEntry("evidence in "+run.dir, text.String())
 		})
 		ginkgo.It("reaches the end of its plan", func() {
-			result := audit.Folder(run.dir, audit.Options{})
-			must(result.Err())
+			result := run.evidence().Audit
 			if result.Stop != evidence.StopCompleted {
 				ginkgo.Fail(strings.TrimSpace(account(result) + ".\n" + run.cause + "\n" + run.nextStep(result.Stop)))
 			}
 		})
 		for _, hypothesis := range hypotheses {
-			ginkgo.It(hypothesis.Says, func() { gomega.NewWithT(ginkgo.GinkgoT()).Expect(run.dir).To(hypothesis.Matcher) })
+			ginkgo.It(hypothesis.Says, func() {
+				var folder any = run.dir // all that other people's matchers take
+				if _, ours := hypothesis.Matcher.(runMatcher); ours {
+					folder = run.evidence()
+				}
+				gomega.NewWithT(ginkgo.GinkgoT()).Expect(folder).To(hypothesis.Matcher)
+			})
 		}
 	})
 }
@@ -81,6 +86,18 @@ type liveRun struct {
 	tried      bool
 	err        error
 	dir, cause string
+	audited    *audit.Run
+}
+
+// evidence audits the run once for all its specs, and fails each of them if the audit fails.
+func (r *liveRun) evidence() *audit.Run {
+	ginkgo.GinkgoHelper()
+	if r.audited == nil {
+		var err error
+		r.audited, err = audit.Open(r.dir)
+		must(err)
+	}
+	return r.audited
 }
 
 // spend is the only place that sends. The specs only read what it left.
@@ -107,14 +124,17 @@ func (r *liveRun) spend(ctx context.Context) error {
 
 	start, jobs := harness.Run, plan.Jobs
 	if _, err := os.Lstat(r.dir); err == nil {
-		earlier := audit.Folder(r.dir, audit.Options{})
+		folder, err := audit.Open(r.dir)
+		if err != nil {
+			return err
+		}
+		earlier := folder.Audit
 		switch {
-		case !earlier.OK:
-			return earlier.Err()
 		case earlier.PlanHash != planHash:
 			return fmt.Errorf("%s holds another plan than its name says; move it away, or set LABSPEC_RUN to a new label", r.dir)
 		case earlier.Stop == evidence.StopCompleted:
 			ginkgo.AddReportEntry("nothing was sent", r.dir+" holds a finished run, which is audited again. For a new run, set LABSPEC_RUN to a new label.")
+			r.audited = folder
 			return nil
 		case earlier.Stop == evidence.StopBudget, earlier.Stop != evidence.StopDeadline && !resume:
 			return fmt.Errorf("nothing was sent: %s.\n%s", account(earlier), r.nextStep(earlier.Stop))

@@ -55,34 +55,48 @@ func HaveSameLines(conditions ...string) types.GomegaMatcher {
 // PassAudit matches the path of a folder that is consistent, finished or not.
 func PassAudit() types.GomegaMatcher {
 	return &check[string]{claim: "passes its audit", find: func(dir string) (string, error) {
-		if _, err := evidence.Open(dir); errors.Is(err, evidence.ErrNotEvidence) {
-			return "", err
+		_, err := audit.Open(dir)
+		if failed, ok := errors.AsType[*audit.Error](err); ok {
+			return failed.Error(), nil
 		}
-		if err := audit.Folder(dir, audit.Options{}).Err(); err != nil {
-			return err.Error(), nil
-		}
-		return "", nil
+		return "", err
 	}}
 }
 
-// HaveStopped matches the path of a run that passes its audit and ended for this reason.
+// HaveStopped matches a run that passes its audit and ended for this reason. Like every matcher of a
+// run, it takes the folder's path, or the value from [audit.Open], which is not audited again.
 func HaveStopped(reason evidence.Stop) types.GomegaMatcher {
 	return audited("stopped as "+string(reason), func(r audit.Result) bool { return r.Stop == reason })
 }
 
-// HaveCompleteBlocks matches the path of a run that passes its audit and has n complete blocks.
+// HaveCompleteBlocks matches a run that passes its audit and has n complete blocks.
 func HaveCompleteBlocks(n int) types.GomegaMatcher {
 	return audited(fmt.Sprintf("has %d complete blocks", n), func(r audit.Result) bool { return r.Blocks.Complete == n })
 }
 
 func audited(claim string, holds func(audit.Result) bool) types.GomegaMatcher {
-	return &check[string]{claim: claim, find: func(dir string) (string, error) {
-		r := audit.Folder(dir, audit.Options{})
-		if err := r.Err(); err != nil || holds(r) {
-			return "", err
+	return runMatcher{&check[*audit.Run]{claim: claim, find: func(run *audit.Run) (string, error) {
+		if holds(run.Audit) {
+			return "", nil
 		}
-		return fmt.Sprintf("%s: %s, want a run that %s", dir, account(r), claim), nil
-	}}
+		return fmt.Sprintf("%s: %s, want a run that %s", run.Dir, account(run.Audit), claim), nil
+	}}}
+}
+
+// A runMatcher lets a matcher of an audited run take the run's path too.
+type runMatcher struct{ types.GomegaMatcher }
+
+func (m runMatcher) Match(actual any) (_ bool, err error) {
+	run, _ := actual.(*audit.Run)
+	if dir, isPath := actual.(string); isPath {
+		if run, err = audit.Open(dir); err != nil {
+			return false, err
+		}
+	}
+	if run == nil {
+		return false, fmt.Errorf("give the folder of a run as a string, or as audit.Open returns it, not %T", actual)
+	}
+	return m.GomegaMatcher.Match(run)
 }
 
 func account(r audit.Result) string {

@@ -34,9 +34,11 @@ func (c *auditCmd) Run(a *app) error {
 		}
 		fmt.Fprintf(a.stdout, "%s\n", text.JSON(data))
 	}
-	for _, dir := range []string{c.Dir, cmp.Or(string(c.Against), c.Dir)} {
-		if _, err := evidence.Open(dir); errors.Is(err, evidence.ErrNotEvidence) {
-			return err
+	if !result.OK { // a wrong path is bad input, and no failed check
+		for _, dir := range []string{c.Dir, cmp.Or(string(c.Against), c.Dir)} {
+			if _, err := evidence.Open(dir); errors.Is(err, evidence.ErrNotEvidence) {
+				return err
+			}
 		}
 	}
 	if c.JSON {

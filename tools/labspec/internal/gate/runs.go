@@ -2,6 +2,7 @@ package gate
 
 import (
 	"bytes"
+	"errors"
 	"maps"
 	"os"
 	"path"
@@ -128,9 +129,12 @@ func (c *checker) checkGrowth(dir string) (change string, err error) {
 }
 
 func (c *checker) checkAudit(dir, change string) {
-	result := audit.Folder(c.path(dir), audit.Options{})
-	if !result.OK {
-		problem := Problem{Path: dir, Says: "fails its audit", Detail: strings.Join(result.Problems, "\n")}
+	folder, err := audit.Open(c.path(dir))
+	if err != nil {
+		problem := Problem{Path: dir, Says: "fails its audit", Detail: err.Error()}
+		if failed, ok := errors.AsType[*audit.Error](err); ok {
+			problem.Detail = strings.Join(failed.Problems, "\n")
+		}
 		for _, name := range []string{"manifest.sha256", "index.html"} {
 			if text, _ := c.readTree(path.Join(dir, name)); bytes.HasSuffix(text, []byte("\r\n")) {
 				problem.Remedy = "Its line ends were changed, probably by git. Mark its files `-text` in .gitattributes, as `labspec init` does for `evidence/runs`, and check them out again."
@@ -139,13 +143,14 @@ func (c *checker) checkAudit(dir, change string) {
 		c.fail(problem)
 		return
 	}
-	if ignored := c.ignoredEvidence(dir); len(ignored) > 0 {
+	if ignored := c.ignoredEvidence(dir, folder.Manifest); len(ignored) > 0 {
 		c.fail(Problem{Path: dir, Says: "has files that git ignores, so a fresh checkout would lack them", Detail: strings.Join(ignored, "\n"), Remedy: "Add them with `git add --force`."})
 		return
 	}
 	if change == "" {
 		return
 	}
+	result := folder.Audit
 	run := Run{Path: dir, Change: change, Kind: string(result.Kind), Stop: string(result.Stop), Responses: result.Responses, Planned: result.Planned}
 	for _, warning := range result.Warnings {
 		name, _, _ := strings.Cut(warning, ":")
@@ -155,12 +160,10 @@ func (c *checker) checkAudit(dir, change string) {
 }
 
 // ignoredEvidence lists the files that the audit read and a commit would leave out.
-func (c *checker) ignoredEvidence(dir string) []string {
+func (c *checker) ignoredEvidence(dir string, manifest evidence.Manifest) []string {
 	var names []string
-	if folder, err := evidence.Open(c.path(dir)); err == nil {
-		for _, file := range folder.Manifest.Files {
-			names = append(names, path.Join(dir, file.Name))
-		}
+	for _, file := range manifest.Files {
+		names = append(names, path.Join(dir, file.Name))
 	}
 	entries, _ := os.ReadDir(c.path(dir)) // the audit has just read it
 	for _, entry := range entries {

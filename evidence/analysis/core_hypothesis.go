@@ -27,10 +27,14 @@ type Answer struct {
 // b is better, and takes the contrast's [Higher] or [Lower]. Any other is judged by the interval
 // alone: -0.05 asks whether b is no worse than 0.05 below a.
 func (r *Result) Exceeds(a, b string, bound float64) (Answer, error) {
-	if err := r.hasConditions(a, b); err != nil {
+	t, err := r.primaryWith(a, b)
+	if err != nil {
 		return Answer{}, err
 	}
-	t := r.table
+	return t.exceeds(a, b, bound)
+}
+
+func (t *table) exceeds(a, b string, bound float64) (Answer, error) {
 	if a == b {
 		return Answer{}, fmt.Errorf("%q is on both sides; name two different conditions", a)
 	}
@@ -38,9 +42,9 @@ func (r *Result) Exceeds(a, b string, bound float64) (Answer, error) {
 		return Answer{}, fmt.Errorf("a margin of %g is outside the scale of %g to %g", math.Abs(bound), t.scale.Low, t.scale.High)
 	}
 	// A planned contrast keeps the company it was planned in.
-	family, at := []Contrast{{}}, slices.IndexFunc(r.Contrasts, func(c Contrast) bool { return c.A == a && c.B == b || c.A == b && c.B == a })
+	family, at := []Contrast{{}}, slices.IndexFunc(t.contrasts, func(c Contrast) bool { return c.A == a && c.B == b || c.A == b && c.B == a })
 	if at >= 0 {
-		family = slices.Clone(r.Contrasts)
+		family = slices.Clone(t.contrasts)
 	}
 	at = max(at, 0)
 	side := func(differences []float64) int {
@@ -61,42 +65,36 @@ func (r *Result) Exceeds(a, b string, bound float64) (Answer, error) {
 	figures := fmt.Sprintf("%s is %s over %s (%s, %s)", c.name(), signed(*c.Difference), text.Count(c.Cases, "case"),
 		intervalInWords(*c.Low, *c.High, t.alpha), pInWords(*c.P))
 	slices.Sort(observed)
-	return r.answer(figures, c.Cases, t.snap(*c.Difference-bound), func(cases int) int { return side(stretch(observed, cases)) }), nil
+	return t.answer(figures, c.Cases, t.snap(*c.Difference-bound), func(cases int) int { return side(stretch(observed, cases)) }), nil
 }
 
-// Reaches answers whether the accuracy under a condition is above rate, by its Wilson interval.
-func (r *Result) Reaches(condition string, rate float64) (Answer, error) {
-	if err := r.hasConditions(condition); err != nil {
-		return Answer{}, err
+// reaches answers whether a condition's mean is above bound.
+func (t *table) reaches(condition string, bound float64) Answer {
+	level, cases := t.level(t.rows, condition)
+	if cases == 0 {
+		return Answer{Reason: "there is no complete block with a scored response; finish the run with labspec resume"}
 	}
-	if r.Judged != nil {
-		return Answer{}, fmt.Errorf("a judged run has scores and no accuracy; compare %s with %s instead", r.Candidate, r.Baseline)
-	}
-	if !(rate > 0 && rate < 1) {
-		return Answer{}, fmt.Errorf("no run can settle an accuracy of %g; give a share between 0 and 1, such as 0.9", rate)
-	}
-	cell := r.Conditions[r.table.column(condition)]
-	if cell.Rate == nil {
-		return Answer{Reason: "there is no complete block with a scored response; finish the run with labspec resume"}, nil
-	}
-	figures := fmt.Sprintf("accuracy under %s is %s over %s (%.4g%% interval %s to %s)", condition, decimal(*cell.Rate),
-		text.Count(cell.Cases, "case"), 100*(1-r.Alpha), decimal(*cell.Low), decimal(*cell.High))
-	return r.answer(figures, cell.Cases, r.table.snap(*cell.Rate-rate), func(cases int) int {
-		low, high := stats.Wilson(*cell.Rate, cases, r.Alpha)
-		return sideOf(rate, low, high, cases)
-	}), nil
+	low, high := t.levelInterval(level, cases)
+	figures := fmt.Sprintf("%s under %s is %s over %s (%.4g%% interval %s to %s)", t.name, condition, decimal(level),
+		text.Count(cases, "case"), 100*(1-t.alpha), decimal(low), decimal(high))
+	return t.answer(figures, cases, t.snap(level-bound), func(cases int) int {
+		low, high := t.levelInterval(level, cases)
+		return sideOf(bound, low, high, cases)
+	})
 }
 
-func (r *Result) hasConditions(conditions ...string) error {
-	if r.table == nil {
-		return fmt.Errorf("the folder is of kind %s, so it has no responses; use one that holds a run", r.Kind)
+// primaryWith returns the primary score's table, if the folder holds a run with these conditions.
+func (r *Result) primaryWith(conditions ...string) (*table, error) {
+	if len(r.tables) == 0 {
+		return nil, fmt.Errorf("the folder is of kind %s, so it has no responses; use one that holds a run", r.Kind)
 	}
+	t := r.tables[0]
 	for _, condition := range conditions {
-		if r.table.column(condition) < 0 {
-			return fmt.Errorf("the design has no condition %q; it has %q", condition, r.table.conditions)
+		if t.column(condition) < 0 {
+			return nil, fmt.Errorf("the design has no condition %q; it has %q", condition, t.conditions)
 		}
 	}
-	return nil
+	return t, nil
 }
 
 // sideOf is 1 if an interval is above bound, -1 if it is below, and 0 if it cannot tell.
@@ -112,10 +110,9 @@ func sideOf(bound, low, high float64, cases int) int {
 }
 
 // answer takes the observed lead over the bound, and the side that a number of such cases shows.
-func (r *Result) answer(figures string, cases int, lead float64, side func(cases int) int) Answer {
-	if r.Judged != nil && len(r.Excluded) > r.judging.MaxExcluded {
-		return Answer{Reason: fmt.Sprintf("%s, but the run has %s and the protocol allows %d; see its report",
-			figures, text.Count(len(r.Excluded), "excluded scenario"), r.judging.MaxExcluded)}
+func (t *table) answer(figures string, cases int, lead float64, side func(cases int) int) Answer {
+	if t.unfit != "" {
+		return Answer{Reason: fmt.Sprintf("%s, but %s; see its report", figures, t.unfit)}
 	}
 	if observed := side(cases); observed != 0 {
 		return Answer{Shown: observed > 0, Refuted: observed < 0, Reason: figures}

@@ -27,17 +27,6 @@ func winsToScreen(scenarios int) int {
 	return (4*scenarios + 4) / 5
 }
 
-func winsAndLosses(differences []float64) (wins, losses int) {
-	for _, d := range differences {
-		if d > 0 {
-			wins++
-		} else if d < 0 {
-			losses++
-		}
-	}
-	return wins, losses
-}
-
 // weakerOverStronger is NaN if both are 0. A ratio of negative scores would mean nothing.
 func weakerOverStronger(a, b float64, scale Range) float64 {
 	origin := min(scale.Low, 0)

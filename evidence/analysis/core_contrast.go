@@ -1,6 +1,7 @@
 package analysis
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -29,13 +30,7 @@ func (t *table) measure(a, b string, differences []float64) Contrast {
 
 // conclude adjusts a family of contrasts for being tested together, and says what each shows.
 func conclude(family []Contrast, alpha float64) {
-	p := make([]float64, len(family))
-	for i, c := range family {
-		p[i] = 1
-		if c.P != nil {
-			p[i] = *c.P
-		}
-	}
+	p := mapped(family, func(c Contrast) float64 { return *cmp.Or(c.P, new(1.0)) })
 	for i, adjusted := range stats.Holm(p) {
 		c := &family[i]
 		if c.P != nil {
@@ -58,12 +53,11 @@ func conclude(family []Contrast, alpha float64) {
 	}
 }
 
-func (t *table) planned(pairs []evidence.Contrast) []Contrast {
-	missing := slices.ContainsFunc(t.rows, func(r row) bool { return !r.usable })
-	family := make([]Contrast, len(pairs))
-	for i, pair := range pairs {
+func (t *table) testPlanned() []Contrast {
+	family := make([]Contrast, len(t.planned))
+	for i, pair := range t.planned {
 		family[i] = t.measure(pair.A, pair.B, t.differences(t.rows, pair.A, pair.B))
-		if missing {
+		if t.blocksLeftOut() > 0 {
 			family[i].Possible = &Range{t.extreme(pair, t.scale.High, t.scale.Low), t.extreme(pair, t.scale.Low, t.scale.High)}
 		}
 	}
@@ -71,23 +65,23 @@ func (t *table) planned(pairs []evidence.Contrast) []Contrast {
 	return family
 }
 
-// extreme is the difference over the whole plan with every missing score filled in.
+// extreme is the difference over the whole plan with every missing value filled in.
 func (t *table) extreme(pair evidence.Contrast, fillA, fillB float64) float64 {
-	or := func(score, fill float64) float64 {
-		if math.IsNaN(score) {
+	or := func(value, fill float64) float64 {
+		if math.IsNaN(value) {
 			return fill
 		}
-		return score
+		return value
 	}
 	all := slices.Clone(t.rows)
 	for i := range all {
 		all[i].usable = true
 	}
-	scoreA, scoreB := t.score(pair.A), t.score(pair.B)
-	return t.snap(mean(caseMeans(all, func(r row) float64 { return or(scoreB(r), fillB) - or(scoreA(r), fillA) })))
+	underA, underB := t.under(pair.A), t.under(pair.B)
+	return t.snap(mean(caseMeans(all, func(r row) float64 { return or(underB(r), fillB) - or(underA(r), fillA) })))
 }
 
-func (t *table) exploratory(planned []evidence.Contrast) []Contrast {
+func (t *table) exploratory() []Contrast {
 	var list []Contrast
 	add := func(rows []row, a, b, group string) {
 		if c := t.measure(a, b, t.differences(rows, a, b)); c.Cases > 0 {
@@ -97,14 +91,14 @@ func (t *table) exploratory(planned []evidence.Contrast) []Contrast {
 	}
 	if len(t.groups.list) > 1 {
 		for group, rows := range t.byGroup() {
-			for _, pair := range planned {
+			for _, pair := range t.planned {
 				add(rows, pair.A, pair.B, t.groupName(group))
 			}
 		}
 	}
 	for i, a := range t.conditions {
 		for _, b := range t.conditions[i+1:] {
-			if !slices.Contains(planned, evidence.Contrast{A: a, B: b}) && !slices.Contains(planned, evidence.Contrast{A: b, B: a}) {
+			if !slices.Contains(t.planned, evidence.Contrast{A: a, B: b}) && !slices.Contains(t.planned, evidence.Contrast{A: b, B: a}) {
 				add(t.rows, a, b, "")
 			}
 		}
@@ -126,4 +120,15 @@ func (t *table) groupName(group int) string {
 		return name
 	}
 	return "no factors"
+}
+
+func winsAndLosses(differences []float64) (wins, losses int) {
+	for _, d := range differences {
+		if d > 0 {
+			wins++
+		} else if d < 0 {
+			losses++
+		}
+	}
+	return wins, losses
 }

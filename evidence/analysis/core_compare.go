@@ -1,11 +1,14 @@
 package analysis
 
 import (
+	"cmp"
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/labspec/labspec/evidence"
+	"github.com/labspec/labspec/evidence/audit"
 	"github.com/labspec/labspec/evidence/text"
 )
 
@@ -44,41 +47,55 @@ type Run struct {
 // It refuses different designs, saying how they differ, and a simulated run beside a live one.
 func Compare(dirA, dirB string) (*Comparison, error) {
 	dirs := [2]string{dirA, dirB}
-	var results [2]*Result
+	var runs [2]*audit.Run
 	for i, dir := range dirs {
-		result, err := Folder(dir)
+		run, err := audit.Open(dir)
 		if err != nil {
 			return nil, err
 		}
-		if result.table == nil {
-			return nil, fmt.Errorf("%s is of kind %s, so it has no responses to compare; name a folder that labspec run wrote", dir, result.Kind)
+		if kind := run.Manifest.Kind; kind == evidence.KindPrepared || kind == evidence.KindAnalysis {
+			return nil, fmt.Errorf("%s is of kind %s, so it has no responses to compare; name a folder that labspec run wrote", dir, kind)
 		}
-		results[i] = result
+		runs[i] = run
 	}
-	a, b := results[0], results[1]
-	if a.Audit.DesignHash != b.Audit.DesignHash {
-		return nil, differentDesigns(dirA, dirB)
+	if runs[0].Audit.DesignHash != runs[1].Audit.DesignHash {
+		return nil, differentDesigns(runs[0].Folder, runs[1].Folder)
+	}
+	a, errA := Of(runs[0])
+	b, errB := Of(runs[1])
+	if err := cmp.Or(errA, errB); err != nil {
+		return nil, err
 	}
 	if a.Kind != b.Kind || a.Simulated != b.Simulated {
 		return nil, fmt.Errorf("%s is %s and %s is %s. Simulated and live results are never mixed; compare two runs of one kind",
 			dirA, a.kindInWords(), dirB, b.kindInWords())
 	}
 
+	results, tableA, tableB := [2]*Result{a, b}, a.tables[0], b.tables[0]
 	c := &Comparison{
 		Experiment: a.Experiment, Version: a.Version, DesignHash: a.Audit.DesignHash, Simulated: a.Simulated,
-		Alpha: a.Alpha, Scale: a.table.scale, Blocks: len(a.table.rows),
+		Alpha: a.Alpha, Scale: tableA.scale, Blocks: len(tableA.rows),
 	}
 	for i, name := range runNames(dirs) {
 		r := results[i]
 		c.Runs[i] = Run{Name: name, Provenance: r.Provenance, PlanHash: r.Audit.PlanHash, Stop: r.Audit.Stop, Means: map[string]*float64{}}
 	}
-	for column := range a.table.conditions {
-		c.pair(a.table, b.table, column)
+	for column := range tableA.conditions {
+		c.pair(tableA, tableB, column)
 	}
 	conclude(c.Contrasts, c.Alpha)
 	c.Conclusion = concludeInWords(c.Contrasts, c.Cases, c.Alpha)
-	c.warn(results)
+	c.warn(results, tableA.score)
 	return c, nil
+}
+
+func differentDesigns(a, b *evidence.Folder) error {
+	diff, err := a.Diff(b)
+	if err != nil {
+		return err
+	}
+	return fmt.Errorf("the runs have different designs, so their blocks cannot be paired (- %s, + %s):\n  %s\nRun one design twice, for example from one folder that labspec prepare wrote",
+		a.Dir, b.Dir, strings.Join(diff, "\n  "))
 }
 
 func (p Provenance) kindInWords() string {
@@ -101,22 +118,21 @@ func runNames(dirs [2]string) [2]string {
 func (c *Comparison) pair(a, b *table, column int) {
 	condition, t := a.conditions[column], *a
 	t.conditions, t.rows = []string{c.Runs[0].Name, c.Runs[1].Name}, slices.Clone(a.rows)
-	c.Paired = 0
+	t.planned = []evidence.Contrast{{A: t.conditions[0], B: t.conditions[1]}}
 	for i := range t.rows {
-		t.rows[i].scores = []float64{a.rows[i].scores[column], b.rows[i].scores[column]}
-		if t.rows[i].usable = a.rows[i].usable && b.rows[i].usable; t.rows[i].usable {
-			c.Paired++
-		}
+		t.rows[i].values = []float64{a.rows[i].values[column], b.rows[i].values[column]}
+		t.rows[i].usable = a.rows[i].usable && b.rows[i].usable
 	}
-	contrast := t.planned([]evidence.Contrast{{A: t.conditions[0], B: t.conditions[1]}})[0]
+	c.Paired = c.Blocks - t.blocksLeftOut()
+	contrast := t.testPlanned()[0]
 	contrast.Condition = condition
 	c.Contrasts, c.Cases = append(c.Contrasts, contrast), max(c.Cases, contrast.Cases)
 	for _, run := range c.Runs {
-		run.Means[condition] = defined(mean(caseMeans(t.rows, t.score(run.Name))))
+		run.Means[condition] = defined(mean(caseMeans(t.rows, t.under(run.Name))))
 	}
 }
 
-func (c *Comparison) warn(results [2]*Result) {
+func (c *Comparison) warn(results [2]*Result, s score) {
 	// These are about the contrasts inside one run, and are worked out again for the pair.
 	within := []string{"few_cases", "ceiling", "floor", "incomplete_blocks"}
 	for i, result := range results {
@@ -135,29 +151,19 @@ func (c *Comparison) warn(results [2]*Result) {
 	if len(a.Audit.Seals) > 0 && slices.Equal(a.Audit.Seals, b.Audit.Seals) {
 		c.Warnings = append(c.Warnings, warn("same_run", "The two folders hold the same run."))
 	}
-	if a.Judged != nil && a.Models[evidence.RoleJudge] != b.Models[evidence.RoleJudge] {
+	if s.judge != "" && a.Models[s.judge] != b.Models[s.judge] {
 		c.Warnings = append(c.Warnings, warn("different_judges", "The runs have different judges (%s and %s), so a difference may be the judges' and not the outputs'.",
-			a.Models[evidence.RoleJudge], b.Models[evidence.RoleJudge]))
+			a.Models[s.judge], b.Models[s.judge]))
 	}
 	c.Warnings = append(c.Warnings, fewCases(c.Cases, "case", c.Alpha, len(c.Contrasts))...)
 
-	var top, bottom []string
-	room := saturated * (c.Scale.High - c.Scale.Low)
+	var pairs []rivals
 	for _, contrast := range c.Contrasts {
-		switch first, second := c.Runs[0].Means[contrast.Condition], c.Runs[1].Means[contrast.Condition]; {
-		case first == nil || second == nil:
-		case min(*first, *second) >= c.Scale.High-room:
-			top = append(top, contrast.Condition)
-		case max(*first, *second) <= c.Scale.Low+room:
-			bottom = append(bottom, contrast.Condition)
-		}
+		pairs = append(pairs, rivals{contrast.Condition, []*float64{c.Runs[0].Means[contrast.Condition], c.Runs[1].Means[contrast.Condition]}})
 	}
-	if len(top) > 0 {
-		c.Warnings = append(c.Warnings, warn("ceiling", "Both runs are at the ceiling under %s, which does not show that they are equal.", listed(top)))
-	}
-	if len(bottom) > 0 {
-		c.Warnings = append(c.Warnings, warn("floor", "Both runs are at the floor under %s, which does not show that they are equal.", listed(bottom)))
-	}
+	c.Warnings = append(c.Warnings, s.saturation(pairs,
+		"Both runs are at the ceiling under NAMES, which does not show that they are equal.",
+		"Both runs are at the floor under NAMES, which does not show that they are equal.")...)
 	if c.Paired < c.Blocks {
 		c.Warnings = append(c.Warnings, warn("incomplete_blocks", "The comparison leaves out %d of %s, which one run or both did not complete.%s",
 			c.Blocks-c.Paired, text.Count(c.Blocks, "block"), eitherWay(c.Contrasts)))

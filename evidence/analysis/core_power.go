@@ -1,0 +1,161 @@
+package analysis
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"math/rand/v2"
+
+	"gonum.org/v1/gonum/stat/distuv"
+
+	"github.com/labspec/labspec/evidence"
+	"github.com/labspec/labspec/evidence/stats"
+	"github.com/labspec/labspec/evidence/text"
+)
+
+const (
+	wantedPower = 0.8
+	// population is the number of simulated cases from which each simulated run draws.
+	population = 200_000
+	// exactUpTo is the most non-zero differences for which a simulated run takes the exact test.
+	exactUpTo = 16
+)
+
+// PowerOptions describe a design's size and the truth to simulate.
+type PowerOptions struct {
+	// Cases is the number of independent cases.
+	Cases int
+	// BlocksPerCase counts a case's repeats and factor levels. The default is 1.
+	BlocksPerCase int
+	// Effect is the true difference: in accuracy, or in rubric points for a judged design. It may be
+	// 0 only under the non-inferiority rule.
+	Effect float64
+	// Baseline is the true accuracy of the first condition, by default 0.9 or the effect if that is
+	// more. In a judged design it is the baseline's mean score, by default 70% of the way up the
+	// scale, or as high as leaves room for the effect.
+	Baseline *float64
+	// Spread is, in a judged design, the standard deviation of a scenario's difference. The
+	// default is 15% of the scale.
+	Spread float64
+	Seed   uint64
+}
+
+// A Forecast is the result of [Power]. Its JSON form is that of labspec power --json.
+type Forecast struct {
+	Experiment string  `json:"experiment"`
+	Cases      int     `json:"cases"`
+	Effect     float64 `json:"effect"`
+	Baseline   float64 `json:"baseline"`
+	Alpha      float64 `json:"alpha"`
+	// Power is the chance that the report concludes the effect, or gives the verdict adopt.
+	Power float64 `json:"power"`
+	// LeastCases is the number below which that is impossible.
+	LeastCases int `json:"least_cases"`
+	// CasesNeeded is about how many cases give a power of 80%. It is nil if 20,000 do not.
+	CasesNeeded *int     `json:"cases_needed"`
+	Conclusion  string   `json:"conclusion"`
+	Assumptions []string `json:"assumptions"`
+}
+
+// A simulation is a population of cases, each a difference, and the decision made on a sample.
+type simulation struct {
+	differences []float64
+	detects     func(sample []float64) bool
+	// goal completes "the chance of ...".
+	goal string
+	// tooFew and never replace the usual words for a size below the least, and for a power that no
+	// size reaches.
+	tooFew, never string
+}
+
+// Power simulates runs of a design, and decides each as the report would.
+func Power(design evidence.Design, opts PowerOptions) (*Forecast, error) {
+	if opts.Cases < 1 || opts.Cases > 50*mostCases {
+		return nil, fmt.Errorf("%d cases cannot be simulated; give from 1 to %d", opts.Cases, 50*mostCases)
+	}
+	t := tablesOf(design, "")[0]
+	f := &Forecast{Experiment: design.Experiment, Cases: opts.Cases, Effect: opts.Effect, Alpha: t.alpha}
+	sim, err := t.adapter.simulate(t, f, opts)
+	if err != nil {
+		return nil, err
+	}
+	chance := func(cases int) float64 {
+		if cases < f.LeastCases {
+			return 0
+		}
+		return sim.chance(cases, opts.Seed)
+	}
+	f.Power = chance(f.Cases)
+	if needed := firstTrue(f.LeastCases, func(cases int) bool { return chance(cases) >= wantedPower }); needed > 0 {
+		f.CasesNeeded = &needed
+	}
+	f.Assumptions = append(f.Assumptions, fmt.Sprintf("Every block completes. The chance is over %d simulated runs, from seed %d.", simulatedRuns(f.Cases), opts.Seed))
+	f.conclude(sim)
+	return f, nil
+}
+
+func (f *Forecast) conclude(sim simulation) {
+	switch {
+	case f.Cases >= f.LeastCases:
+	case sim.tooFew != "":
+		f.Conclusion = sim.tooFew + " "
+	case stats.SignTest(f.Cases, 0) > f.Alpha:
+		f.Conclusion = fmt.Sprintf("This design cannot reach p < %g, whatever the effect: the smallest p from %s is %.3g, and a claim takes at least %d cases. ",
+			f.Alpha, text.Count(f.Cases, "case"), stats.SignTest(f.Cases, 0), f.LeastCases)
+	default:
+		f.Conclusion = fmt.Sprintf("This design cannot reach a conclusion at the %g level, whatever the effect: with its contrasts, that takes at least %d cases. ", f.Alpha, f.LeastCases)
+	}
+	f.Conclusion += fmt.Sprintf("With %s, the chance of %s is %s. ", text.Count(f.Cases, "case"), sim.goal, percent(f.Power))
+	if f.CasesNeeded != nil {
+		f.Conclusion += fmt.Sprintf("About %d cases would reach 80%%.", *f.CasesNeeded)
+	} else {
+		f.Conclusion += cmp.Or(sim.never, fmt.Sprintf("Not even %d cases would reach 80%%.", mostCases))
+	}
+}
+
+// simulatedRuns keeps the work of one estimate bounded.
+func simulatedRuns(cases int) int { return min(2000, max(200, 2_000_000/cases)) }
+
+func (s simulation) chance(cases int, seed uint64) float64 {
+	random, sample, found := rand.New(rand.NewPCG(seed, 2)), make([]float64, cases), 0
+	for range simulatedRuns(cases) {
+		for i := range sample {
+			sample[i] = s.differences[random.IntN(len(s.differences))]
+		}
+		if s.detects(sample) {
+			found++
+		}
+	}
+	return float64(found) / float64(simulatedRuns(cases))
+}
+
+// populate returns a difference for each case of a population that is normal in some trait.
+func populate(difference func(trait float64) float64) []float64 {
+	differences := make([]float64, population)
+	for i := range differences {
+		differences[i] = difference(distuv.UnitNormal.Quantile((float64(i) + 0.5) / population))
+	}
+	return differences
+}
+
+// concludesHigher is the decision on a planned contrast whose test must reach level, and whose
+// differences are multiples of step.
+func (t *table) concludesHigher(level, step float64) func(sample []float64) bool {
+	return func(sample []float64) bool {
+		low, _ := stats.PairedInterval(sample, t.span(), t.alpha)
+		return low > 0 && quickSignFlip(sample, step) <= level
+	}
+}
+
+// quickSignFlip stands in for the test where thousands are needed. Past exactUpTo it is the normal
+// approximation, corrected for differences that are multiples of step.
+func quickSignFlip(differences []float64, step float64) float64 {
+	var sum, squares float64
+	for _, d := range differences {
+		sum, squares = sum+d, squares+d*d
+	}
+	if wins, losses := winsAndLosses(differences); wins+losses <= exactUpTo {
+		return stats.SignFlip(differences, 0)
+	}
+	return 2 * distuv.UnitNormal.Survival((math.Abs(sum)-step)/math.Sqrt(squares))
+}

@@ -1,0 +1,229 @@
+package analysis
+
+import (
+	"cmp"
+	"hash/fnv"
+	"math"
+	"slices"
+
+	"github.com/labspec/labspec/evidence"
+	"github.com/labspec/labspec/evidence/stats"
+)
+
+// tolerance is the share of the scale within which two scores are equal. Means of thirds and
+// tenths that are equal on paper differ in their last bits.
+const tolerance = 1e-9
+
+const defaultAlpha = 0.05
+
+// A score is a named measure of a condition in a block, within a range.
+type score struct {
+	name  string
+	scale Range
+	// unit is the word for a case.
+	unit string
+	// judge is the role of the model that gives the values, if one does.
+	judge string
+	// asks is contrasted if the design plans nothing else.
+	asks []evidence.Contrast
+	// wholeCases leaves a case out if any of its blocks is left out.
+	wholeCases bool
+}
+
+// A table is a run reduced to one score's value for each block and condition.
+type table struct {
+	score
+	adapter    adapter
+	conditions []string
+	planned    []evidence.Contrast
+	alpha      float64
+	// seed comes from the design, so that nobody can draw again for a better p.
+	seed          uint64
+	cases, groups names
+	rows          []row
+	gaps          []Gap
+	// contrasts are the planned ones, once the table is finished.
+	contrasts []Contrast
+	// unfit says why the run may settle no hypothesis, if its protocol says so.
+	unfit string
+}
+
+// A row is a block. Its values are in the order of the conditions, and NaN where there is none.
+// Those of a row that is not usable only bound what the whole plan could have shown.
+type row struct {
+	caseIndex, group int
+	usable           bool
+	values           []float64
+}
+
+// names numbers strings in order of first use.
+type names struct {
+	list  []string
+	index map[string]int
+}
+
+func (n *names) number(name string) int {
+	i, known := n.index[name]
+	if !known {
+		if n.index == nil {
+			n.index = map[string]int{}
+		}
+		i, n.index[name], n.list = len(n.list), len(n.list), append(n.list, name)
+	}
+	return i
+}
+
+func newTable(a adapter, design evidence.Design, designHash string) *table {
+	digest := fnv.New64a()
+	_, _ = digest.Write([]byte(designHash))
+	t := &table{
+		score: a.score(), adapter: a, conditions: design.Conditions, planned: design.Analysis.Contrasts,
+		alpha: cmp.Or(design.Analysis.Alpha, defaultAlpha), seed: digest.Sum64(),
+	}
+	if len(t.planned) == 0 {
+		t.planned = t.asks
+	}
+	return t
+}
+
+func (s score) span() float64 { return s.scale.High - s.scale.Low }
+
+func (t *table) column(condition string) int { return slices.Index(t.conditions, condition) }
+
+func (t *table) add(run evidence.BlockRun) {
+	r := row{
+		caseIndex: t.cases.number(run.Block.Case.ID),
+		group:     t.groups.number(run.Block.Group()),
+		usable:    !slices.ContainsFunc(run.Jobs, func(job evidence.JobRun) bool { return job.Response() == nil }),
+		values:    slices.Repeat([]float64{math.NaN()}, len(t.conditions)),
+	}
+	t.gaps = append(t.gaps, t.adapter.read(t, run, &r)...)
+	t.rows = append(t.rows, r)
+}
+
+// finish follows the last row.
+func (t *table) finish() {
+	if t.wholeCases {
+		broken := make([]bool, len(t.cases.list))
+		for _, r := range t.rows {
+			broken[r.caseIndex] = broken[r.caseIndex] || !r.usable
+		}
+		for i, r := range t.rows {
+			t.rows[i].usable = !broken[r.caseIndex]
+		}
+	}
+	t.contrasts = t.testPlanned()
+}
+
+func (t *table) blocksLeftOut() (n int) {
+	for _, r := range t.rows {
+		if !r.usable {
+			n++
+		}
+	}
+	return n
+}
+
+func (t *table) casesCompared() int { return len(caseMeans(t.rows, func(row) float64 { return 0 })) }
+
+// under returns a condition's value in a row, or NaN.
+func (t *table) under(condition string) func(row) float64 {
+	i := t.column(condition)
+	return func(r row) float64 {
+		if i < 0 {
+			return math.NaN()
+		}
+		return r.values[i]
+	}
+}
+
+// level returns a condition's mean over the usable blocks in rows, and the number of their cases.
+func (t *table) level(rows []row, condition string) (level float64, cases int) {
+	value := t.under(condition)
+	var values []float64
+	for _, r := range rows {
+		if v := value(r); r.usable && !math.IsNaN(v) {
+			values = append(values, v)
+		}
+	}
+	return mean(values), len(caseMeans(rows, value))
+}
+
+// levelInterval is Wilson's, stretched to the scale. No score varies more than one that is always at
+// an end.
+func (t *table) levelInterval(level float64, cases int) (low, high float64) {
+	low, high = stats.Wilson((level-t.scale.Low)/t.span(), cases, t.alpha)
+	return t.scale.Low + low*t.span(), t.scale.Low + high*t.span()
+}
+
+// differences returns b minus a for each case in rows.
+func (t *table) differences(rows []row, a, b string) []float64 {
+	underA, underB := t.under(a), t.under(b)
+	return t.snapAll(caseMeans(rows, func(r row) float64 { return underB(r) - underA(r) }))
+}
+
+// snap makes a difference that is only rounding exactly 0.
+func (t *table) snap(difference float64) float64 {
+	if math.Abs(difference) <= tolerance*t.span() {
+		return 0
+	}
+	return difference
+}
+
+func (t *table) snapAll(differences []float64) []float64 {
+	for i, d := range differences {
+		differences[i] = t.snap(d)
+	}
+	return differences
+}
+
+// caseMeans averages value over each case's usable rows, leaving out NaN. Cases come in order of
+// first use.
+func caseMeans(rows []row, value func(row) float64) []float64 {
+	var sums, counts []float64
+	place := map[int]int{}
+	for _, r := range rows {
+		if !r.usable {
+			continue
+		}
+		v := value(r)
+		if math.IsNaN(v) {
+			continue
+		}
+		i, known := place[r.caseIndex]
+		if !known {
+			i, place[r.caseIndex] = len(sums), len(sums)
+			sums, counts = append(sums, 0), append(counts, 0)
+		}
+		sums[i] += v
+		counts[i]++
+	}
+	for i := range sums {
+		sums[i] /= counts[i]
+	}
+	return sums
+}
+
+func mapped[T any](items []T, value func(T) float64) []float64 {
+	values := make([]float64, len(items))
+	for i, item := range items {
+		values[i] = value(item)
+	}
+	return values
+}
+
+// mean is NaN for no values.
+func mean(values []float64) float64 {
+	var sum float64
+	for _, v := range values {
+		sum += v
+	}
+	return sum / float64(len(values))
+}
+
+func defined(value float64) *float64 {
+	if math.IsNaN(value) || math.IsInf(value, 0) {
+		return nil
+	}
+	return &value
+}
