@@ -53,8 +53,7 @@ func wideEncoding(head []byte) encoding.Encoding {
 // asciiUnits weighs the ASCII that head holds as UTF-16 of each byte order. Spaces and line ends
 // count most, because a letter with its bytes swapped is a Chinese character: "N" is U+4E00.
 func asciiUnits(head []byte) (little, big int) {
-	uncut := bytes.TrimRight(head, string(utf8.RuneError))
-	if bytes.Count(head, []byte{0})*4 < len(head) && utf8.Valid(uncut) && !bytes.ContainsAny(head, "\x01\x02\x03\x04\x05\x06\x07\x08") {
+	if bytes.Count(head, []byte{0})*4 < len(head) && looksLikeUTF8(head) {
 		return 0, 0 // UTF-8, with a stray zero at most
 	}
 	weight := func(low, high byte) int {
@@ -71,6 +70,18 @@ func asciiUnits(head []byte) (little, big int) {
 		big += weight(head[i+1], head[i])
 	}
 	return little, big
+}
+
+// looksLikeUTF8 leaves out the last character, which may be cut.
+func looksLikeUTF8(head []byte) bool {
+	for len(head) >= utf8.UTFMax {
+		r, size := utf8.DecodeRune(head)
+		if r == utf8.RuneError && size == 1 || r > 0 && r < '\t' {
+			return false
+		}
+		head = head[size:]
+	}
+	return true
 }
 
 // unmended is a decoder that takes back the U+FFFD which x/text silently puts for a broken unit.

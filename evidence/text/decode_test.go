@@ -32,7 +32,7 @@ func TestDecodeGivesTheSameTextFromEveryEncoding(t *testing.T) {
 		"UTF-32BE": utf32.UTF32(utf32.BigEndian, utf32.IgnoreBOM),
 	} {
 		for _, want := range []string{
-			"", "1", `{"a":"é"}`, "你是一个助手。请用一句话回答。\n", "Достопримечательности\r\n",
+			"", "1", "a\uFFFD\uFFFD", `{"a":"é"}`, "你是一个助手。请用一句话回答。\n", "Достопримечательности\r\n",
 			"a real \uFFFD and an inner \uFEFF stay", strings.Repeat("a🙂\uFFFD\n", 3000),
 		} {
 			for marks := range 3 {
