@@ -15,6 +15,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/labspec/labspec/evidence"
+	"github.com/labspec/labspec/harness/internal/secret"
 	"github.com/labspec/labspec/harness/internal/store"
 )
 
@@ -43,7 +44,9 @@ type Plan struct {
 
 // Inspect generates the plan, and checks every invariant and the frozen design. It writes nothing.
 // A failed check is a [*CheckError].
-func Inspect(exp Experiment) (Plan, error) { return inspect(context.Background(), exp, nil) }
+func Inspect(exp Experiment) (Plan, error) {
+	return inspect(context.Background(), exp, func(Block, []byte, bool) error { return nil })
+}
 
 // Prepare writes every request to the new folder dir. It needs no model and sends nothing. If dir
 // exists, the error wraps [io/fs.ErrExist].
@@ -130,12 +133,18 @@ func inspect(ctx context.Context, exp Experiment, out sink) (Plan, error) {
 	return plan, nil
 }
 
-// generate makes the one pass over the blocks that checks, encodes, hashes and counts them.
+// generate makes the one pass over the blocks that checks, encodes, hashes and counts them. A nil
+// sink is for a plan that is stored already, where refusing a key would protect nothing.
 func generate(ctx context.Context, exp Experiment, invariants []Invariant, out sink) (Plan, error) {
 	if exp.Err != nil {
 		return Plan{}, exp.Err
 	}
+	var guard keyGuard
+	if out != nil {
+		guard.keys = secret.Held()
+	}
 	design, err := completeDesign(exp.Design)
+	err = cmp.Or(guard.design(design), err)
 	if err != nil {
 		return Plan{}, exp.Origin.blame(err)
 	}
@@ -172,6 +181,9 @@ func generate(ctx context.Context, exp Experiment, invariants []Invariant, out s
 		}
 		if line.WriteByte('\n'); line.Len() > maxBlockBytes {
 			return Plan{}, fmt.Errorf("%s takes %d MiB, and the limit is %d; shorten its prompts", block.Title(plan.Blocks), line.Len()>>20, maxBlockBytes>>20)
+		}
+		if err := guard.block(plan.Blocks, block, line.Bytes()); err != nil {
+			return Plan{}, exp.Origin.blame(err)
 		}
 		digest.Write(line.Bytes())
 		plan.count(block)

@@ -10,20 +10,38 @@ import (
 )
 
 var (
-	ownKeyName = regexp.MustCompile(`(?i)^LABSPEC_(.+_)?API_KEY$`)
-	anyKeyName = regexp.MustCompile(`(?i)(^|_)(API_KEY|AUTH_TOKEN)$`)
-	roleAPI    = regexp.MustCompile(`^LABSPEC_(.+)_API$`)
+	ownKeyName  = regexp.MustCompile(`(?i)^LABSPEC_(.+_)?API_KEY$`)
+	roleSetting = regexp.MustCompile(`^LABSPEC_(.+)_(?:API|BASE_URL|MODEL)$`)
 )
 
-// keysNamed returns the values of the variables that match a pattern. A getenv cannot be listed,
-// so the process's environment supplies further names, and its own values count too.
-func (s settings) keysNamed(pattern *regexp.Regexp) []string {
+// Redact replaces the process's keys in text with [REDACTED]: the values of its variables that end
+// in _API_KEY or _AUTH_TOKEN, and the keys given to this package. It leaves a stand-in such as EMPTY.
+func Redact(text string) string { return secret.Held().Redact(text) }
+
+// rememberKeys lets planning refuse keys that only getenv knows.
+func (s settings) rememberKeys() {
+	for _, name := range s.names() {
+		if secret.KeyName.MatchString(name) {
+			secret.Remember(name, s.get(name))
+		}
+	}
+}
+
+// names are the variables that may hold a key. A getenv cannot be listed, so the process's
+// environment supplies further names.
+func (s settings) names() []string {
 	names := []string{varKey.of(evidence.RoleSubject), varKey.of(evidence.RoleJudge), varKey.of(s.role)}
 	for _, api := range httpAPIs {
 		names = append(names, api.keyVariable)
 	}
+	return append(names, variableNames()...)
+}
+
+// keysNamed returns the values of the variables that match a pattern, in the settings and in the
+// process's environment.
+func (s settings) keysNamed(pattern *regexp.Regexp) []string {
 	var keys []string
-	for _, name := range append(names, variableNames()...) {
+	for _, name := range s.names() {
 		if pattern.MatchString(name) {
 			keys = append(keys, s.get(name), strings.TrimSpace(os.Getenv(name)))
 		}
@@ -41,7 +59,7 @@ func variableNames() []string {
 
 // allKeys are the keys to redact: the role's own, and every other that the environment holds.
 func (s settings) allKeys(key string) secret.Keys {
-	return secret.NewKeys(append(s.keysNamed(anyKeyName), key)...)
+	return secret.NewKeys(append(s.keysNamed(secret.KeyName), key)...)
 }
 
 // ownKeys are labspec's keys, which a command must not get. A vendor's variable is one of them
@@ -50,7 +68,7 @@ func (s settings) ownKeys(key string) secret.Keys {
 	keys := append(s.keysNamed(ownKeyName), key)
 	roles := []string{evidence.RoleSubject, evidence.RoleJudge}
 	for _, name := range variableNames() {
-		if match := roleAPI.FindStringSubmatch(name); match != nil {
+		if match := roleSetting.FindStringSubmatch(name); match != nil {
 			roles = append(roles, match[1])
 		}
 	}

@@ -25,10 +25,11 @@ import (
 // Those are the subject's. Another role, such as the judge, reads LABSPEC_JUDGE_API and so on,
 // and defaults to the subject's settings. It gets the subject's key only at the same address.
 func FromEnv(getenv func(string) string) harness.Transports {
+	settings{getenv, evidence.RoleSubject}.rememberKeys()
 	return func(role string) (harness.Transport, error) {
 		s := settings{getenv, role}
 		target, err := s.place()
-		if err != nil {
+		if err = cmp.Or(err, s.checkLabel()); err != nil {
 			return nil, err
 		}
 		target.Model, target.TokenField, target.KeyHeader = s.own(varModel), s.own(varTokenField), s.own(varKeyHeader)
@@ -107,7 +108,7 @@ func (s settings) checker() checker {
 	return checker{name: func(v variable) string { return v.withFlag(s.role) }, keys: s.allKeys(s.own(varKey))}
 }
 
-// api follows a role's own command or address where no API is named, rather than ignore it.
+// api follows a role's own command, address or model where no API is named, rather than ignore it.
 func (s settings) api() evidence.API {
 	switch {
 	case s.own(varAPI) != "":
@@ -116,8 +117,27 @@ func (s settings) api() evidence.API {
 		return evidence.APICommand
 	case isSubject(s.role), s.own(varBaseURL) != "" && s.subject().api() == evidence.APICommand:
 		return evidence.APIOpenAI
+	case s.namesModelBesideCommand() && isLoopback(strings.ToLower(s.subject().own(varBaseURL))):
+		return evidence.APIOpenAI // the command has no use for that address, so it is the model's
 	}
 	return s.subject().api()
+}
+
+// namesModelBesideCommand reports whether a role names a model but no place, while the subject,
+// whose place it would take, is a command.
+func (s settings) namesModelBesideCommand() bool {
+	return !isSubject(s.role) && s.own(varModel) != "" && s.own(varAPI)+s.own(varBaseURL)+s.own(varCommand) == "" &&
+		s.subject().api() == evidence.APICommand
+}
+
+// checkLabel refuses to guess between a model that may cost money and a command under its name.
+func (s settings) checkLabel() error {
+	if !s.namesModelBesideCommand() || s.api() != evidence.APICommand {
+		return nil
+	}
+	return fmt.Errorf("%s names a model, but the subject is a command, so nothing says where that model is; "+
+		"set %s to openai or anthropic to ask the model, or to command to run the subject's command under that name",
+		varModel.withFlag(s.role), varAPI.withFlag(s.role))
 }
 
 // place returns the role's API, and its normalised address or command.
@@ -175,8 +195,11 @@ func (s settings) defaultAddress(api evidence.API) (string, error) {
 	return address, err
 }
 
-// sharesAddress reports whether the subject's settings name this address too.
+// sharesAddress reports whether another role's address is one that the subject's settings name too.
 func (s settings) sharesAddress(address string) bool {
+	if isSubject(s.role) {
+		return false
+	}
 	subject := s.subject()
 	var subjects string
 	if _, isHTTP := httpAPIs[subject.api()]; isHTTP {
@@ -184,7 +207,7 @@ func (s settings) sharesAddress(address string) bool {
 	} else if text := subject.own(varBaseURL); text != "" {
 		subjects, _ = subject.checker().address("", text, s.api())
 	}
-	return !isSubject(s.role) && subjects != "" && subjects == address
+	return subjects != "" && subjects == address
 }
 
 // inherit fills a role's unset details from the subject's, where they can apply.

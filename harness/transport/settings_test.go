@@ -16,6 +16,7 @@ import (
 const (
 	openAI    = "https://api.openai.com/v1"
 	anthropic = "https://api.anthropic.com/v1"
+	regional  = "https://eu.api.openai.com/v1"
 	gateway   = "https://gateway.example/v1"
 	local     = "http://127.0.0.1:8080/v1"
 )
@@ -106,6 +107,11 @@ var _ = Describe("FromEnv", func() {
 		Entry("at the judge's own vendor, not OPENAI_BASE_URL", "judge", env{"LABSPEC_JUDGE_API": "anthropic", "OPENAI_BASE_URL": gateway}, httpTarget("anthropic", anthropic, "m", "max_tokens")),
 		Entry("at the subject's gateway for a judge with another API", "judge", env{"LABSPEC_JUDGE_API": "anthropic", "LABSPEC_BASE_URL": local + "/chat/completions"}, httpTarget("anthropic", local, "m", "max_tokens")),
 		Entry("at the judge's address when the subject is a command", "judge", env{"LABSPEC_API": "command", "LABSPEC_COMMAND": self, "LABSPEC_JUDGE_BASE_URL": local}, httpTarget("openai", local, "m", "max_tokens")),
+		Entry("at the address that a command leaves unused, with no key", "judge", env{"LABSPEC_API": "command", "LABSPEC_COMMAND": self, "LABSPEC_BASE_URL": local, "LABSPEC_JUDGE_API": "openai"}, httpTarget("openai", local, "m", "max_tokens")),
+		Entry("on loopback for a role that names only a model beside a command", "critic", env{"LABSPEC_API": "command", "LABSPEC_COMMAND": self, "LABSPEC_BASE_URL": local, "LABSPEC_CRITIC_MODEL": "j"}, httpTarget("openai", local, "j", "max_tokens")),
+		Entry("of the subject's command under a label, when asked", "judge", env{"LABSPEC_COMMAND": `["go"]`, "LABSPEC_JUDGE_API": "command", "LABSPEC_JUDGE_MODEL": "j"}, harness.Target{API: "command", Command: []string{"go"}, Model: "j"}),
+		Entry("at a regional host of OpenAI", "subject", env{"OPENAI_BASE_URL": regional}, httpTarget("openai", regional, "m", "max_completion_tokens")),
+		Entry("at a host that only looks like one", "subject", env{"OPENAI_BASE_URL": "https://api.openai.com.example/v1"}, httpTarget("openai", "https://api.openai.com.example/v1", "m", "max_tokens")),
 	)
 
 	DescribeTable("names what to set", func(role string, settings env, want string) {
@@ -115,6 +121,8 @@ var _ = Describe("FromEnv", func() {
 	},
 		Entry("without a model", "subject", env{"LABSPEC_BASE_URL": local, "LABSPEC_MODEL": ""}, "set LABSPEC_MODEL (--model)"),
 		Entry("without a judge's model", "judge", env{"LABSPEC_BASE_URL": local, "LABSPEC_MODEL": ""}, "set LABSPEC_JUDGE_MODEL (--judge-model)"),
+		Entry("when a judge's model would label the subject's command", "judge", env{"LABSPEC_COMMAND": self, "LABSPEC_JUDGE_MODEL": "j", "OPENAI_API_KEY": testKey}, "set LABSPEC_JUDGE_API (--judge-api) to openai or anthropic"),
+		Entry("when that model may be at a paid address", "critic", env{"LABSPEC_API": "command", "LABSPEC_COMMAND": self, "LABSPEC_CRITIC_MODEL": "j", "LABSPEC_BASE_URL": gateway, "LABSPEC_API_KEY": testKey}, "set LABSPEC_CRITIC_API to openai or anthropic"),
 		Entry("without a key", "subject", env{}, "set LABSPEC_API_KEY or OPENAI_API_KEY"),
 		Entry("without a key for a server on the network", "subject", env{"LABSPEC_BASE_URL": gateway}, "any word if the server needs none"),
 		Entry("when a host only looks like loopback", "subject", env{"LABSPEC_BASE_URL": "http://127.0.0.1.example/v1"}, "no key"),
@@ -175,6 +183,13 @@ var _ = Describe("ForResume", func() {
 			Expect(err).NotTo(HaveOccurred())
 			Expect(transport.Target()).To(Equal(want))
 		}
+	})
+
+	It("keeps a stored token field that is no longer the address's default", func() {
+		stored := httpTarget("openai", regional, "m", "max_tokens")
+		transport, err := ForResume(env{"LABSPEC_BASE_URL": regional, "LABSPEC_API_KEY": testKey}.get, map[string]harness.Target{"subject": stored})("subject")
+		Expect(err).NotTo(HaveOccurred())
+		Expect(transport.Target()).To(Equal(stored))
 	})
 
 	It("resumes a command that the settings name too", func() {

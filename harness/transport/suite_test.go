@@ -18,6 +18,7 @@ import (
 
 	"github.com/labspec/labspec/evidence"
 	"github.com/labspec/labspec/harness"
+	"github.com/labspec/labspec/harness/internal/secret"
 )
 
 const (
@@ -32,7 +33,7 @@ func TestMain(m *testing.M) {
 	}
 	// The developer's own settings must neither change a result nor be used.
 	for _, name := range variableNames() {
-		if strings.HasPrefix(name, "LABSPEC_") || anyKeyName.MatchString(name) {
+		if strings.HasPrefix(name, "LABSPEC_") || secret.KeyName.MatchString(name) {
 			_ = os.Unsetenv(name)
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 
 	"github.com/labspec/labspec/evidence"
@@ -50,7 +51,7 @@ func (c checker) normalise(target harness.Target) (harness.Target, error) {
 			return harness.Target{}, c.holdsKey(c.name(v))
 		}
 	}
-	if secret.Printable(place.Model) != place.Model {
+	if !printable(place.Model) {
 		return harness.Target{}, fmt.Errorf("%s has characters that cannot be printed; give the model's name alone", c.name(varModel))
 	}
 	if place.API == evidence.APICommand {
@@ -112,7 +113,7 @@ func (c checker) address(name, text string, api evidence.API) (string, error) {
 	}
 	u, err := url.Parse(text)
 	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" || !validPort(u.Port()) ||
-		strings.Contains(text, " ") || secret.Printable(text) != text {
+		strings.Contains(text, " ") || !printable(text) {
 		return "", fmt.Errorf("%s is not an address that starts with http:// or https://, such as http://127.0.0.1:8080/v1", name)
 	}
 	if u.User != nil {
@@ -126,8 +127,8 @@ func (c checker) address(name, text string, api evidence.API) (string, error) {
 	}
 
 	path := strings.TrimRight(u.EscapedPath(), "/")
-	for strings.HasSuffix(path, httpAPIs[api].path) {
-		path = strings.TrimRight(strings.TrimSuffix(path, httpAPIs[api].path), "/")
+	for end := httpAPIs[api].path; end != "" && strings.HasSuffix(path, end); {
+		path = strings.TrimRight(strings.TrimSuffix(path, end), "/")
 	}
 	for other, otherAPI := range httpAPIs {
 		if strings.HasSuffix(path, otherAPI.path) {
@@ -143,6 +144,11 @@ func (c checker) address(name, text string, api evidence.API) (string, error) {
 		address += "?" + u.RawQuery
 	}
 	return address, nil
+}
+
+// printable is false for the unseen characters that come with a pasted name, too.
+func printable(text string) bool {
+	return utf8.ValidString(text) && !strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsPrint(r) })
 }
 
 func validPort(port string) bool {
@@ -163,6 +169,8 @@ var (
 	fieldName  = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]{0,63}$`)
 	headerName = regexp.MustCompile(`^[a-z][a-z0-9_-]{0,63}$`)
 	azureHost  = regexp.MustCompile(`\.(openai|cognitiveservices|services\.ai)\.azure\.(com|us|cn)$|\.azure-api\.net$`)
+	// openAIAddress matches the public address and the regional ones, such as eu.api.openai.com.
+	openAIAddress = regexp.MustCompile(`^https://([a-z0-9-]+\.)*api\.openai\.com/v1$`)
 
 	takenFields  = []string{"model", "messages", "system", "stream", "temperature", "n"}
 	takenHeaders = []string{"host", "accept", "accept-encoding", "anthropic-version", "connection", "content-length",
@@ -171,7 +179,7 @@ var (
 
 func (c checker) tokenField(place harness.Target, field string) (string, error) {
 	switch {
-	case field == "" && place.BaseURL == httpAPIs[evidence.APIOpenAI].public && place.API == evidence.APIOpenAI:
+	case field == "" && place.API == evidence.APIOpenAI && openAIAddress.MatchString(place.BaseURL):
 		return "max_completion_tokens", nil
 	case field == "" || field == "max_tokens":
 		return "max_tokens", nil

@@ -19,6 +19,7 @@ import (
 
 	"github.com/labspec/labspec/evidence"
 	"github.com/labspec/labspec/harness"
+	"github.com/labspec/labspec/harness/internal/secret"
 )
 
 // maxReply limits a reply's body after decompression, and a command's output.
@@ -32,6 +33,7 @@ const maxReply = 8 << 20
 func New(target harness.Target, key string) (harness.Transport, error) {
 	s := settings{getenv: os.Getenv, role: evidence.RoleSubject}
 	key = strings.TrimSpace(key)
+	secret.Remember("the one given to transport.New", key)
 	checker := checker{name: func(v variable) string { return "target." + v.field }, keys: s.allKeys(key)}
 	target, err := checker.normalise(target)
 	if err != nil {

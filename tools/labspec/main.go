@@ -102,6 +102,11 @@ func (a *app) watchSignals() {
 const abortGrace = 2 * time.Second
 
 func (a *app) run(args []string) int {
+	if err := refuseKeys(args); err != nil {
+		fmt.Fprintln(a.stderr, "labspec:", err)
+		return exitBadInput
+	}
+	a.stderr = keyHider{a.stderr, args}
 	var cli commands
 	helped := false
 	parser := kong.Must(&cli, kong.Name("labspec"), kong.Description(description), kong.Writers(a.stdout, a.stderr),
@@ -120,7 +125,7 @@ func (a *app) run(args []string) int {
 		return 0
 	}
 	if err != nil {
-		fmt.Fprintf(a.stderr, "labspec: %s\nSee labspec --help, or labspec COMMAND --help.\n", text.Lines(err.Error()))
+		fmt.Fprintf(a.stderr, "labspec: %s\nSee labspec --help, or labspec COMMAND --help.\n", text.Lines(usageError(err, args)))
 		return exitBadInput
 	}
 	switch command.Selected().Name {

@@ -1,4 +1,4 @@
-// Package secret keeps keys, and a stranger's control characters, out of text that is stored or shown.
+// Package secret keeps keys out of text that is stored or shown.
 package secret
 
 import (
@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+
+	"github.com/labspec/labspec/evidence/text"
 )
 
 // Mark stands where a key was.
@@ -66,19 +68,13 @@ func (k Keys) In(text string) bool { return k.Redact(text) != text }
 
 var colourCode = regexp.MustCompile(`\x1b\[[0-9;?]*[A-Za-z]`)
 
-// Line makes text one printable line that holds no key, not even a placeholder.
-func (k Keys) Line(text string) string {
-	text = k.Redact(colourCode.ReplaceAllString(text, ""))
+// Line makes a message one printable line that holds no key, not even a placeholder.
+func (k Keys) Line(message string) string {
+	message = k.Redact(colourCode.ReplaceAllString(message, ""))
 	for _, key := range k.placeholders {
-		text = strings.ReplaceAll(text, key, Mark)
+		message = strings.ReplaceAll(message, key, Mark)
 	}
-	return Printable(text)
-}
-
-// Printable turns each run of white space and control characters into one space.
-func Printable(text string) string {
-	words := strings.FieldsFunc(text, func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) })
-	return strings.ToValidUTF8(strings.Join(words, " "), "\uFFFD")
+	return text.Line(strings.Join(strings.Fields(message), " "))
 }
 
 // Head keeps the first n characters. Redact before shortening.

@@ -69,7 +69,7 @@ var _ = Describe("redaction", func() {
 	})
 
 	It("makes one printable line, and sees through colour codes", func() {
-		Expect(keys.Line("\ta\r\n\u202eb\x00\xff " + key[:9] + "\x1b[1m" + key[9:])).To(Equal("a b \uFFFD [REDACTED]"))
+		Expect(keys.Line("\ta\r\n\u202eb\x00\xff " + key[:9] + "\x1b[1m" + key[9:])).To(Equal(`a \u202eb\x00` + "\uFFFD [REDACTED]"))
 	})
 
 	It("shortens by characters", func() {

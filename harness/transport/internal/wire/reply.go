@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
+	"unicode"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -73,7 +74,7 @@ func Read(api evidence.API, response Response, keys secret.Keys) evidence.Reply 
 	}
 	c, err := parse(body)
 	text, dropped := reasoning.Drop(c.text)
-	reply.ServedModel = secret.Head(secret.Printable(keys.Redact(c.model)), maxModel)
+	reply.ServedModel = servedName(c.model, keys)
 	reply.Usage, reply.Reasoning = c.usage, c.reasoning || dropped
 	if err == nil {
 		reply.Finish, err = c.finish(keys)
@@ -91,6 +92,13 @@ func Read(api evidence.API, response Response, keys secret.Keys) evidence.Reply 
 	}
 	reply.RetryAfterMS = cmp.Or(RetryAfter(response.Header), f.retryAfterMS)
 	return reply
+}
+
+// servedName is a model's name as the words in it. A resumed run compares it with the stored one,
+// so this spelling cannot change.
+func servedName(model string, keys secret.Keys) string {
+	words := strings.FieldsFunc(keys.Redact(model), func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) })
+	return secret.Head(strings.Join(words, " "), maxModel)
 }
 
 // Receipt returns a reply that has only the status, and the hash and length of the body.

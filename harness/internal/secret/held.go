@@ -1,0 +1,76 @@
+package secret
+
+import (
+	"bytes"
+	"os"
+	"regexp"
+	"strings"
+	"sync"
+	"unicode"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// KeyName matches the name of a variable that holds a key.
+var KeyName = regexp.MustCompile(`(?i)(^|_)(API_KEY|AUTH_TOKEN)$`)
+
+// given maps the keys that transports were made with to their names. A plan is written before its
+// transports are chosen, and may be frozen or prepared with none, so it cannot ask them.
+var given sync.Map
+
+// Remember adds a key that the environment may lack to those that [Held] returns.
+func Remember(name, key string) { given.LoadOrStore(key, name) }
+
+// HeldKeys are the keys that must not be in what a user asks to have stored or shown.
+type HeldKeys []heldKey
+
+type heldKey struct {
+	name, value string
+	inJSON      []byte
+}
+
+// Held returns the process's keys: those in its environment, and those given to [Remember].
+func Held() HeldKeys {
+	var held HeldKeys
+	add := func(name, key string) {
+		if quoted, err := jsontext.AppendQuote(nil, key); err == nil && !mayBeWord(key) {
+			held = append(held, heldKey{name, key, quoted[1 : len(quoted)-1]})
+		}
+	}
+	for _, entry := range os.Environ() {
+		if name, value, _ := strings.Cut(entry, "="); KeyName.MatchString(name) {
+			add(name, strings.TrimSpace(value))
+		}
+	}
+	for key, name := range given.Range {
+		add(name.(string), key.(string))
+	}
+	return held
+}
+
+// mayBeWord recognises a stand-in such as "lm-studio" or "123456", which a prompt or a folder's
+// name can hold by chance. Refusing those would stop sound work.
+func mayBeWord(key string) bool {
+	mixed := strings.ContainsFunc(key, unicode.IsLetter) && strings.ContainsFunc(key, unicode.IsDigit)
+	return isPlaceholder(key) || len(key) <= 12 && !mixed
+}
+
+// NameIn names a key that encoded JSON holds, or is empty. It looks for the exact key only, which
+// is fast enough for every byte of a plan.
+func (h HeldKeys) NameIn(encoded []byte) string {
+	for _, key := range h {
+		if bytes.Contains(encoded, key.inJSON) {
+			return key.name
+		}
+	}
+	return ""
+}
+
+// Redact is [Keys.Redact] for these keys.
+func (h HeldKeys) Redact(text string) string {
+	values := make([]string, len(h))
+	for i, key := range h {
+		values[i] = key.value
+	}
+	return NewKeys(values...).Redact(text)
+}

@@ -1,0 +1,75 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"regexp"
+	"strings"
+
+	"github.com/labspec/labspec/harness/transport"
+)
+
+const keyAdvice = "A key is never an argument: set LABSPEC_API_KEY in the environment, before the command."
+
+var (
+	// certainKey matches a key's variable being set, and the shapes of the largest vendors' keys.
+	certainKey = regexp.MustCompile(`(?i:^(?:\w+_)?(?:API_KEY|AUTH_TOKEN)=.)|(?:^|[^\w./\\-])(?:sk-[\w-]*[[:alnum:]]{10}|AIza[\w-]{35})`)
+	// likelyKey matches an argument that starts with something long and unbroken, or is a UUID. So
+	// may a hash or a folder's name, so it is hidden and not refused.
+	likelyKey = regexp.MustCompile(`^(?:Bearer )?(?:sk-.{4}|[\w.+-]*[[:alnum:]+]{20}|[[:xdigit:]]{8}(?:-[[:xdigit:]]{4}){3}-[[:xdigit:]]{12}$)`)
+	// anyKey matches whatever is more than a short word or a flag. It is for arguments that have no
+	// place, where nothing tells what they were meant to be.
+	anyKey = regexp.MustCompile(`^[^-].{11}|^[^-].{5,}\d|^[^-].*\d.{4}`)
+
+	keyFlag = regexp.MustCompile(`(?i)^unknown flag \S*(?:key|token|secret)(?:,|$)`)
+)
+
+// refuseKeys stops a key before it can become a folder's or a model's name, which are stored.
+func refuseKeys(args []string) error {
+	for i, arg := range args {
+		if transport.Redact(arg) != arg || certainKey.MatchString(arg) && !exists(arg) {
+			return fmt.Errorf("argument %d holds a key, so it is not shown, and nothing was done.\n%s If it is a file's name, start it with ./", i+1, keyAdvice)
+		}
+	}
+	return nil
+}
+
+// hideKeys hides the environment's keys in a message, and the arguments that match a pattern and
+// name no file.
+func hideKeys(message string, args []string, pattern *regexp.Regexp) string {
+	for _, arg := range args {
+		_, value, _ := strings.Cut(arg, "=")
+		for _, word := range []string{value, arg} {
+			if word = strings.TrimSpace(word); strings.Contains(message, word) && pattern.MatchString(word) && !exists(word) {
+				message = strings.ReplaceAll(message, word, "[hidden: it may be a key]")
+			}
+		}
+	}
+	return transport.Redact(message)
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
+
+// usageError words what the parser refused, without repeating a key.
+func usageError(err error, args []string) string {
+	message := hideKeys(err.Error(), args, anyKey)
+	if keyFlag.MatchString(message) {
+		return message + "\n" + keyAdvice
+	}
+	return message
+}
+
+// keyHider is standard error, to which every message is written whole.
+type keyHider struct {
+	out  io.Writer
+	args []string
+}
+
+func (h keyHider) Write(message []byte) (int, error) {
+	_, err := io.WriteString(h.out, hideKeys(string(message), h.args, likelyKey))
+	return len(message), err
+}
