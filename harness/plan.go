@@ -133,8 +133,8 @@ func inspect(ctx context.Context, exp Experiment, out sink) (Plan, error) {
 	return plan, nil
 }
 
-// generate makes the one pass over the blocks that checks, encodes, hashes and counts them. A nil
-// sink is for a plan that is stored already, where refusing a key would protect nothing.
+// generate makes the one pass over the blocks that checks, encodes, hashes and counts them. Without
+// a sink no key is refused, so that a run which is stored already can resume.
 func generate(ctx context.Context, exp Experiment, invariants []Invariant, out sink) (Plan, error) {
 	if exp.Err != nil {
 		return Plan{}, exp.Err

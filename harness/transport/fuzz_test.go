@@ -16,7 +16,7 @@ func FuzzOpenAIReply(f *testing.F)    { fuzzReply(f, evidence.APIOpenAI) }
 func FuzzAnthropicReply(f *testing.F) { fuzzReply(f, evidence.APIAnthropic) }
 
 func fuzzReply(f *testing.F, api evidence.API) {
-	for _, c := range samples() {
+	for _, c := range append(samples("replies.json"), samples("failures.json")...) {
 		f.Add(uint16(c.Status), c.Headers["Retry-After"], []byte(c.Body))
 	}
 	f.Add(uint16(200), "1.5", []byte("event: error\ndata: {\"error\":{\"type\":\"rate_limit_error\",\"message\":\"\\ud800"+testKey+"\"}}\n\n"))
@@ -34,8 +34,11 @@ func fuzzReply(f *testing.F, api evidence.API) {
 		response := reply.Class == evidence.ClassResponse
 		check(err == nil, "the reply cannot be stored")
 		check(!strings.Contains(string(line), testKey), "the key is stored")
-		check((status/100 != 2) == (reply.Class == evidence.ClassHTTPError), "the class contradicts the status")
-		check(response == (reply.Error == ""), "exactly the failures must have an error")
+		outcome := response && reply.Error != ""
+		check(outcome || (status/100 != 2) == (reply.Class == evidence.ClassHTTPError), "the class contradicts the status")
+		check(response || reply.Error != "", "a failure has no error")
+		check(!outcome || reply.Finish != "" && reply.Finish != evidence.FinishStop, "an error passes for a finished answer")
+		check(!response || reply.InnerStatus == 0 && (reply.Status == 0 || reply.Status/100 == 2), "a response has an error's status")
 		check(response || reply.Text == "" && reply.Finish == "", "a failure has an answer")
 		check(!strings.HasPrefix(strings.TrimSpace(reply.Text), "<think>"), "reasoning is stored")
 		check(len(reply.Error) < 1200, "the error is long")

@@ -36,16 +36,19 @@ func (e *endpoint) hint(reply harness.Reply, request harness.Request) string {
 	case rejected && e.otherTokenField(said) != "":
 		return fmt.Sprintf("set %s to %s", varTokenField.withFlag(role), e.otherTokenField(said))
 	case rejected && strings.Contains(said, "temperature") && (request.Temperature == nil || !request.Temperature.Omit):
-		return "to leave it out, use --temperature none (LABSPEC_TEMPERATURE=none)"
+		return "some models, such as recent Claude ones, refuse a temperature; to leave it out, use --temperature none, " +
+			"LABSPEC_TEMPERATURE=none, or temperature: none in the config's protocol"
 	case status == http.StatusUnauthorized:
 		return "check " + varKey.of(role)
+	case status == http.StatusPaymentRequired:
+		return "add credit or raise the spending limit, then resume"
 	case status/100 == 3:
 		return fmt.Sprintf("redirects are not followed, so set %s to the final address", varBaseURL.withFlag(role))
-	case reply.Error == wire.ErrOtherAPI.Error():
+	case strings.HasPrefix(reply.Error, wire.ErrOtherAPI.Error()):
 		return "check " + varAPI.withFlag(role)
 	case status == http.StatusNotFound && strings.Contains(said, "model"):
 		return "check " + varModel.withFlag(role)
-	case status != http.StatusNotFound && status != http.StatusMethodNotAllowed && reply.Error != wire.ErrWebPage.Error():
+	case status != http.StatusNotFound && status != http.StatusMethodNotAllowed && !strings.HasPrefix(reply.Error, wire.ErrWebPage.Error()):
 		return ""
 	case !strings.Contains(e.url.Path, "/v1") && e.url.RawQuery == "":
 		return varBaseURL.withFlag(role) + " may lack /v1 at its end"

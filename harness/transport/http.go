@@ -151,7 +151,6 @@ func (e *endpoint) post(ctx context.Context, cancel context.CancelCauseFunc, bod
 // unfinished describes a 2xx whose body could not be read to its end.
 func (e *endpoint) unfinished(ctx context.Context, got wire.Response, err error, request harness.Request) harness.Reply {
 	reply := wire.Receipt(got)
-	reply.RetryAfterMS = wire.RetryAfter(got.Header)
 	_, corrupt := errors.AsType[flate.CorruptInputError](err)
 	switch {
 	case len(got.Body) > maxReply:
@@ -161,5 +160,5 @@ func (e *endpoint) unfinished(ctx context.Context, got wire.Response, err error,
 	default:
 		reply.Class, reply.Error = evidence.ClassTransportError, e.explain(ctx, err, request)
 	}
-	return reply
+	return wire.WithWait(reply, got.Header)
 }

@@ -29,40 +29,51 @@ type sample struct {
 		Output       *int64          `json:"output_tokens"`
 		RetryAfterMS *int64          `json:"retry_after_ms"`
 		MustNotStore []string        `json:"must_not_store"`
+		// Run and Stop say what a whole run does with the reply.
+		Run  string        `json:"run"`
+		Stop evidence.Stop `json:"stop"`
 	} `json:"expect"`
 }
 
-func samples() []sample {
+func (c sample) answer(w http.ResponseWriter, r *http.Request) {
+	for name, value := range c.Headers {
+		w.Header().Set(name, value)
+	}
+	answering(c.Status, c.Body)(w, r)
+}
+
+func samples(name string) []sample {
 	var all []sample
-	data, err := os.ReadFile("testdata/replies.json")
+	data, err := os.ReadFile("testdata/" + name)
 	if err == nil {
 		err = json.Unmarshal(data, &all)
 	}
 	if err != nil || len(all) == 0 {
-		panic(fmt.Sprint("testdata/replies.json has no samples: ", err))
+		panic(fmt.Sprint(name, " has no samples: ", err))
 	}
 	return all
 }
 
 var _ = Describe("a sample reply, served on loopback", func() {
-	for _, c := range samples() {
+	for _, c := range samples("replies.json") {
 		It("reads "+c.Name+" as expected. "+c.Why, func() {
-			s := serve(func(w http.ResponseWriter, r *http.Request) {
-				for name, value := range c.Headers {
-					w.Header().Set(name, value)
-				}
-				answering(c.Status, c.Body)(w, r)
-			})
+			s := serve(c.answer)
 			reply := s.transport(c.API).Send(context.Background(), ask("hello"))
 
 			Expect(reply.Class).To(Equal(c.Expect.Class))
-			Expect(reply.Status).To(Equal(c.Status))
+			// An error that is read as an outcome keeps its status in words.
+			outcome := c.Expect.Class == evidence.ClassResponse && c.Status/100 != 2
+			if outcome {
+				Expect(reply).To(SatisfyAll(HaveField("Status", 0), HaveField("Error", HavePrefix("HTTP %d", c.Status))))
+			} else {
+				Expect(reply.Status).To(Equal(c.Status))
+			}
 			Expect(reply.Text).To(Equal(c.Expect.Text))
 			Expect(reply.Finish).To(Equal(c.Expect.Finish))
 			Expect(reply.Usage.Input).To(Equal(c.Expect.Input))
 			Expect(reply.Usage.Output).To(Equal(c.Expect.Output))
 			Expect(reply.RetryAfterMS).To(Equal(c.Expect.RetryAfterMS))
-			if reply.Class == evidence.ClassResponse {
+			if reply.Class == evidence.ClassResponse && !outcome {
 				Expect(reply.Error).To(BeEmpty())
 			} else {
 				Expect(reply.Error).NotTo(BeEmpty())
@@ -91,7 +102,8 @@ var _ = DescribeTable("a failure names its remedy",
 	Entry("but not for a limit that is merely too high", "/v1", 400, `{"error":{"message":"'max_tokens' or 'max_completion_tokens' is too large"}}`,
 		"HTTP 400 Bad Request: 'max_tokens' or 'max_completion_tokens' is too large"),
 	Entry("for a rejected temperature", "/v1", 400, `{"error":{"message":"No temperature here."}}`,
-		"HTTP 400 Bad Request: No temperature here; to leave it out, use --temperature none (LABSPEC_TEMPERATURE=none)"),
+		"HTTP 400 Bad Request: No temperature here; some models, such as recent Claude ones, refuse a temperature; to leave it out, use --temperature none, "+
+			"LABSPEC_TEMPERATURE=none, or temperature: none in the config's protocol"),
 	Entry("for a missing /v1", "", 404, "404 page not found\n",
 		"HTTP 404 Not Found: 404 page not found; LABSPEC_JUDGE_BASE_URL (--judge-base-url) may lack /v1 at its end"),
 	Entry("for an unknown model", "/v1", 404, `{"error":"model 'demo' not found"}`,

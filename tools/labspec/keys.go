@@ -22,14 +22,19 @@ var (
 	// place, where nothing tells what they were meant to be.
 	anyKey = regexp.MustCompile(`^[^-].{11}|^[^-].{5,}\d|^[^-].*\d.{4}`)
 
-	keyFlag = regexp.MustCompile(`(?i)^unknown flag \S*(?:key|token|secret)(?:,|$)`)
+	sealArgument = regexp.MustCompile(`^(?:--seal=)?\s*[[:xdigit:]]{64}\s*$`)
+	keyFlag      = regexp.MustCompile(`(?i)^unknown flag \S*(?:key|token|secret)(?:,|$)`)
 )
 
 // refuseKeys stops a key before it can become a folder's or a model's name, which are stored.
 func refuseKeys(args []string) error {
 	for i, arg := range args {
-		if transport.Redact(arg) != arg || certainKey.MatchString(arg) && !exists(arg) {
-			return fmt.Errorf("argument %d holds a key, so it is not shown, and nothing was done.\n%s If it is a file's name, start it with ./", i+1, keyAdvice)
+		const refusal = "argument %d holds a key, so it is not shown, and nothing was done.\n" + keyAdvice
+		switch {
+		case transport.Redact(arg) != arg:
+			return fmt.Errorf(refusal, i+1)
+		case certainKey.MatchString(arg) && !exists(arg):
+			return fmt.Errorf(refusal+" If it is a file's name, start it with ./", i+1)
 		}
 	}
 	return nil
@@ -41,8 +46,10 @@ func hideKeys(message string, args []string, pattern *regexp.Regexp) string {
 	for _, arg := range args {
 		_, value, _ := strings.Cut(arg, "=")
 		for _, word := range []string{value, arg} {
-			if word = strings.TrimSpace(word); strings.Contains(message, word) && pattern.MatchString(word) && !exists(word) {
-				message = strings.ReplaceAll(message, word, "[hidden: it may be a key]")
+			if word = strings.TrimSpace(word); pattern.MatchString(word) && !exists(word) {
+				const hidden = "[hidden: it may be a key]"
+				// Some settings are put in lower case before they are checked.
+				message = strings.NewReplacer(word, hidden, strings.ToLower(word), hidden).Replace(message)
 			}
 		}
 	}
@@ -63,7 +70,7 @@ func usageError(err error, args []string) string {
 	return message
 }
 
-// keyHider is standard error, to which every message is written whole.
+// keyHider hides keys in a stream to which every message is written whole.
 type keyHider struct {
 	out  io.Writer
 	args []string

@@ -11,6 +11,7 @@ import (
 	"os/signal"
 	"runtime"
 	"runtime/debug"
+	"slices"
 	"syscall"
 	"time"
 
@@ -131,6 +132,8 @@ func (a *app) run(args []string) int {
 	switch command.Selected().Name {
 	case "run", "resume", "prepare", "drift", "init", "gate":
 		a.watchSignals()
+	case "audit": // which lists its failures on standard output
+		a.stdout = keyHider{a.stdout, slices.DeleteFunc(slices.Clone(args), sealArgument.MatchString)}
 	}
 	if err := command.Run(a); err != nil {
 		if errors.Is(err, context.Canceled) && exitStatus(err) == exitBadInput {

@@ -3,82 +3,107 @@
 package reasoning
 
 import (
-	"slices"
+	"regexp"
 	"strings"
 	"unicode"
+
+	"github.com/go-json-experiment/json/jsontext"
 )
 
-// A Tag is a pair of marks that fence reasoning. One with an empty mark is ignored.
-type Tag struct{ Open, Close string }
-
-// known are how chat templates fence reasoning.
-var known = []Tag{
-	{"<think>", "</think>"},
-	{"<thinking>", "</thinking>"},
-	{"<thought>", "</thought>"},
-	{"<seed:think>", "</seed:think>"},
-	{"[THINK]", "[/THINK]"},
-	{"◁think▷", "◁/think▷"},
-	{"<|channel|>analysis<|message|>", "<|channel|>final<|message|>"},
-}
-
-// Drop removes the reasoning that leads a text, and keeps what follows it exactly. It knows the
-// usual tags, and any more that are given.
+// Drop removes the reasoning that leads a text, and keeps the answer that follows it exactly. It
+// knows the usual tags, and any more that are given.
 func Drop(text string, more ...Tag) (answer string, dropped bool) {
-	more = usable(more)
-	tags := slices.Concat(more, known)
-	if _, end := cutOpener(text, tags); end == "" {
-		for _, tag := range append(more, known[0]) {
-			if text, dropped = dropUnopened(text, tag); dropped {
-				break
-			}
-		}
+	formats := formatsFor(text, more)
+	answer, dropped = dropOpened(text, formats)
+	if !dropped {
+		answer, dropped = dropUnopened(text, formats)
 	}
-	for {
-		inside, end := cutOpener(text, tags)
-		if end == "" {
-			return text, dropped
-		}
-		_, text, _ = strings.Cut(inside, end) // nothing is left of a block that never closes
-		dropped = true
+	for again := dropped; again; {
+		answer, again = dropOpened(answer, formats)
 	}
-}
-
-func usable(tags []Tag) []Tag {
-	return slices.DeleteFunc(slices.Clone(tags), func(tag Tag) bool { return tag.Open == "" || tag.Close == "" })
+	return answer, dropped
 }
 
 // Leads reports whether text opens with reasoning.
 func Leads(text string) bool {
-	_, end := cutOpener(text, known)
-	return end != ""
+	_, leads := dropOpened(text, formatsFor(text, nil))
+	return leads
 }
 
-// cutOpener returns the text after a leading tag, and the tag that ends the block.
-func cutOpener(text string, tags []Tag) (inside, end string) {
-	text = strings.TrimLeftFunc(text, func(r rune) bool { return unicode.IsSpace(r) || r == '\uFEFF' })
-	for _, tag := range tags {
-		if inside, ok := strings.CutPrefix(text, tag.Open); ok {
-			return inside, tag.Close
+// longestMark is how far into a text an opening mark is looked for.
+const longestMark = 256
+
+// dropOpened removes one block from the start of text.
+func dropOpened(text string, formats []format) (string, bool) {
+	start := trimSpace(text)
+	for _, turn := range []string{"<|start|>assistant", "<|message_model|>"} {
+		start = trimSpace(strings.TrimPrefix(start, turn))
+	}
+	for _, f := range formats {
+		open := f.open.FindStringIndex(start[:min(len(start), longestMark)])
+		if open == nil || open[0] != 0 {
+			continue
+		}
+		inside := start[open[1]:]
+		if closing := f.close.FindStringIndex(inside); closing != nil {
+			return f.answer(inside[closing[1]:]), true
+		}
+		if !f.prose {
+			return "", true // nothing is left of a block that never closes
 		}
 	}
-	return "", ""
+	return text, false
 }
 
-// dropUnopened handles templates that end the prompt with <think>, so that the text has only the
-// closing tag. An answer that quotes the tag, or shows it in code, is left alone.
-func dropUnopened(text string, tag Tag) (string, bool) {
-	before, after, found := strings.Cut(text, tag.Close)
-	if !found || strings.Contains(before, tag.Open) {
-		return text, false
+func trimSpace(text string) string {
+	return strings.TrimLeftFunc(text, func(r rune) bool { return unicode.IsSpace(r) || r == '\uFEFF' })
+}
+
+// answer returns the answer in what follows the reasoning.
+func (f format) answer(rest string) string {
+	if f.end == nil {
+		return rest
 	}
-	quoted := before != "" && after != "" && before[len(before)-1] == after[0] && strings.IndexByte("`\"'", after[0]) >= 0
+	if end := f.end.FindStringIndex(rest); end != nil {
+		return rest[:end[0]]
+	}
+	return rest
+}
+
+// dropUnopened handles templates that end the prompt with the opening mark, so that the text has
+// only the closing one.
+func dropUnopened(text string, formats []format) (string, bool) {
+	for _, f := range formats {
+		if f.prose {
+			continue
+		}
+		for _, closing := range f.close.FindAllStringIndex(text, maxMarks) {
+			before, after := text[:closing[0]], text[closing[1]:]
+			if f.open.MatchString(before) || jsontext.Value(text).IsValid(jsontext.AllowDuplicateNames(true)) {
+				break
+			}
+			if !mentioned(before, after) {
+				return f.answer(after), true
+			}
+		}
+	}
+	return text, false
+}
+
+var (
+	sentenceSoFar  = regexp.MustCompile(`(?:[\pL,:] |\()$`)
+	sentenceGoesOn = regexp.MustCompile(`^(?: [\p{Ll}(]|[.,;:?)]|\s*$)`)
+)
+
+// mentioned reports whether the mark between two texts is quoted, is shown as code, or is a word
+// in a sentence.
+func mentioned(before, after string) bool {
 	line := before[strings.LastIndexByte(before, '\n')+1:]
 	restOfLine, _, _ := strings.Cut(after, "\n")
-	inSpan := strings.Count(line, "`")%2 == 1 && strings.Count(restOfLine, "`")%2 == 1
-	inFence := strings.Count(before, "```")%2 == 1 && strings.Count(after, "```")%2 == 1
-	if quoted || inSpan || inFence {
-		return text, false
+	between := func(left, right, quote string) bool {
+		return strings.Count(left, quote)%2 == 1 && strings.Count(right, quote)%2 == 1
 	}
-	return after, true
+	quoted := before != "" && after != "" && before[len(before)-1] == after[0] && strings.IndexByte("`\"'", after[0]) >= 0
+	return quoted || between(line, restOfLine, "`") || between(line, restOfLine, `"`) || between(before, after, "```") ||
+		sentenceGoesOn.MatchString(after) && sentenceSoFar.MatchString(line[max(len(line)-8, 0):])
 }

@@ -22,6 +22,7 @@ type openAIReply struct {
 	Error   jsontext.Value `json:"error"`
 	Choices []struct {
 		FinishReason string         `json:"finish_reason"`
+		NativeReason loose          `json:"native_finish_reason"`
 		Error        jsontext.Value `json:"error"`
 		Message      *openAIMessage `json:"message"`
 	} `json:"choices"`
@@ -62,7 +63,7 @@ func parseOpenAI(body []byte) (completion, error) {
 	}
 
 	choice := r.Choices[0]
-	c.reason = choice.FinishReason
+	c.reason, c.nativeReason = choice.FinishReason, string(choice.NativeReason)
 	var err error
 	if m := choice.Message; m != nil {
 		c.refused = filled(m.Refusal)

@@ -20,8 +20,10 @@ import (
 
 // A fault is an error that a server reported in a body, not yet cleaned.
 type fault struct {
-	message      string
-	code         string
+	message string
+	code    string
+	// names are all the codes, types and reasons that it gives.
+	names        []string
 	status       int
 	retryAfterMS *int64
 }
@@ -47,13 +49,18 @@ type envelope struct {
 	Choices    jsontext.Value `json:"choices"`
 	Detail     jsontext.Value `json:"detail"`
 	Details    jsontext.Value `json:"details"`
-	Message    loose          `json:"message"`
+	Message    jsontext.Value `json:"message"`
 	Msg        loose          `json:"msg"`
 	Code       loose          `json:"code"`
 	Type       loose          `json:"type"`
 	Status     loose          `json:"status"`
 	StatusCode loose          `json:"status_code"`
 	AzureCode  loose          `json:"statusCode"`
+	// MiniMax reports errors in base_resp, and OpenRouter passes on its provider's in metadata.
+	BaseResp   jsontext.Value `json:"base_resp"`
+	StatusMsg  loose          `json:"status_msg"`
+	Metadata   jsontext.Value `json:"metadata"`
+	InnerError jsontext.Value `json:"innererror"`
 }
 
 // An error is worth reading from a body that would not do as an answer.
@@ -92,7 +99,9 @@ func faultIn(value jsontext.Value, depth int) fault {
 		e = envelope{Error: choice.Error}
 	}
 
-	f := fault{message: string(cmp.Or(e.Message, e.Msg)), retryAfterMS: retryDelay(e.Details)}
+	var message loose
+	_ = message.UnmarshalJSON(e.Message) // it never fails
+	f := fault{message: string(cmp.Or(message, e.Msg, e.StatusMsg)), retryAfterMS: retryDelay(e.Details)}
 	labels := []loose{e.Code, e.Status, e.StatusCode, e.AzureCode, e.Type}
 	for _, nested := range []jsontext.Value{e.Detail, e.Error} {
 		if nested.Kind() == '"' {
@@ -104,14 +113,40 @@ func faultIn(value jsontext.Value, depth int) fault {
 		}
 	}
 	f.code, f.status = readLabels(labels)
-	for _, nested := range []jsontext.Value{e.Detail, e.Error} {
+	for _, label := range labels {
+		f.names = append(f.names, string(label))
+	}
+	for _, more := range []jsontext.Value{e.Details, e.InnerError, e.Metadata} {
+		f.names = append(f.names, namesIn(more, depth)...)
+	}
+	for _, nested := range []jsontext.Value{e.BaseResp, e.Message, e.Detail, e.Error} {
 		inner := faultIn(nested, depth+1)
-		f = fault{cmp.Or(inner.message, f.message), cmp.Or(inner.code, f.code), cmp.Or(inner.status, f.status), cmp.Or(inner.retryAfterMS, f.retryAfterMS)}
+		f.message, f.code, f.status = cmp.Or(inner.message, f.message), cmp.Or(inner.code, f.code), cmp.Or(inner.status, f.status)
+		f.names, f.retryAfterMS = append(f.names, inner.names...), cmp.Or(inner.retryAfterMS, f.retryAfterMS)
 	}
 	if depth == 0 && f.message == "" && f.status == 0 && !isError(e.Error) {
 		return fault{} // a "type" or "status" alone is no sign of an error
 	}
 	return f
+}
+
+// namesIn returns the names that an error's further details give it. They tell its cause, and are
+// never stored.
+func namesIn(details jsontext.Value, depth int) []string {
+	if details.Kind() == '[' {
+		details = first(details)
+	}
+	var d struct {
+		Code      loose `json:"code"`
+		ErrorCode loose `json:"error_code"`
+		ErrorType loose `json:"error_type"`
+		Reason    loose `json:"reason"`
+		Raw       loose `json:"raw"`
+	}
+	if json.Unmarshal(details, &d, lenient) != nil {
+		return nil
+	}
+	return append(faultIn(jsontext.Value(d.Raw), depth+1).names, string(d.Code), string(d.ErrorCode), string(d.ErrorType), string(d.Reason))
 }
 
 // first returns a list's first element, or nil.
@@ -149,12 +184,12 @@ var namedStatuses = map[string]int{
 	"unauthenticated": 401, "unauthorized": 401,
 
 	"billing_error": 402, "payment_required": 402, "insufficient_balance": 402, "insufficient_credits": 402,
-	"billing_hard_limit_reached": 402, "billing_not_active": 402,
+	"billing_hard_limit_reached": 402, "billing_not_active": 402, "insufficient_quota": 402,
 
 	"permission_error": 403, "permission_denied": 403, "permissiondeniederror": 403, "forbidden": 403,
 
 	"rate_limit_error": 429, "ratelimiterror": 429, "rate_limit_exceeded": 429, "rate_limited": 429, "rate_limit": 429,
-	"too_many_requests": 429, "insufficient_quota": 429, "quota_exceeded": 429, "resource_exhausted": 429,
+	"too_many_requests": 429, "quota_exceeded": 429, "resource_exhausted": 429,
 
 	"invalid_request_error": 400, "invalid_argument": 400, "not_found_error": 404, "request_too_large": 413,
 	"api_error": 500, "server_error": 500, "internal": 500, "unavailable": 503, "timeout_error": 504,

@@ -2,7 +2,6 @@ package wire
 
 import (
 	"bytes"
-	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
@@ -43,14 +42,16 @@ type Response struct {
 
 // completion is a 2xx reply of either API, not yet cleaned.
 type completion struct {
-	model     string
-	usage     evidence.Usage
-	text      string
-	hasText   bool
-	reason    string
-	reasoning bool
-	refused   bool
-	toolCall  bool
+	model   string
+	usage   evidence.Usage
+	text    string
+	hasText bool
+	reason  string
+	// nativeReason is the provider's, where a gateway gives its own.
+	nativeReason string
+	reasoning    bool
+	refused      bool
+	toolCall     bool
 }
 
 // Read classifies a response. Nothing in the result holds a key or reasoning text.
@@ -64,8 +65,7 @@ func Read(api evidence.API, response Response, keys secret.Keys) evidence.Reply 
 			f.message = pageSummary(body)
 		}
 		f.record(&reply, strings.TrimSpace(fmt.Sprintf("HTTP %d %s", response.Status, http.StatusText(response.Status))), keys)
-		reply.RetryAfterMS = cmp.Or(RetryAfter(response.Header), f.retryAfterMS)
-		return reply
+		return settle(reply, f, response.Header)
 	}
 
 	parse := parseOpenAI
@@ -74,13 +74,13 @@ func Read(api evidence.API, response Response, keys secret.Keys) evidence.Reply 
 	}
 	c, err := parse(body)
 	text, dropped := reasoning.Drop(c.text)
-	reply.ServedModel = servedName(c.model, keys)
+	reply.ServedModel, reply.Text = servedName(c.model, keys), keys.Redact(text)
 	reply.Usage, reply.Reasoning = c.usage, c.reasoning || dropped
 	if err == nil {
 		reply.Finish, err = c.finish(keys)
 	}
 	if err == nil {
-		reply.Class, reply.Text = evidence.ClassResponse, keys.Redact(text)
+		reply.Class = evidence.ClassResponse
 		return reply
 	}
 
@@ -90,8 +90,28 @@ func Read(api evidence.API, response Response, keys secret.Keys) evidence.Reply 
 		reply.InnerStatus = f.status
 		f.record(&reply, fmt.Sprintf("error inside HTTP %d", response.Status), keys)
 	}
-	reply.RetryAfterMS = cmp.Or(RetryAfter(response.Header), f.retryAfterMS)
-	return reply
+	if _, usual := finishOf(c.reason); !usual {
+		f.names = append(f.names, c.reason, c.nativeReason)
+	}
+	return settle(reply, f, response.Header)
+}
+
+// settle reads a failure by its cause. A filter or the model's own failure is an outcome of the
+// prompt, so it becomes a response and stays in the denominator.
+func settle(reply evidence.Reply, f fault, header http.Header) evidence.Reply {
+	c := f.cause(reply.Status)
+	if c.finish != "" {
+		if reply.Class == evidence.ClassHTTPError {
+			reply.Status = 0 // a response has no other status than 2xx, and Error keeps this one
+		}
+		reply.Class, reply.Finish, reply.InnerStatus = evidence.ClassResponse, c.finish, 0
+		return reply
+	}
+	if c.stopsAs != 0 && c.stopsAs != reply.Status {
+		reply.InnerStatus = c.stopsAs
+	}
+	reply.Text, reply.RetryAfterMS = "", f.retryAfterMS
+	return WithWait(reply, header)
 }
 
 // servedName is a model's name as the words in it. A resumed run compares it with the stored one,
@@ -105,47 +125,6 @@ func servedName(model string, keys secret.Keys) string {
 func Receipt(response Response) evidence.Reply {
 	sum := sha256.Sum256(response.Body)
 	return evidence.Reply{Status: response.Status, BodySHA256: hex.EncodeToString(sum[:]), BodyBytes: int64(len(response.Body))}
-}
-
-// finishes lists the reasons for which a model, and not its server, ends a turn.
-var finishes = map[string]evidence.Finish{
-	"stop": evidence.FinishStop, "end_turn": evidence.FinishStop, "stop_sequence": evidence.FinishStop,
-	"eos": evidence.FinishStop, "eos_token": evidence.FinishStop, "end": evidence.FinishStop,
-	"complete": evidence.FinishStop, "completed": evidence.FinishStop, "finished": evidence.FinishStop,
-	"normal": evidence.FinishStop,
-
-	"length": evidence.FinishLength, "max_tokens": evidence.FinishLength, "max_output_tokens": evidence.FinishLength,
-	"model_length": evidence.FinishLength, "model_context_window_exceeded": evidence.FinishLength,
-
-	"content_filter": evidence.FinishFiltered, "content_filtered": evidence.FinishFiltered,
-	"refusal": evidence.FinishFiltered, "safety": evidence.FinishFiltered, "recitation": evidence.FinishFiltered,
-	"prohibited_content": evidence.FinishFiltered, "blocklist": evidence.FinishFiltered, "spii": evidence.FinishFiltered,
-	"sensitive": evidence.FinishFiltered, "guardrail_intervened": evidence.FinishFiltered,
-
-	"tool_calls": evidence.FinishToolCall, "tool_call": evidence.FinishToolCall,
-	"function_call": evidence.FinishToolCall, "tool_use": evidence.FinishToolCall,
-}
-
-func finishOf(reason string) (evidence.Finish, bool) {
-	name, _, _ := strings.Cut(reason, ":") // Gemini sends "content_filter: OTHER"
-	finish, known := finishes[strings.ToLower(name)]
-	return finish, known || reason == ""
-}
-
-// finish fails on a reason that is not listed: half an answer must not be scored as the model's.
-func (c completion) finish(keys secret.Keys) (evidence.Finish, error) {
-	finish, known := finishOf(c.reason)
-	switch {
-	case !known:
-		return "", fmt.Errorf("the model did not finish its turn: the reason given is %q", excerpt(c.reason, maxCode, keys))
-	case c.refused:
-		return evidence.FinishFiltered, nil
-	case c.toolCall && (finish == "" || finish == evidence.FinishStop):
-		return evidence.FinishToolCall, nil
-	case finish == "" && !c.hasText:
-		return "", errors.New("the reply has neither text nor a finish reason")
-	}
-	return finish, nil
 }
 
 // Invalid UTF-8 and lone surrogates become U+FFFD, which the output checks then see.

@@ -11,6 +11,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/labspec/labspec/evidence"
 )
 
 // A longer wait is recorded as this one: ignoring it would invite an early retry, and keeping it
@@ -18,6 +20,17 @@ import (
 const maxWait = 365 * 24 * time.Hour
 
 var decimal = regexp.MustCompile(`^\d+(\.\d+)?$`)
+
+// WithWait adds to a failure what its headers say of a retry. A server that wants none gets the
+// longest wait, which no allowance covers.
+func WithWait(failure evidence.Reply, header http.Header) evidence.Reply {
+	failure.RetryAfterMS = cmp.Or(RetryAfter(header), failure.RetryAfterMS)
+	if strings.EqualFold(header.Get("X-Should-Retry"), "false") {
+		failure.RetryAfterMS = new(maxWait.Milliseconds())
+		failure.Error += " (the server asks for no retry)"
+	}
+	return failure
+}
 
 // RetryAfter returns the wait, in milliseconds, that a reply's headers ask for, or nil.
 func RetryAfter(header http.Header) *int64 {

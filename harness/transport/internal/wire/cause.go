@@ -1,0 +1,79 @@
+package wire
+
+import (
+	"net/http"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/labspec/labspec/evidence"
+)
+
+// A cause is what an error means where its status misleads. Providers agree on neither the status
+// nor the code, so it is known by its words: in lower case, with a space for any punctuation.
+type cause struct {
+	// name matches one of the error's codes, and phrase its message.
+	name, phrase *regexp.Regexp
+	// Either the run cannot go on, as after the status stopsAs, or the turn ended as finish.
+	stopsAs int
+	finish  evidence.Finish
+}
+
+// The causes that stop a run come first, since a wrong stop loses nothing. No phrase speaks of a
+// quota or of billing: Gemini and Groq do that when they only want a wait.
+var causes = []cause{{
+	stopsAs: http.StatusPaymentRequired,
+	name:    regexp.MustCompile(`insufficient ?(\w+ )?(quota|balance|credit|funds)|credit balance|spend limit|usage limit|exceeded current quota|budget exceeded|arrearage|overdue|^billing|payment required`),
+	phrase: regexp.MustCompile(`insufficient (account )?(balance|credit|funds)|(balance|credits) (is|are) (too low|insufficient|depleted|exhausted)|` +
+		`(out of|used all available) credits|(reached|exceeded) .{0,40}(spend(ing)? (limit|cap)|api usage limits)|余额不足`),
+}, {
+	stopsAs: http.StatusUnauthorized,
+	name:    regexp.MustCompile(`invalid ?api ?key|api key (invalid|expired)|^authentication ?error$|^unauthenticated$`),
+	phrase:  regexp.MustCompile(`(invalid|incorrect) (x )?api ?key|api ?key (is |has )?(not valid|invalid|expired)`),
+}, {
+	finish: evidence.FinishFiltered,
+	name:   regexp.MustCompile(`^content ?filter(ed)?$|(content|ai) ?policy ?violation|^(cyber|bio) policy$|data ?inspection ?failed|moderation blocked|sensitive ?content|prohibited content`),
+	phrase: regexp.MustCompile(`(input|prompt|content|output|response) (was|has been) (flagged|filtered)|(inappropriate|prohibited|sensitive) content|content exists risk|敏感内容|` +
+		`(blocked|rejected|violate[sd]) .{0,40}(content (\w+ )?(policy|filter)|safety (system|filter)|guardrail policy|usage guidelines)`),
+}, {
+	finish: evidence.FinishToolCall,
+	name:   regexp.MustCompile(`malformed (function call|tool use)|unexpected tool call|too many tool calls|tool use failed`),
+	phrase: regexp.MustCompile(`error parsing tool call|failed to parse tool call`),
+}, {
+	finish: evidence.FinishLength,
+	name:   regexp.MustCompile(`^repetition$|malformed model output|json validate failed|output parse failed`),
+	phrase: regexp.MustCompile(`token repeat limit|could not finish the message because max tokens`),
+}}
+
+var (
+	// quotedInput starts the part of a validation error that repeats the prompt, which may say anything.
+	quotedInput = regexp.MustCompile(`["']input["']: |input_value=`)
+	// accountClosed tells a ban for what was sent from the filtering of one prompt.
+	accountClosed = regexp.MustCompile(`suspended|terminated|deactivated|banned`)
+)
+
+// longestSaid is how much of a message is searched. Servers state the cause first.
+const longestSaid = 1000
+
+// cause returns the cause of an error that came with an HTTP status, or the zero cause.
+func (f fault) cause(status int) cause {
+	said := words(quotedInput.Split(f.message[:min(len(f.message), longestSaid)], 2)[0])
+	// Whatever else they say, these are about the caller and not about one prompt.
+	aboutCaller := accountClosed.MatchString(said) || slices.ContainsFunc([]int{401, 402, 429}, func(s int) bool { return s == status || s == f.status })
+	for _, c := range causes {
+		named := slices.ContainsFunc(f.names, func(name string) bool { return c.name.MatchString(words(name)) })
+		if (named || c.phrase.MatchString(said)) && (c.finish == "" || !aboutCaller) {
+			return c
+		}
+	}
+	if f.status == http.StatusUnauthorized || f.status == http.StatusPaymentRequired {
+		return cause{stopsAs: f.status} // a gateway has put its own status around the provider's
+	}
+	return cause{}
+}
+
+var punctuation = regexp.MustCompile(`[^\pL\pN]+`)
+
+func words(text string) string {
+	return strings.TrimSpace(punctuation.ReplaceAllString(strings.ToLower(text), " "))
+}

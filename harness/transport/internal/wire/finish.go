@@ -1,0 +1,51 @@
+package wire
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/labspec/labspec/evidence"
+	"github.com/labspec/labspec/harness/internal/secret"
+)
+
+// finishes lists the reasons for which a model, and not its server, ends a turn.
+var finishes = map[string]evidence.Finish{
+	"stop": evidence.FinishStop, "end_turn": evidence.FinishStop, "stop_sequence": evidence.FinishStop,
+	"eos": evidence.FinishStop, "eos_token": evidence.FinishStop, "end": evidence.FinishStop,
+	"complete": evidence.FinishStop, "completed": evidence.FinishStop, "finished": evidence.FinishStop,
+	"normal": evidence.FinishStop,
+
+	"length": evidence.FinishLength, "max_tokens": evidence.FinishLength, "max_output_tokens": evidence.FinishLength,
+	"model_length": evidence.FinishLength, "model_context_window_exceeded": evidence.FinishLength,
+
+	"content_filter": evidence.FinishFiltered, "content_filtered": evidence.FinishFiltered,
+	"refusal": evidence.FinishFiltered, "safety": evidence.FinishFiltered, "recitation": evidence.FinishFiltered,
+	"prohibited_content": evidence.FinishFiltered, "blocklist": evidence.FinishFiltered, "spii": evidence.FinishFiltered,
+	"sensitive": evidence.FinishFiltered, "guardrail_intervened": evidence.FinishFiltered,
+
+	"tool_calls": evidence.FinishToolCall, "tool_call": evidence.FinishToolCall,
+	"function_call": evidence.FinishToolCall, "tool_use": evidence.FinishToolCall,
+}
+
+func finishOf(reason string) (evidence.Finish, bool) {
+	name, _, _ := strings.Cut(reason, ":") // Gemini sends "content_filter: OTHER"
+	finish, known := finishes[strings.ToLower(name)]
+	return finish, known || reason == ""
+}
+
+// finish fails on a reason that is not listed: half an answer must not be scored as the model's.
+func (c completion) finish(keys secret.Keys) (evidence.Finish, error) {
+	finish, known := finishOf(c.reason)
+	switch {
+	case !known:
+		return "", fmt.Errorf("the model did not finish its turn: the reason given is %q", excerpt(c.reason, maxCode, keys))
+	case c.refused:
+		return evidence.FinishFiltered, nil
+	case c.toolCall && (finish == "" || finish == evidence.FinishStop):
+		return evidence.FinishToolCall, nil
+	case finish == "" && !c.hasText:
+		return "", errors.New("the reply has neither text nor a finish reason")
+	}
+	return finish, nil
+}
