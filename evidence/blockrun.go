@@ -26,6 +26,7 @@ type BlockRun struct {
 type JobRun struct {
 	Attempts []*AttemptRun
 	Skip     *Skip
+	Done     *Done
 }
 
 // Response returns the job's response, or nil if it has none.
@@ -37,6 +38,19 @@ func (j JobRun) Response() *Result {
 		return result
 	}
 	return nil
+}
+
+// Mark returns a job's score of this name, whether it is its own or a judge's. A score that was never
+// made is the zero Mark, and so missing.
+func (b BlockRun) Mark(job int, name string) Mark {
+	for i, other := range b.Block.Jobs {
+		if done := b.Jobs[i].Done; done != nil && cmp.Or(other.Judges, other.Name) == b.Block.Jobs[job].Name {
+			if mark, scored := done.Scores[name]; scored {
+				return mark
+			}
+		}
+	}
+	return Mark{}
 }
 
 // An AttemptRun is an attempt joined with its result.
@@ -121,12 +135,13 @@ func (x *journalIndex) scan(segment Segment, lines iter.Seq2[[]byte, error]) err
 			Attempt reference `json:"attempt"`
 			Result  reference `json:"result"`
 			Skip    reference `json:"skip"`
+			Done    reference `json:"done"`
 		}
 		number++
 		if err := json.Unmarshal(line, &record); err != nil {
 			return fmt.Errorf("%s, line %d: %w", segment.Name, number, err)
 		}
-		s := span{cmp.Or(record.Attempt.Block, record.Skip.Block, blockOf[record.Result.N]), segment.Number, end, end + int64(len(line))}
+		s := span{cmp.Or(record.Attempt.Block, record.Skip.Block, record.Done.Block, blockOf[record.Result.N]), segment.Number, end, end + int64(len(line))}
 		end, blockOf[record.Attempt.N] = s.end, record.Attempt.Block
 		delete(blockOf, record.Result.N)
 		switch last := len(x.spans) - 1; {
@@ -166,6 +181,8 @@ func (b BlockRun) add(record Record, segment int) {
 			ran.Attempts[last].Ended, ran.Attempts[last].Result = record.At, record.Result
 		case record.Skip != nil && record.Skip.Job == job.Name:
 			ran.Skip = record.Skip
+		case record.Done != nil && record.Done.Job == job.Name:
+			ran.Done = record.Done
 		}
 	}
 }

@@ -17,6 +17,9 @@ type Design struct {
 	Protocol   Protocol   `json:"protocol"`
 	Analysis   Analysis   `json:"analysis"`
 	Templates  []Template `json:"templates,omitempty"`
+	// Scores are those that each job gets. The first is the primary one, on which the conclusion
+	// rests. Without any, a job has the one score of Job.Score.
+	Scores []Measure `json:"scores,omitempty"`
 }
 
 // A Template is text from which requests were built. It is kept so that a reviewer sees a change

@@ -12,6 +12,7 @@ type Record struct {
 	Attempt *Attempt  `json:"attempt,omitzero"`
 	Result  *Result   `json:"result,omitzero"`
 	Skip    *Skip     `json:"skip,omitzero"`
+	Done    *Done     `json:"done,omitzero"`
 	End     *End      `json:"end,omitzero"`
 }
 
@@ -145,6 +146,14 @@ type Skip struct {
 	Block int    `json:"block"`
 	Job   string `json:"job"`
 	Needs string `json:"needs"`
+}
+
+// Done ends a job that has Scores. It follows the response as a record of its own, so that a reply is
+// safe on disk however long its scores take, and a resume can still score it.
+type Done struct {
+	Block  int             `json:"block"`
+	Job    string          `json:"job"`
+	Scores map[string]Mark `json:"scores"`
 }
 
 // End closes a segment. Its totals cover that segment, and the audit recomputes them.

@@ -25,7 +25,7 @@ const (
 
 // Format returns the lowest format that can hold the design.
 func (d Design) Format() int {
-	if len(d.Protocol.ReasoningTags) > 0 {
+	if len(d.Scores) > 0 || len(d.Protocol.ReasoningTags) > 0 {
 		return 2
 	}
 	return Format

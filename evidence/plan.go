@@ -62,9 +62,14 @@ type Job struct {
 	Role     string    `json:"role"`
 	Messages []Message `json:"messages"`
 	// Params override the protocol's, field by field.
-	Params Params  `json:"params,omitzero"`
-	Score  Scoring `json:"score"`
-	// Checks must be set on a job whose output a later job reads.
+	Params Params `json:"params,omitzero"`
+	// Score is the job's one score, in a design without Scores.
+	Score Scoring `json:"score,omitzero"`
+	// Scores says, by the names in Design.Scores, how the reply is scored.
+	Scores map[string]Scoring `json:"scores,omitempty"`
+	// Judges names the earlier job whose reply this one rates, and for which its Scores count.
+	Judges string `json:"judges,omitempty"`
+	// Checks must be set on a job whose output a later job reads, unless it has Scores or a judge.
 	Checks *OutputChecks `json:"checks,omitzero"`
 }
 
@@ -91,54 +96,6 @@ type OutputChecks struct {
 	// any case.
 	Names []string `json:"names,omitempty"`
 }
-
-// Scoring describes how a response is scored. docs/scoring.md defines each kind.
-type Scoring struct {
-	Kind     ScoreKind `json:"kind"`
-	Expected string    `json:"expected,omitempty"`
-	// Accept lists the right answers of ScoreOneOf.
-	Accept []string `json:"accept,omitempty"`
-	// Pattern is the RE2 expression of ScoreRegexp, or the shape of a code for ScoreCode.
-	Pattern string `json:"pattern,omitempty"`
-	// Abstain is the word with which the model declines, for ScoreCode. With Expected empty,
-	// declining is the right answer.
-	Abstain string `json:"abstain,omitempty"`
-	// Tolerance is the absolute difference that ScoreNumber allows.
-	Tolerance float64 `json:"tolerance,omitzero"`
-	// Field is the dotted path that ScoreJSONField reads.
-	Field string `json:"field,omitempty"`
-	// IgnoreCase applies to ScoreExact, ScoreOneOf, ScoreContains and ScoreJSONField.
-	IgnoreCase bool `json:"ignore_case,omitzero"`
-	// Name identifies the Go function of ScoreCustom.
-	Name string `json:"name,omitempty"`
-	// Lures label particular wrong answers.
-	Lures []Lure `json:"lures,omitempty"`
-}
-
-// A Lure is a wrong answer that the material invites, with its label in reports.
-type Lure struct {
-	Answer string `json:"answer"`
-	Label  string `json:"label"`
-}
-
-// A ScoreKind names a way to score a response.
-type ScoreKind string
-
-// The kinds of scoring.
-const (
-	ScoreCode      ScoreKind = "code"
-	ScoreExact     ScoreKind = "exact"
-	ScoreOneOf     ScoreKind = "one_of"
-	ScoreContains  ScoreKind = "contains"
-	ScoreRegexp    ScoreKind = "regexp"
-	ScoreNumber    ScoreKind = "number"
-	ScoreJSONField ScoreKind = "json_field"
-	ScoreCustom    ScoreKind = "custom"
-	// ScoreOutput marks a job that is not scored itself: its output is checked and then judged.
-	ScoreOutput ScoreKind = "output"
-	// ScoreRubric reads a judge's ratings of the outputs that the job's messages show.
-	ScoreRubric ScoreKind = "rubric"
-)
 
 // A Claim is a fact about the material that is checked before sending, and again by the auditor.
 // The material of a job is the content of its last message.

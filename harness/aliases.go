@@ -36,6 +36,8 @@ type (
 	Part = evidence.Part
 	// Scoring is [evidence.Scoring].
 	Scoring = evidence.Scoring
+	// Measure is [evidence.Measure].
+	Measure = evidence.Measure
 	// Claim is [evidence.Claim].
 	Claim = evidence.Claim
 	// Target is [evidence.Target].

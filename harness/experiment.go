@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"context"
 	"fmt"
 	"io/fs"
 	"iter"
@@ -21,6 +22,8 @@ type Experiment struct {
 	Invariants []Invariant
 	// Scorers holds the functions of custom scoring, by Scoring.Name.
 	Scorers map[string]Scorer
+	// Metrics holds the functions of metric scoring, by Scoring.Name.
+	Metrics map[string]Metric
 	// Origin says where the experiment's files are.
 	Origin Origin
 	// Err says why the experiment could not be built, such as a bad config file. Everything that
@@ -34,6 +37,18 @@ type Experiment struct {
 // A Scorer is custom scoring: it says whether reply is a right answer. The auditor cannot run it,
 // and says so. A run calls one scorer at a time.
 type Scorer func(expected, reply string) bool
+
+// A Metric gives a reply a number within its score's range. An error, or a number outside the range,
+// is a missing score and not a zero. It must be safe for concurrent use, and return soon after ctx
+// ends. The auditor cannot run it, and says so.
+type Metric func(ctx context.Context, answer Answer) (float64, error)
+
+// An Answer is what a [Metric] scores.
+type Answer struct {
+	// Case is the id of the block's case, and Expected is Scoring.Expected.
+	Case, Expected string
+	Text           string
+}
 
 // Origin locates an experiment's files. The zero Origin is the working folder, which under go test
 // is the package's.
@@ -53,7 +68,7 @@ type Origin struct {
 }
 
 // Prepared returns the experiment whose plan is stored in dir, after auditing the folder. It needs
-// none of the code that made the plan, except for custom Scorers, which the caller adds.
+// none of the code that made the plan, except for Scorers and Metrics, which the caller adds.
 func Prepared(dir string) Experiment {
 	folder, err := audit.Open(dir)
 	if err != nil {

@@ -28,6 +28,8 @@ type Plan struct {
 	Frozen bool
 	// Invariants names those that were checked.
 	Invariants []string
+	// Warnings are what the invariants found doubtful, and not certainly wrong.
+	Warnings []string
 	// Roles are in order of first use.
 	Roles               []string
 	Cases, Blocks, Jobs int
@@ -176,7 +178,7 @@ func generate(ctx context.Context, exp Experiment, invariants []Invariant, out s
 			}
 		}
 		line.Reset()
-		if err := json.MarshalWrite(&line, &block); err != nil {
+		if err := json.MarshalWrite(&line, &block, json.Deterministic(true)); err != nil {
 			return Plan{}, fmt.Errorf("%s cannot be stored; text must be UTF-8: %w", block.Title(plan.Blocks), err)
 		}
 		if line.WriteByte('\n'); line.Len() > maxBlockBytes {
@@ -200,6 +202,10 @@ func generate(ctx context.Context, exp Experiment, invariants []Invariant, out s
 	}
 	if problems := verdicts(design.Experiment, checkers, malformed); len(problems) > 0 {
 		return Plan{}, &CheckError{problems}
+	}
+
+	for _, c := range checkers {
+		plan.Warnings = append(plan.Warnings, c.warnings...)
 	}
 
 	tries := 1

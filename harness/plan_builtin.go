@@ -9,16 +9,21 @@ import (
 	"slices"
 
 	"github.com/labspec/labspec/evidence"
-	"github.com/labspec/labspec/harness/internal/score"
 )
 
 // AllInvariants returns the invariants that every plan must keep, and then the experiment's own.
 func (e Experiment) AllInvariants() []Invariant {
-	return append([]Invariant{
+	return slices.Concat(e.soundness(), []Invariant{WholePlan("the design can score something", checkScorable)}, e.Invariants)
+}
+
+// soundness is what the executor relies on, and so all that is asked of a run that has started.
+func (e Experiment) soundness() []Invariant {
+	e.Design.Scores, _ = completeMeasures(e.Design.Scores) // the plan reports a bad one before it checks anything
+	return []Invariant{
 		{name: "every block is well formed and runs each condition once", block: e.checkShape, guards: true},
 		WholePlan("block ids are unique, and each case has one expected answer", checkIdentities),
 		WholePlan("the plan fits the budget", checkBudget),
-	}, e.Invariants...)
+	}
 }
 
 // completeBlock fills in the defaults, on copies: the experiment may yield the same slices again.
@@ -35,6 +40,7 @@ func completeBlock(b Block) (Block, error) {
 		if job.Params, err = completeParams(job.Params); err != nil {
 			return b, fmt.Errorf("job %s: %w", job.Name, err)
 		}
+		job.Scores = canonicalSchemas(job.Scores)
 	}
 	return b, nil
 }
@@ -59,6 +65,9 @@ func (e Experiment) checkShape(b Block) error {
 			return fmt.Errorf("job %d (%s): %w", i+1, job.Name, err)
 		}
 	}
+	if err := checkEveryScoreIsGiven(e.Design.Scores, b); err != nil {
+		return err
+	}
 	for _, claim := range b.Claims {
 		if err := checkClaim(b, claim); err != nil {
 			return err
@@ -76,10 +85,6 @@ func (e Experiment) checkJob(job Job, earlier []Job) error {
 		return fmt.Errorf("its condition %q is not in Design.Conditions", job.Condition)
 	case len(job.Messages) == 0:
 		return errors.New("it has no messages")
-	case job.Score.Kind == evidence.ScoreCustom && e.Scorers[job.Score.Name] == nil:
-		return fmt.Errorf("its custom scorer %q is not in Experiment.Scorers; run it from the Go code that defines the scorer", job.Score.Name)
-	case job.Score.Kind == evidence.ScoreRubric && e.Design.Analysis.Judging == nil:
-		return errors.New("it is scored by a rubric, and Design.Analysis.Judging has none")
 	}
 	for i, m := range job.Messages {
 		if m.Role != "system" && m.Role != "user" && m.Role != "assistant" {
@@ -93,7 +98,7 @@ func (e Experiment) checkJob(job Job, earlier []Job) error {
 				continue
 			}
 			source := named(part.Output)
-			if source < 0 || earlier[source].Checks == nil || earlier[source].Score.Kind != evidence.ScoreOutput {
+			if source < 0 || part.Output != job.Judges && (earlier[source].Checks == nil || earlier[source].Score.Kind != evidence.ScoreOutput) {
 				return fmt.Errorf("it reads the output of %q, which must be an earlier job in the block, with Checks and scored as output", part.Output)
 			}
 			if part.Label == "" || part.Text != "" {
@@ -101,7 +106,7 @@ func (e Experiment) checkJob(job Job, earlier []Job) error {
 			}
 		}
 	}
-	return score.Validate(job.Score)
+	return e.checkScoring(job)
 }
 
 // A fingerprint stands in for a string in a set that has an entry per block.

@@ -12,9 +12,9 @@ const shownProblems = 5
 // A checker runs one invariant over blocks as they stream past.
 type checker struct {
 	Invariant
-	problems []string
-	failures int
-	claimed  bool
+	problems, warnings []string
+	failures           int
+	claimed            bool
 
 	// A WholePlan check pulls blocks while the plan pushes them, so it runs as a coroutine.
 	current Block
@@ -38,7 +38,7 @@ func startChecker(invariant Invariant, design Design) *checker {
 			for wait(struct{}{}) && yield(c.current) {
 			}
 		})
-		if err != nil {
+		if err != nil && !c.warns("", err) {
 			c.fail(err.Error())
 		}
 	})
@@ -50,6 +50,15 @@ func (c *checker) fail(problem string) {
 	if c.failures++; c.failures <= shownProblems {
 		c.problems = append(c.problems, problem)
 	}
+}
+
+// warns keeps err if it is only a warning.
+func (c *checker) warns(place string, err error) bool {
+	_, isWarning := errors.AsType[Warning](err)
+	if isWarning && len(c.warnings) < shownProblems {
+		c.warnings = append(c.warnings, place+err.Error())
+	}
+	return isWarning
 }
 
 // check adds the invariant's claims to the block, and reports whether the block passed.
@@ -70,7 +79,7 @@ func (c *checker) check(number int, block *Block) bool {
 			}
 		}
 	}
-	if err == nil {
+	if err == nil || c.warns(block.Title(number)+": ", err) {
 		return true
 	}
 	separator := ": "

@@ -53,6 +53,9 @@ func completeDesign(d Design) (Design, error) {
 		}
 	}
 	var err error
+	if d.Scores, err = completeMeasures(d.Scores); err != nil {
+		return d, err
+	}
 	if d.Protocol, err = completeProtocol(d.Protocol); err != nil {
 		return d, fmt.Errorf("protocol: %w", err)
 	}

@@ -44,6 +44,12 @@ func (i Invariant) Check(exp Experiment) error {
 	return err
 }
 
+// A Warning is an error that does not fail an invariant. A check returns one for what is only a guess.
+// It is shown before anything is sent, and is in [Plan.Warnings].
+type Warning string
+
+func (w Warning) Error() string { return string(w) }
+
 // A CheckError says that an invariant or the frozen-design check failed, and so nothing was sent.
 type CheckError struct {
 	Problems []string

@@ -27,8 +27,11 @@ type Options struct {
 	Abort <-chan struct{}
 	// Progress is called after each result, on the executor's goroutine.
 	Progress func(Progress)
-	// Scorers are the experiment's custom scorers, for Resume.
+	// Warn is called with each of the plan's warnings, before Run sends anything.
+	Warn func(string)
+	// Scorers and Metrics are the experiment's, for Resume.
 	Scorers map[string]Scorer
+	Metrics map[string]Metric
 }
 
 // A Summary is the executor's own account of a run or a resume. For figures to rely on, audit.
@@ -68,7 +71,12 @@ func Run(ctx context.Context, exp Experiment, dir string, opts Options) (Summary
 	if err != nil {
 		return Summary{}, err
 	}
-	opts.Scorers = exp.Scorers
+	if opts.Warn != nil {
+		for _, warning := range plan.Warnings {
+			opts.Warn(warning)
+		}
+	}
+	opts.Scorers, opts.Metrics = exp.Scorers, exp.Metrics
 	return execute(ctx, folder, bound.transports, plan.Jobs, nil, opts)
 }
 
@@ -98,8 +106,8 @@ func Resume(ctx context.Context, dir string, opts Options) (Summary, error) {
 		return Summary{Stop: audited.Stop, NotRun: audited.NotRun, Planned: audited.Planned}, nil
 	}
 
-	stored := Experiment{Design: folder.Setup.Design, Blocks: folder.Blocks(), Scorers: opts.Scorers}
-	plan, err := generate(ctx, stored, stored.AllInvariants(), nil)
+	stored := Experiment{Design: folder.Setup.Design, Blocks: folder.Blocks(), Scorers: opts.Scorers, Metrics: opts.Metrics}
+	plan, err := generate(ctx, stored, stored.soundness(), nil)
 	if err != nil {
 		return Summary{}, err
 	}

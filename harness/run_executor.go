@@ -127,7 +127,11 @@ func (e *executor) loop() {
 		}
 		before := e.tally
 		starting := e.admit()
-		if e.journal.Sync() != nil {
+		save := e.journal.Flush // enough to outlive this process
+		if len(starting) > 0 {
+			save = e.journal.Sync
+		}
+		if save() != nil {
 			// What cannot be recorded is not sent, and what is in flight cannot be recorded.
 			e.halt(evidence.StopUnfinished)
 			e.abandonAll()
@@ -154,7 +158,9 @@ func (e *executor) halt(reason evidence.Stop) {
 
 // fail halts for a fault of our own, of the user's code or of the disk.
 func (e *executor) fail(err error) {
-	e.err = cmp.Or(e.err, err)
+	if e.err = cmp.Or(e.err, err); e.stop == evidence.StopBudget {
+		e.stop = "" // which could not be resumed
+	}
 	e.halt(evidence.StopInterrupted)
 }
 
@@ -189,6 +195,9 @@ func (e *executor) admit() (starting []*lane) {
 func (e *executor) advance(l *lane) bool {
 	switch l.move = nextMove(e.protocol, l.BlockRun, e.journal.Segment); {
 	case l.move.kind == moveEnd:
+		return false
+	case l.move.kind == moveScore: // even after a stop: the reply is paid for, and its scores are free
+		e.finishJob(l)
 		return false
 	case l.move.kind == moveSkip && e.stop == "":
 		skip := &evidence.Skip{Block: l.Number, Job: l.job().Name, Needs: l.move.needs}
@@ -236,6 +245,9 @@ func (e *executor) checkLimits() {
 func (e *executor) handle(ev event) {
 	e.busy--
 	e.pace.queued += ev.queued
+	if ev.err != nil {
+		e.fail(ev.err)
+	}
 	if ev.abandoned {
 		e.unsent = true
 		if e.sends.Err() != nil {
@@ -244,11 +256,13 @@ func (e *executor) handle(ev event) {
 		e.halt(evidence.StopDeadline)
 		return
 	}
-	if ev.err != nil {
-		e.fail(ev.err)
-	}
 	if ev.result != nil {
 		e.record(ev.lane, ev.result)
+	}
+	if l := ev.lane; ev.done != nil {
+		e.write(evidence.Record{At: e.clock.now(), Done: ev.done})
+		l.Jobs[l.move.job].Done = ev.done
+		e.report(l)
 	}
 	e.ready = append(e.ready, ev.lane)
 }
@@ -266,7 +280,8 @@ func (e *executor) record(l *lane, result *evidence.Result) {
 		e.pacer.release()
 	}
 
-	switch next := jobMove(e.protocol, l.BlockRun, l.move.job, e.journal.Segment); {
+	next := jobMove(e.protocol, l.BlockRun, l.move.job, e.journal.Segment)
+	switch {
 	case result.Class == evidence.ClassResponse:
 		e.failuresInRow = 0
 	case next.kind == moveEnd:
@@ -274,9 +289,8 @@ func (e *executor) record(l *lane, result *evidence.Result) {
 	case statusOf(result.Reply) == statusTooManyRequests:
 		e.holdUntil = latest(e.holdUntil, next.notBefore) // a throttle is on the key, not on one block
 	}
-	if e.Progress != nil {
-		e.Progress(Progress{Done: e.jobs, Planned: e.planned, Block: l.title(), Job: l.job().Name, Result: *result,
-			Left: e.pace.estimate(e.planned-e.jobs, e.pause()) / time.Duration(e.protocol.Concurrency)})
+	if next.kind != moveScore {
+		e.report(l)
 	}
 }
 

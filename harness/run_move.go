@@ -28,6 +28,7 @@ const (
 	moveEnd moveKind = iota
 	moveAsk
 	moveSkip
+	moveScore
 )
 
 // nextMove is the move of the block's first job that has not ended.
@@ -42,8 +43,11 @@ func nextMove(p Protocol, run evidence.BlockRun, segment int) move {
 
 func jobMove(p Protocol, run evidence.BlockRun, job, segment int) move {
 	ran := run.Jobs[job]
-	if ran.Skip != nil {
+	if ran.Skip != nil || ran.Done != nil {
 		return move{}
+	}
+	if len(run.Block.Jobs[job].Scores) > 0 && ran.Response() != nil {
+		return move{kind: moveScore, job: job}
 	}
 	if len(ran.Attempts) == 0 {
 		if _, needs := shownOutputs(run, job); needs != "" {
@@ -69,7 +73,7 @@ func shownOutputs(run evidence.BlockRun, job int) (outputs map[string]string, mi
 			}
 			source := slices.IndexFunc(run.Block.Jobs, func(j Job) bool { return j.Name == part.Output })
 			response := run.Jobs[source].Response()
-			if response == nil || response.Outcome != evidence.PassedChecks {
+			if response == nil || response.Finding != nil {
 				return nil, part.Output
 			}
 			if outputs == nil {

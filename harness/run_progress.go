@@ -1,7 +1,9 @@
 package harness
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -22,7 +24,7 @@ type Progress struct {
 
 // String is one line for a terminal. It shows none of the model's text.
 func (p Progress) String() string {
-	what := string(p.Result.Outcome)
+	what := cmp.Or(string(p.Result.Outcome), "answered")
 	if p.Result.Class != evidence.ClassResponse {
 		what = describeFailure(p.Result.Reply)
 	}
@@ -49,4 +51,18 @@ func describeFailure(reply Reply) string {
 		words += fmt.Sprintf(" (the server asks for a wait of %.0f s)", float64(*reply.RetryAfterMS)/1000)
 	}
 	return text.Line(words)
+}
+
+// report tells the caller of the lane's latest result, once that has its scores.
+func (e *executor) report(l *lane) {
+	if e.Progress == nil {
+		return
+	}
+	result := *l.attempt().Result
+	if done := l.Jobs[l.move.job].Done; done != nil {
+		first := slices.IndexFunc(e.setup.Design.Scores, func(m Measure) bool { _, has := done.Scores[m.Name]; return has })
+		result.Outcome = done.Scores[e.setup.Design.Scores[first].Name].Outcome
+	}
+	e.Progress(Progress{Done: e.jobs, Planned: e.planned, Block: l.title(), Job: l.job().Name, Result: result,
+		Left: e.pace.estimate(e.planned-e.jobs, e.pause()) / time.Duration(e.protocol.Concurrency)})
 }

@@ -57,10 +57,14 @@ func storable(r Reply) Reply {
 }
 
 func failed(r Reply, class evidence.Class, why string) Reply {
-	const longestError = 2000
-	if len(why) > longestError {
-		why = strings.ToValidUTF8(why[:longestError], "") + "..."
-	}
-	r.Class, r.Error, r.Text, r.Finish = class, why, "", ""
+	r.Class, r.Error, r.Text, r.Finish = class, storableError(why), "", ""
 	return r
+}
+
+func storableError(why string) string {
+	const longest = 2000
+	if len(why) > longest {
+		return strings.ToValidUTF8(why[:longest], "") + "..."
+	}
+	return strings.ToValidUTF8(why, "\uFFFD")
 }

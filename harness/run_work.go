@@ -2,18 +2,17 @@ package harness
 
 import (
 	"context"
-	"fmt"
 	"time"
 
 	"github.com/labspec/labspec/evidence"
-	"github.com/labspec/labspec/harness/internal/score"
 )
 
 // An event brings a lane back to the loop.
 type event struct {
 	lane *lane
-	// result is nil after a wait.
+	// result and done are nil after a wait.
 	result *evidence.Result
+	done   *evidence.Done
 	// abandoned says that we cut the work short, so its outcome says nothing about the endpoint.
 	abandoned bool
 	// queued is the time spent waiting for other processes.
@@ -84,33 +83,8 @@ func (e *executor) send(l *lane) {
 		ev.result = &evidence.Result{N: attempt.N, Reply: Reply{Class: evidence.ClassTransportError, Error: "the transport ended its goroutine"}}
 		reply := guarded(func() Reply { return e.transports[job.Role].Send(ctx, l.requests[l.move.job].Request) })
 		ev.abandoned = reply.Class == evidence.ClassTransportError && (e.sends.Err() != nil || cut && ctx.Err() != nil)
-		if ev.result.Reply = storable(withoutReasoning(reply, e.protocol.ReasoningTags)); ev.result.Class == evidence.ClassResponse {
+		if ev.result.Reply = storable(withoutReasoning(reply, e.protocol.ReasoningTags)); ev.result.Class == evidence.ClassResponse && job.Score.Kind != "" {
 			e.score(job, ev)
 		}
 	})
-}
-
-func (e *executor) score(job Job, ev *event) {
-	if job.Score.Kind != evidence.ScoreCustom {
-		var rubric *evidence.Rubric
-		if judging := e.setup.Design.Analysis.Judging; judging != nil {
-			rubric = &judging.Rubric
-		}
-		ev.result.Score = score.Response(job, ev.result.Reply, rubric)
-		return
-	}
-	e.scoring.Lock()
-	defer e.scoring.Unlock()
-	// The reply is paid for: keep it, and stop before the scorer can spoil another.
-	defer func() {
-		if cause := recover(); ev.result.Outcome == "" {
-			ev.result.Outcome = evidence.FormatError
-			ev.err = fmt.Errorf("the scorer %q panicked, so its reply is recorded as a format_error: %v; mend it and resume", job.Score.Name, cause)
-		}
-	}()
-	if e.Scorers[job.Score.Name](job.Score.Expected, ev.result.Text) {
-		ev.result.Outcome = evidence.Correct
-	} else {
-		ev.result.Outcome = evidence.Incorrect
-	}
 }

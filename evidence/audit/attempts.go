@@ -60,6 +60,9 @@ func (r *replay) checkAttempt(attempt evidence.Attempt) {
 	if r.now.Before(b.next.notBefore) || r.now.Before(r.holdUntil) {
 		r.wrong("%s: it was sent before the wait that Retry-After asked for was over", b.jobTitle())
 	}
+	if b.next.kind == finish {
+		r.wrong("%s: it was sent again, although it has a response", b.jobTitle())
+	}
 	if b.next.kind == skip {
 		r.wrong("%s: it was sent although the output of %s cannot be used", b.jobTitle(), b.next.needs)
 	}
@@ -166,11 +169,16 @@ func (r *replay) checkResponse(b *openBlock, result evidence.Result) evidence.Sc
 	} else if !reflect.DeepEqual(score, result.Score) {
 		r.wrong("%s: the recorded score is %s, and the text %.60q scores %s", b.jobTitle(), describeScore(result.Score), result.Text, describeScore(score))
 	}
-	r.Outcomes[score.Outcome]++
+	if score.Outcome != "" {
+		r.Outcomes[score.Outcome]++
+	}
 	return score
 }
 
 func (r *replay) expectedScore(job evidence.Job, result evidence.Result) (evidence.Score, error) {
+	if job.Score.Kind == "" && len(r.folder.Setup.Design.Scores) > 0 {
+		return evidence.Score{}, nil // its marks follow in a record of their own
+	}
 	if job.Score.Kind == evidence.ScoreCustom {
 		r.unscored++
 		if o := result.Outcome; o != evidence.Correct && o != evidence.Incorrect && o != evidence.FormatError {

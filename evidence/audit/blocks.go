@@ -59,7 +59,7 @@ func (l *ledger) block(number, limit int) *openBlock {
 		l.read++
 		l.open[l.read] = b
 	}
-	if b := l.open[number]; b != nil && b.next.kind != finished {
+	if b := l.open[number]; b != nil && b.next.kind != over {
 		return b
 	}
 	return nil
@@ -73,7 +73,7 @@ func (l *ledger) unfinished() bool {
 
 // advance works out the block's next move in a segment, and closes it if there is none.
 func (l *ledger) advance(b *openBlock, segment int) {
-	if b.next = nextMove(l.folder.Setup.Design.Protocol.Retries, b.Jobs, b.records, segment); b.next.kind == finished {
+	if b.next = nextMove(l.folder.Setup.Design.Protocol.Retries, b.Jobs, b.records, segment); b.next.kind == over {
 		l.close(b)
 	}
 }
@@ -99,7 +99,7 @@ func (l *ledger) close(b *openBlock) {
 	switch {
 	case b.first == 0:
 		l.Blocks.NotStarted++
-	case responses == len(b.Jobs):
+	case responses == len(b.Jobs) && b.next.kind == over:
 		l.Blocks.Complete++
 	default:
 		l.Blocks.Incomplete++

@@ -9,8 +9,8 @@ import (
 
 // jobRecords are what the journal has said of a job so far.
 type jobRecords struct {
-	skipped bool
-	tries   []try
+	skipped, done bool
+	tries         []try
 }
 
 // A try is an attempt. Its result, once there is one, has the score that the auditor recomputed.
@@ -43,10 +43,12 @@ type move struct {
 type moveKind int
 
 const (
-	finished moveKind = iota
+	over moveKind = iota
 	send
 	skip
 	awaitResult
+	// finish is the done record of a job that has Scores.
+	finish
 )
 
 // nextMove is the move of the first job that has one, in a segment. It depends on nothing but its
@@ -55,13 +57,15 @@ func nextMove(retries *evidence.Retries, jobs []evidence.Job, records []jobRecor
 	for i, job := range jobs {
 		tries := records[i].tries
 		if len(tries) == 0 && !records[i].skipped {
-			outputs := usableOutputs(jobs, records)
 			for _, name := range needsOf(job) {
-				if _, usable := outputs[name]; !usable {
+				if _, usable := usableOutputs(jobs, records)[name]; !usable {
 					return move{kind: skip, job: i, needs: name}
 				}
 			}
 			return move{kind: send, job: i}
+		}
+		if len(job.Scores) > 0 && records[i].response() != nil && !records[i].done {
+			return move{kind: finish, job: i}
 		}
 		// What a segment leaves in flight, or due a retry, no later one takes up.
 		if len(tries) == 0 || tries[len(tries)-1].segment != segment {
@@ -78,13 +82,13 @@ func nextMove(retries *evidence.Retries, jobs []evidence.Job, records []jobRecor
 			return m
 		}
 	}
-	return move{kind: finished}
+	return move{kind: over}
 }
 
-// usableOutputs holds, by job name, the texts that passed their checks.
+// usableOutputs holds, by job name, the responses that failed no check.
 func usableOutputs(jobs []evidence.Job, records []jobRecords) (outputs map[string]string) {
 	for i, job := range jobs {
-		if response := records[i].response(); response != nil && response.Outcome == evidence.PassedChecks {
+		if response := records[i].response(); response != nil && response.Finding == nil {
 			if outputs == nil {
 				outputs = map[string]string{}
 			}

@@ -96,7 +96,8 @@ func (c *planChecker) check(p *planned) {
 		}
 		needs := needsOf(job)
 		for _, name := range needs {
-			if source := earlier[name]; source.Checks == nil || source.Score.Kind != evidence.ScoreOutput {
+			source, isEarlier := earlier[name]
+			if checked := source.Checks != nil && source.Score.Kind == evidence.ScoreOutput; !checked && (!isEarlier || job.Judges != name) {
 				p.problem(", job %s: it reads %q, which is not an earlier job with output checks", job.Name, name)
 			}
 		}
@@ -111,6 +112,7 @@ func (c *planChecker) check(p *planned) {
 			p.problem(", condition %s: it has %d jobs, want 1", condition, conditions[condition])
 		}
 	}
+	p.checkScores(setup.Design.Scores)
 	for _, claim := range p.Claims {
 		p.checkClaim(claim)
 	}

@@ -36,7 +36,8 @@ type Result struct {
 	NotRun    int `json:"not_run"`
 
 	Blocks Blocks `json:"blocks"`
-	// Outcomes counts every response, also those in incomplete blocks.
+	// Outcomes counts every response, also those in incomplete blocks. Of named scores it counts the
+	// primary one, and judges' replies.
 	Outcomes map[evidence.Outcome]int `json:"outcomes"`
 	Usage    Usage                    `json:"usage"`
 	// FailedTokens were reported by attempts that failed. They count against a token budget.

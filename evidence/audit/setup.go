@@ -36,6 +36,11 @@ func (a *auditor) checkSetup() {
 	if len(setup.Design.Conditions) == 0 || p.Budget < 1 || p.Concurrency < 1 || p.MaxFailures < 1 || p.Temperature == nil || *p.Pause > 0 && p.Concurrency > 1 {
 		a.problem("protocol.json: the conditions, budget, concurrency, max_failures or temperature are missing, or a pause is set with concurrency")
 	}
+	for i, m := range setup.Design.Scores {
+		if m.Name == "" || m.Min >= m.Max || slices.ContainsFunc(setup.Design.Scores[:i], func(other evidence.Measure) bool { return other.Name == m.Name }) {
+			a.problem("protocol.json: the score %q has no name of its own, or no range", m.Name)
+		}
+	}
 	a.checkKind()
 	if !manifest.Frozen {
 		a.warn("unfrozen", "the design had no frozen file, so nothing shows that it was fixed in advance")

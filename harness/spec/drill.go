@@ -99,7 +99,7 @@ func newDrill(exp harness.Experiment) *drill {
 			}
 		}
 	}
-	d.exp = unfrozen(harness.Experiment{Design: plan.Design, Scorers: exp.Scorers, Blocks: yieldAll(d.blocks)})
+	d.exp = unfrozen(harness.Experiment{Design: plan.Design, Scorers: exp.Scorers, Metrics: exp.Metrics, Blocks: yieldAll(d.blocks)})
 	return d
 }
 
@@ -234,7 +234,7 @@ func (d *drill) stopAfter(sent int) drilled {
 
 func (d *drill) resume() {
 	first, rest := d.stopAfter(d.jobs/2), d.script(usable)
-	_, err := harness.Resume(context.Background(), first.Dir, harness.Options{Transports: harness.Use(rest), Clock: fakes.NewClock(), Scorers: d.exp.Scorers})
+	_, err := harness.Resume(context.Background(), first.Dir, harness.Options{Transports: harness.Use(rest), Clock: fakes.NewClock(), Scorers: d.exp.Scorers, Metrics: d.exp.Metrics})
 	must(err)
 	got := audit.Folder(first.Dir, audit.Options{})
 	must(got.Err())

@@ -49,12 +49,12 @@ type Journal struct {
 
 	folder *hold
 	// moved stays set even if the folder comes back.
-	moved   bool
-	file    *os.File
-	written int64
-	head    string
-	pending bytes.Buffer
-	err     error
+	moved           bool
+	file            *os.File
+	written, synced int64
+	head            string
+	pending         bytes.Buffer
+	err             error
 }
 
 // OpenJournal starts the folder's next segment. The caller holds the folder's lock.
@@ -125,6 +125,14 @@ func (j *Journal) Append(record evidence.Record) {
 
 // Sync puts every appended record on disk.
 func (j *Journal) Sync() error {
+	if j.Flush() == nil && j.synced < j.written {
+		j.err, j.synced = j.file.Sync(), j.written
+	}
+	return j.err
+}
+
+// Flush hands the appended records to the system, where they outlive the process but not a power cut.
+func (j *Journal) Flush() error {
 	if j.err != nil || j.pending.Len() == 0 {
 		return j.err
 	}
@@ -135,9 +143,7 @@ func (j *Journal) Sync() error {
 		return j.err
 	}
 	j.written += int64(j.pending.Len())
-	if _, j.err = j.pending.WriteTo(j.file); j.err == nil {
-		j.err = j.file.Sync()
-	}
+	_, j.err = j.pending.WriteTo(j.file)
 	return j.err
 }
 

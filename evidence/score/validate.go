@@ -136,3 +136,17 @@ func validateLure(s evidence.Scoring, lure evidence.Lure) error {
 	}
 	return nil
 }
+
+// ValidateMark is [Validate] for one of a job's Scores.
+func ValidateMark(s evidence.Scoring, measure evidence.Measure) error {
+	switch s.Kind {
+	case evidence.ScoreJudge, evidence.ScoreMetric:
+		return nil
+	case evidence.ScoreOutput, evidence.ScoreRubric:
+		return fmt.Errorf("%s scoring gives no value; use it as Job.Score", s.Kind)
+	}
+	if measure.Min != 0 || measure.Max != 1 {
+		return fmt.Errorf("%s scoring gives 0 or 1, and the score runs from %g to %g; leave out min and max", s.Kind, measure.Min, measure.Max)
+	}
+	return Validate(s)
+}

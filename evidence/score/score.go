@@ -1,4 +1,4 @@
-// Package score turns a response into an outcome, by the rules of docs/scoring.md.
+// Package score turns a response into an outcome or a mark, by the rules of docs/scoring.md.
 //
 // Those rules are frozen with the evidence format, and the auditor has its own copy of them: a
 // change here makes old evidence fail its audit.

@@ -12,7 +12,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/labspec/labspec/evidence"
-	"github.com/labspec/labspec/harness/internal/score"
+	"github.com/labspec/labspec/evidence/score"
 )
 
 func TestScore(t *testing.T) {

@@ -1,0 +1,112 @@
+package evidence
+
+import "encoding/json"
+
+// A Measure declares a named, bounded score. Every job that has a condition gets one value of it, a
+// [Mark], from its own Scores or from those of a job that judges it.
+type Measure struct {
+	Name string `json:"name"`
+	// Min and Max default to 0 and 1, which a score that is right or wrong must keep.
+	Min float64 `json:"min"`
+	Max float64 `json:"max"`
+}
+
+// A Mark is what one of a job's Scores made of its reply.
+type Mark struct {
+	// Value is nil for a missing score, which is not a zero: a judge refused, or a function failed.
+	Value *float64 `json:"value,omitzero"`
+	// Outcome is empty for ScoreMetric.
+	Outcome Outcome `json:"outcome,omitempty"`
+	Lure    string  `json:"lure,omitempty"`
+	// Error is that of a ScoreMetric without a value.
+	Error string `json:"error,omitempty"`
+}
+
+// Scoring describes how a response is scored. docs/scoring.md defines each kind.
+type Scoring struct {
+	Kind     ScoreKind `json:"kind"`
+	Expected string    `json:"expected,omitempty"`
+	// Accept lists the right answers of ScoreOneOf. In Job.Scores, it may take the place of Expected
+	// for ScoreContains, ScoreNumber and ScoreJSONField too.
+	Accept []string `json:"accept,omitempty"`
+	// Pattern is the RE2 expression of ScoreRegexp, or the shape of a code for ScoreCode.
+	Pattern string `json:"pattern,omitempty"`
+	// Abstain is the word with which the model declines, for ScoreCode. With Expected empty,
+	// declining is the right answer.
+	Abstain string `json:"abstain,omitempty"`
+	// Tolerance is the absolute difference that ScoreNumber allows.
+	Tolerance float64 `json:"tolerance,omitzero"`
+	// Field is the dotted path that ScoreJSONField reads.
+	Field string `json:"field,omitempty"`
+	// IgnoreCase applies to ScoreExact, ScoreOneOf, ScoreContains and ScoreJSONField.
+	IgnoreCase bool `json:"ignore_case,omitzero"`
+	// Name identifies the Go function of ScoreCustom or ScoreMetric.
+	Name string `json:"name,omitempty"`
+	// Lures label particular wrong answers.
+	Lures []Lure `json:"lures,omitempty"`
+
+	// The rest are for Job.Scores only.
+
+	// Extract finds the answer in the reply. By default the whole reply is the answer.
+	Extract *Extraction `json:"extract,omitzero"`
+	// Whole makes ScoreContains match only whole words and numbers.
+	Whole bool `json:"whole,omitzero"`
+	// Schema is the JSON Schema of ScoreJSONSchema.
+	Schema json.RawMessage `json:"schema,omitzero"`
+}
+
+// An Extraction says where in a reply its answer is.
+type Extraction struct {
+	Kind ExtractKind `json:"kind"`
+	// Pattern is the RE2 expression of ExtractPattern.
+	Pattern string `json:"pattern,omitempty"`
+}
+
+// An ExtractKind names a way to find an answer.
+type ExtractKind string
+
+// The kinds of extraction.
+const (
+	ExtractLastNumber ExtractKind = "last_number"
+	ExtractBoxed      ExtractKind = "boxed"
+	ExtractChoice     ExtractKind = "choice"
+	ExtractJSON       ExtractKind = "json"
+	ExtractLastLine   ExtractKind = "last_line"
+	// ExtractPattern takes the first group of the last match.
+	ExtractPattern ExtractKind = "pattern"
+)
+
+// A Lure is a wrong answer that the material invites, with its label in reports.
+type Lure struct {
+	Answer string `json:"answer"`
+	Label  string `json:"label"`
+}
+
+// A ScoreKind names a way to score a response.
+type ScoreKind string
+
+// The kinds of scoring.
+const (
+	ScoreCode      ScoreKind = "code"
+	ScoreExact     ScoreKind = "exact"
+	ScoreOneOf     ScoreKind = "one_of"
+	ScoreContains  ScoreKind = "contains"
+	ScoreRegexp    ScoreKind = "regexp"
+	ScoreNumber    ScoreKind = "number"
+	ScoreJSONField ScoreKind = "json_field"
+	ScoreCustom    ScoreKind = "custom"
+	// ScoreOutput marks a job that is not scored itself: its output is checked and then judged.
+	ScoreOutput ScoreKind = "output"
+	// ScoreRubric reads a judge's ratings of the outputs that the job's messages show.
+	ScoreRubric ScoreKind = "rubric"
+)
+
+// The kinds that are for Job.Scores only.
+const (
+	// ScoreJSONSchema is right when the answer is JSON that fits a schema.
+	ScoreJSONSchema ScoreKind = "json_schema"
+	// ScoreJudge reads a judge's rating, {"score": 2}, of the job that its Job.Judges names.
+	ScoreJudge ScoreKind = "judge"
+	// ScoreMetric is a number from a Go function.
+	ScoreMetric ScoreKind = "metric"
+)

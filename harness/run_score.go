@@ -1,0 +1,85 @@
+package harness
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/labspec/labspec/evidence"
+	"github.com/labspec/labspec/evidence/score"
+)
+
+// score gives a response the job's one Score, which is recorded with it.
+func (e *executor) score(job Job, ev *event) {
+	if job.Score.Kind != evidence.ScoreCustom {
+		var rubric *evidence.Rubric
+		if judging := e.setup.Design.Analysis.Judging; judging != nil {
+			rubric = &judging.Rubric
+		}
+		ev.result.Score = score.Response(job, ev.result.Reply, rubric)
+		return
+	}
+	e.scoring.Lock()
+	defer e.scoring.Unlock()
+	// The reply is paid for: keep it, and stop before the scorer can spoil another.
+	defer func() {
+		if cause := recover(); ev.result.Outcome == "" {
+			ev.result.Outcome = evidence.FormatError
+			ev.err = fmt.Errorf("the scorer %q panicked, so its reply is recorded as a format_error: %v; mend it and resume", job.Score.Name, cause)
+		}
+	}()
+	if e.Scorers[job.Score.Name](job.Score.Expected, ev.result.Text) {
+		ev.result.Outcome = evidence.Correct
+	} else {
+		ev.result.Outcome = evidence.Incorrect
+	}
+}
+
+// finishJob makes the marks of a job whose response is recorded. If that fails, nothing is spoilt: the
+// run stops, and a resume scores the same reply.
+func (e *executor) finishJob(l *lane) {
+	job, reply := l.job(), l.Jobs[l.move.job].Response().Reply
+	e.away(l, func(ev *event) {
+		ctx, cancel := context.WithTimeout(e.sends, time.Duration(e.protocol.Timeout))
+		defer cancel()
+		done, scoring := &evidence.Done{Block: l.Number, Job: job.Name, Scores: map[string]evidence.Mark{}}, ""
+		defer func() {
+			if cause := recover(); scoring != "" {
+				ev.err = fmt.Errorf("%s, job %s: the score %s panicked: %v; the reply is kept, so mend it and resume", l.title(), job.Name, scoring, cause)
+			}
+			if ev.abandoned = ev.err != nil || e.sends.Err() != nil; !ev.abandoned {
+				ev.done = done
+			}
+		}()
+		for _, measure := range e.setup.Design.Scores {
+			if s, has := job.Scores[measure.Name]; has {
+				scoring = measure.Name
+				done.Scores[measure.Name] = e.mark(ctx, s, measure, reply, Answer{Case: l.Block.Case.ID, Expected: s.Expected, Text: reply.Text})
+			}
+		}
+		scoring = ""
+	})
+}
+
+func (e *executor) mark(ctx context.Context, s Scoring, measure Measure, reply Reply, answer Answer) evidence.Mark {
+	switch s.Kind {
+	case evidence.ScoreCustom:
+		e.scoring.Lock()
+		defer e.scoring.Unlock()
+		if e.Scorers[s.Name](s.Expected, reply.Text) {
+			return evidence.Mark{Value: new(1.0), Outcome: evidence.Correct}
+		}
+		return evidence.Mark{Value: new(0.0), Outcome: evidence.Incorrect}
+	case evidence.ScoreMetric:
+		value, err := e.Metrics[s.Name](ctx, answer)
+		if err == nil && !(value >= measure.Min && value <= measure.Max) {
+			err = fmt.Errorf("%g is outside the score's range of %g to %g", value, measure.Min, measure.Max)
+		}
+		if err != nil {
+			return evidence.Mark{Error: cmp.Or(storableError(err.Error()), "the metric failed")}
+		}
+		return evidence.Mark{Value: &value}
+	}
+	return score.Mark(s, measure, reply)
+}
