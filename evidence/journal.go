@@ -50,9 +50,10 @@ type Reply struct {
 	Class Class `json:"class"`
 	// Status is the HTTP status, or 0 where there was none.
 	Status int `json:"status,omitzero"`
-	// InnerStatus is a status reported inside the body of a 2xx. Stop rules treat it as Status.
+	// InnerStatus is the status that the body amounts to: an error inside a 2xx, or spent credit under
+	// another status. Stop rules treat it as Status.
 	InnerStatus int `json:"inner_status,omitzero"`
-	// Error says briefly why a failure failed.
+	// Error says briefly why a failure failed, or what the server said of a filtered prompt.
 	Error string `json:"error,omitempty"`
 	// ErrorCode is the server's name for the error, such as "insufficient_quota".
 	ErrorCode    string `json:"error_code,omitempty"`

@@ -13,7 +13,7 @@ import (
 
 // AllInvariants returns the invariants that every plan must keep, and then the experiment's own.
 func (e Experiment) AllInvariants() []Invariant {
-	return slices.Concat(e.soundness(), []Invariant{WholePlan("the design can score something", checkScorable)}, e.Invariants)
+	return slices.Concat(e.soundness(), []Invariant{WholePlan("the design can score something", checkScorable), WholePlan("its scores are tried on an echo of the prompt", checkEcho)}, e.Invariants)
 }
 
 // soundness is what the executor relies on, and so all that is asked of a run that has started.

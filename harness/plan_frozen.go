@@ -101,7 +101,7 @@ type frozenFile struct {
 }
 
 func generateFrozen(ctx context.Context, exp Experiment, out sink) (Plan, *frozenFile, error) {
-	file := &frozenFile{Format: evidence.Format, Source: exp.Origin.Source, Config: exp.Origin.Config}
+	file := &frozenFile{Format: exp.Design.Format(), Source: exp.Origin.Source, Config: exp.Origin.Config}
 	plan, err := generate(ctx, exp, exp.AllInvariants(), func(block Block, line []byte, newCase bool) error {
 		file.AddBlock(block.ID, line)
 		if out == nil {
@@ -133,8 +133,8 @@ func readFrozen(origin Origin, version int) (*frozenFile, error) {
 func parseFrozen(text string) (*frozenFile, error) {
 	var file frozenFile
 	err := json.Unmarshal([]byte(text), &file, json.RejectUnknownMembers(true))
-	if file.Format > evidence.Format {
-		return nil, fmt.Errorf("it has format %d and this labspec reads up to %d; upgrade labspec", file.Format, evidence.Format)
+	if file.Format > evidence.NewestFormat {
+		return nil, fmt.Errorf("it has format %d and this labspec reads up to %d; upgrade labspec", file.Format, evidence.NewestFormat)
 	}
 	if err == nil && file.DesignHash == "" {
 		err = errors.New("it has no design_hash")

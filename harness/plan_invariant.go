@@ -40,7 +40,7 @@ func Claiming(name string, claims func(Block) []Claim) Invariant {
 
 // Check generates the experiment's plan and checks this invariant alone.
 func (i Invariant) Check(exp Experiment) error {
-	_, err := generate(context.Background(), exp, []Invariant{i}, nil)
+	_, err := generate(context.Background(), exp, []Invariant{i}, func(Block, []byte, bool) error { return nil })
 	return err
 }
 

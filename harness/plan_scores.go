@@ -10,11 +10,13 @@ import (
 	"math"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/labspec/labspec/evidence"
 	"github.com/labspec/labspec/evidence/score"
+	"github.com/labspec/labspec/evidence/text"
 )
 
 var scoreName = regexp.MustCompile(`^[\pL\pN][\pL\pN._-]*$`)
@@ -156,4 +158,45 @@ func ratesBoth(job Job, block Block, judging *evidence.Judging) bool {
 		return slices.ContainsFunc(block.Jobs, func(j Job) bool { return j.Condition == condition && slices.Contains(shown, j.Name) })
 	}
 	return job.Score.Kind == evidence.ScoreRubric && judging.Baseline != judging.Candidate && shows(judging.Baseline) && shows(judging.Candidate)
+}
+
+// echoBlocks is enough to see a pattern, and keeps the check cheap for any plan.
+const echoBlocks = 200
+
+// checkEcho warns of scores under which a model that only repeats the question would be right.
+func checkEcho(design Design, blocks iter.Seq[Block]) error {
+	type tried struct {
+		jobs, passed int
+		first        string
+	}
+	byScore, number := map[string]tried{}, 0
+	for block := range blocks {
+		if number++; number > echoBlocks {
+			break
+		}
+		for _, job := range block.Jobs {
+			scores := job.Scores
+			if len(design.Scores) == 0 {
+				scores = map[string]Scoring{"score": job.Score}
+			}
+			for name, s := range scores {
+				t := byScore[name]
+				if t.jobs++; score.PassesEcho(s, job.Messages[len(job.Messages)-1].Content) {
+					t.passed, t.first = t.passed+1, cmp.Or(t.first, block.Title(number)+", condition "+job.Condition)
+				}
+				byScore[name] = t
+			}
+		}
+	}
+	var found []string
+	for _, name := range slices.Sorted(maps.Keys(byScore)) {
+		// An answer that now and then happens to be in its question flatters no condition by much.
+		if t := byScore[name]; t.passed > 0 && 10*t.passed >= t.jobs {
+			found = append(found, fmt.Sprintf("%q in %d of the %s tried, such as %s", name, t.passed, text.Count(t.jobs, "job"), t.first))
+		}
+	}
+	if len(found) == 0 {
+		return nil
+	}
+	return Warning("a mere echo of the prompt would pass " + strings.Join(found, "; and ") + ". Ask for the answer in a set form, and score that with extract or exact")
 }

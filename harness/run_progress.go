@@ -40,7 +40,7 @@ func describeFailure(reply Reply) string {
 	if status := statusOf(reply); status/100 > 2 {
 		words = fmt.Sprint("HTTP ", status)
 	}
-	if strings.HasPrefix(reply.Error, words) {
+	if strings.HasPrefix(reply.Error, words) || strings.HasPrefix(reply.Error, "HTTP ") {
 		words = reply.Error
 	} else if reply.Error != "" {
 		words += ": " + reply.Error

@@ -6,6 +6,7 @@ import (
 
 	"github.com/labspec/labspec/evidence"
 	"github.com/labspec/labspec/harness/internal/reasoning"
+	"github.com/labspec/labspec/harness/internal/secret"
 )
 
 const (
@@ -63,6 +64,7 @@ func failed(r Reply, class evidence.Class, why string) Reply {
 
 func storableError(why string) string {
 	const longest = 2000
+	why = secret.Held().Redact(why) // a user's own function may quote its client's key
 	if len(why) > longest {
 		return strings.ToValidUTF8(why[:longest], "") + "..."
 	}

@@ -31,3 +31,13 @@ func readRating(reply evidence.Reply, measure evidence.Measure) evidence.Mark {
 	}
 	return evidence.Mark{Value: &rating, Outcome: evidence.Rated}
 }
+
+// PassesEcho reports whether a reply that only repeats the prompt would be right. It cannot tell for a
+// Go function or a judge.
+func PassesEcho(s evidence.Scoring, prompt string) bool {
+	switch s.Kind {
+	case evidence.ScoreCustom, evidence.ScoreMetric, evidence.ScoreJudge, evidence.ScoreOutput, evidence.ScoreRubric:
+		return false
+	}
+	return Mark(s, evidence.Measure{Max: 1}, evidence.Reply{Text: prompt}).Outcome == evidence.Correct
+}

@@ -106,7 +106,10 @@ func (r *liveRun) spend(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("nothing was sent: %w", err)
 	}
-	opts := harness.Options{Transports: r.transports, Scorers: r.exp.Scorers, Progress: func(p harness.Progress) { ginkgo.GinkgoWriter.Println(p) }}
+	opts := harness.Options{
+		Transports: r.transports, Scorers: r.exp.Scorers, Metrics: r.exp.Metrics,
+		Progress: func(p harness.Progress) { ginkgo.GinkgoWriter.Println(p) }, Warn: warn,
+	}
 	if opts.Deviations, err = harness.DeviationsFromEnv(os.Getenv); err != nil {
 		return err
 	}

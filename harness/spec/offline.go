@@ -14,6 +14,7 @@ import (
 	"github.com/onsi/ginkgo/v2"
 	"github.com/onsi/ginkgo/v2/types"
 
+	"github.com/labspec/labspec/evidence/text"
 	"github.com/labspec/labspec/fakes"
 	"github.com/labspec/labspec/harness"
 )
@@ -33,8 +34,11 @@ func Offline(exp harness.Experiment) bool {
 		}
 		ginkgo.It("matches its frozen design", func() {
 			if os.Getenv("LABSPEC_FREEZE") != "1" {
-				_, err := frozenPlan(exp)
+				plan, err := frozenPlan(exp)
 				must(err)
+				for _, warning := range plan.Warnings {
+					warn(warning)
+				}
 				return
 			}
 			frozen, err := harness.Freeze(exp)
@@ -54,6 +58,8 @@ func title(exp harness.Experiment, suite string) string {
 	}
 	return name + ", " + suite + ":"
 }
+
+func warn(warning string) { ginkgo.AddReportEntry("warning", text.Line(warning)) }
 
 // must fails with the error's own text, which Gomega would bury in a dump of its fields.
 func must(err error) {

@@ -26,6 +26,7 @@ func (c *freezeCmd) Run(a *app) error {
 	if err != nil {
 		return err
 	}
+	a.warn(frozen.Plan.Warnings...)
 	if !frozen.Wrote {
 		_, err = fmt.Fprintf(a.stdout, "`%s` is already frozen with this design, hash `%s`.\n", filepath.ToSlash(frozen.Path), frozen.Plan.DesignHash)
 		return err

@@ -173,5 +173,5 @@ func version() string {
 	if info, ok := debug.ReadBuildInfo(); ok && name == "" {
 		name = info.Main.Version
 	}
-	return fmt.Sprintf("labspec %s (evidence format %d, %s)", cmp.Or(name, "(devel)"), evidence.Format, runtime.Version())
+	return fmt.Sprintf("labspec %s (evidence format %d and earlier, %s)", cmp.Or(name, "(devel)"), evidence.NewestFormat, runtime.Version())
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"text/tabwriter"
 	"time"
@@ -25,16 +26,24 @@ func (c *planCmd) Run(a *app) error {
 	if err != nil {
 		return err
 	}
+	defer a.warn(plan.Warnings...) // last, where a long plan does not scroll them away
 	p := plan.Design.Protocol
 	out := tabwriter.NewWriter(a.stdout, 0, 0, 2, ' ', 0)
 	fmt.Fprintf(out, "%s\n\n", headline(plan))
 	fmt.Fprintf(out, "Requests\t%d in %d blocks over %d cases; the budget is %d\n", plan.Jobs, plan.Blocks, plan.Cases, p.Budget)
 	fmt.Fprintf(out, "Estimated tokens\tabout %d in, at most %d out", plan.InputTokens, plan.MaxOutputTokens)
-	if plan.Design.Analysis.Judging != nil {
+	if slices.Contains(plan.Roles, evidence.RoleJudge) {
 		fmt.Fprint(out, "; the judge also reads the outputs")
 	}
 	fmt.Fprintf(out, "\nLeast duration\t%s, from a pause of %s\n", time.Duration(plan.Jobs-1)*time.Duration(*p.Pause), p.Pause)
 	fmt.Fprintf(out, "Parameters\ttemperature %s, max_tokens %d, concurrency %d\n", p.Temperature, p.MaxTokens, p.Concurrency)
+	for i, m := range plan.Design.Scores {
+		if i == 0 {
+			fmt.Fprintf(out, "Scores\t%s, from %g to %g (primary)\n", m.Name, m.Min, m.Max)
+		} else {
+			fmt.Fprintf(out, "\t%s, from %g to %g\n", m.Name, m.Min, m.Max)
+		}
+	}
 	fmt.Fprintf(out, "Stops\t%s\n", text.Lines(stopRules(p)))
 	fmt.Fprintf(out, "Roles\t%s\n\nInvariants that hold\n", text.Lines(strings.Join(plan.Roles, ", ")))
 	for _, name := range plan.Invariants {
@@ -89,6 +98,7 @@ func (c *prepareCmd) Run(a *app) error {
 	if err != nil {
 		return err
 	}
+	a.warn(plan.Warnings...)
 	source := pathWord(c.Out)
 	if _, shipped := sources[source]; shipped {
 		source = "./" + source

@@ -13,6 +13,7 @@ import (
 
 	"github.com/labspec/labspec/evidence"
 	"github.com/labspec/labspec/evidence/report"
+	"github.com/labspec/labspec/evidence/text"
 	"github.com/labspec/labspec/fakes"
 	"github.com/labspec/labspec/harness"
 	"github.com/labspec/labspec/harness/transport"
@@ -98,7 +99,7 @@ func (a *app) attend(opts harness.Options) harness.Options {
 	if opts.Clock != nil {
 		shown = time.Now() // a simulated run is usually over before a line would help
 	}
-	opts.Abort = a.abort
+	opts.Abort, opts.Warn = a.abort, func(warning string) { a.warn(warning) }
 	opts.Progress = func(p harness.Progress) {
 		if p.Result.Class != evidence.ClassResponse || time.Since(shown) >= time.Second {
 			shown = time.Now()
@@ -106,6 +107,12 @@ func (a *app) attend(opts harness.Options) harness.Options {
 		}
 	}
 	return opts
+}
+
+func (a *app) warn(warnings ...string) {
+	for _, warning := range warnings {
+		fmt.Fprintln(a.stderr, "labspec: warning:", text.Line(warning))
+	}
 }
 
 // reportedJobs is the largest run that is audited and reported unasked. Running needs little memory
