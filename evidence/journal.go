@@ -68,6 +68,13 @@ type Reply struct {
 	Usage      Usage  `json:"usage,omitzero"`
 	BodySHA256 string `json:"body_sha256,omitempty"`
 	BodyBytes  int64  `json:"body_bytes,omitzero"`
+
+	// The rest, and Usage's details, are left out of a run of format 1.
+
+	Tools *ToolUse `json:"tools,omitzero"`
+	Carry *Carry   `json:"carry,omitzero"`
+	// Overflow says that the request, or the reply on top of it, did not fit the model's context.
+	Overflow bool `json:"overflow,omitzero"`
 }
 
 // Usage is the token counts that a server reported. A missing count is nil, not 0.
@@ -76,6 +83,14 @@ type Usage struct {
 	Output *int64 `json:"output,omitzero"`
 	// Total may exceed Input plus Output.
 	Total *int64 `json:"total,omitzero"`
+
+	// Cached and CacheWrite are the parts of Input that were read from a prompt cache, and written to
+	// one. CacheWriteLong is the part of CacheWrite with the longer lifetime, which costs more.
+	Cached         *int64 `json:"cached,omitzero"`
+	CacheWrite     *int64 `json:"cache_write,omitzero"`
+	CacheWriteLong *int64 `json:"cache_write_long,omitzero"`
+	// Reasoning is the part of Output that was reasoning.
+	Reasoning *int64 `json:"reasoning,omitzero"`
 }
 
 // A Class says whether the protocol worked, not whether the answer was right.

@@ -75,10 +75,17 @@ type Job struct {
 
 // A Message is one turn of a request. It has Content or Parts, never both.
 type Message struct {
-	// Role is "system", "user" or "assistant".
+	// Role is "system", "user" or "assistant", or in an episode "tool".
 	Role    string `json:"role"`
 	Content string `json:"content,omitempty"`
 	Parts   []Part `json:"parts,omitempty"`
+
+	// The rest arise in an episode. ToolCalls and Carry are an assistant's, whose Content may then be
+	// empty. ToolCallID names the call that a tool's message answers, and IsError says that it failed.
+	ToolCalls  []ToolCall `json:"tool_calls,omitempty"`
+	Carry      *Carry     `json:"carry,omitzero"`
+	ToolCallID string     `json:"tool_call_id,omitempty"`
+	IsError    bool       `json:"is_error,omitzero"`
 }
 
 // A Part is either Text, or the Output of an earlier job in the block, fenced and shown as Label.
@@ -153,6 +160,8 @@ type Target struct {
 	TokenField string `json:"token_field,omitempty"`
 	// KeyHeader is the header that carries the key, where it is not the API's usual one.
 	KeyHeader string `json:"key_header,omitempty"`
+	// Stream asks for replies as server-sent events. Each is still recorded as one reply.
+	Stream bool `json:"stream,omitzero"`
 	// ReplayOf is the last seal, or else the plan hash, of the run that APIReplay serves.
 	ReplayOf string `json:"replay_of,omitempty"`
 }
@@ -164,6 +173,7 @@ type API string
 const (
 	APIOpenAI    API = "openai"
 	APIAnthropic API = "anthropic"
+	APIResponses API = "responses"
 	APICommand   API = "command"
 	APIFunc      API = "func"
 	APISimulated API = "simulated"

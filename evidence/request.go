@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
+	stdjson "encoding/json"
 	"fmt"
 	"strings"
 
@@ -19,6 +20,10 @@ type Request struct {
 	Messages []Message
 	// Params has Temperature and MaxTokens set.
 	Params
+	// Tools are those that the model may call.
+	Tools []Tool
+	// Schema, if set, is the JSON Schema that the provider is asked to hold the reply to.
+	Schema stdjson.RawMessage
 	// ConnectTimeout is not part of the hash. The whole request's limit is the context's deadline.
 	ConnectTimeout Duration
 }

@@ -45,6 +45,10 @@ type sentMessage struct {
 var _ = struct {
 	Role, Content string
 	Parts         []evidence.Part
+	ToolCalls     []evidence.ToolCall
+	Carry         *evidence.Carry
+	ToolCallID    string
+	IsError       bool
 }(evidence.Message{})
 
 // requestHash rebuilds a request from the plan and the recorded outputs. If the request cannot be
