@@ -118,7 +118,7 @@ func Resume(ctx context.Context, dir string, opts Options) (Summary, error) {
 	}
 	for _, role := range plan.Roles {
 		if was, now := folder.Setup.Targets[role], bound.setup.Targets[role]; !reflect.DeepEqual(was, now) {
-			return Summary{}, fmt.Errorf("%s was run with the %s target %q and the current one is %q; use the same settings, or start a new run", dir, role, was, now)
+			return Summary{}, fmt.Errorf("%s was run with the %s target %+v and the current one is %+v; use the same settings, or start a new run", dir, role, was, now)
 		}
 	}
 	if bound.kind != audited.Kind {
