@@ -1,11 +1,11 @@
 package input
 
 import (
-	"bufio"
-	"bytes"
 	"errors"
 	"iter"
-	"path"
+	"maps"
+	"slices"
+	"strconv"
 	"strings"
 	"unicode"
 
@@ -13,17 +13,45 @@ import (
 )
 
 // Case is one row or object of a file of cases. White space around each value
-// is removed, in every format.
+// is removed, in every format, unless [CaseOptions] keep it.
 type Case struct {
-	// ID is the id column, which is never empty. Whether ids are unique is for
-	// the caller to check.
+	// ID is never empty. Whether ids are unique is for the caller to check.
 	ID string
-	// Expected is the expected column. Fields tells an empty one from none.
+	// Expected is the expected answer. Fields tells an empty one from none.
 	Expected string
-	// Fields holds every column, id and expected too, by its [FieldName].
+	// Fields holds every column by its [FieldName]. It holds ID as id and
+	// Expected as expected, whatever the file calls them.
 	Fields map[string]string
-	// Line is where the case starts in its file, counted from 1.
+	// Line is where the case starts in its file, counted from 1. In a workbook
+	// or a Parquet file it is the row.
 	Line int
+	// Unindented names, in order, the fields of several lines whose first line
+	// lost its indentation to trimming. KeepSpace would keep it.
+	Unindented []string `json:",omitempty"`
+}
+
+// CaseOptions say how to read a file of cases as it was published. Embed them
+// in an experiment's config.
+type CaseOptions struct {
+	// ID is the field, or the dotted path, that names each case. The default is
+	// the field id, or else the case's number in the whole file, from 1.
+	ID string `json:"id,omitempty"`
+	// Expected is the field, or the dotted path, of the expected answer. The
+	// default is the field expected, which a file need not have.
+	Expected string `json:"expected,omitempty"`
+	// Columns names the columns of a table that has no header.
+	Columns []string `json:"columns,omitempty"`
+	// Limit keeps only so many cases from the start of the file.
+	Limit int `json:"limit,omitempty" min:"1"`
+	// Sample keeps only so many cases, drawn by Seed and their ids, in the
+	// file's order. A larger sample contains a smaller one.
+	Sample int `json:"sample,omitempty" min:"1"`
+	// Seed chooses the sample.
+	Seed int64 `json:"seed,omitempty"`
+	// KeepSpace keeps the white space around every value but the id.
+	KeepSpace bool `json:"keep_space,omitempty"`
+	// Sheet is the sheet to read in a workbook that has several.
+	Sheet string `json:"sheet,omitempty"`
 }
 
 // FieldName normalises a column's name: lower case, composed accents, no
@@ -39,96 +67,125 @@ func isPadding(r rune) bool { return unicode.IsSpace(r) || r == '\uFEFF' || r ==
 
 func trim(s string) string { return strings.TrimFunc(s, isPadding) }
 
-// Cases streams the cases of a CSV, TSV, JSON Lines or JSON file. Each range
-// reads the file anew. An error is the last thing yielded, and a file with no
-// cases is an error.
+// Cases streams a file whose cases each have a field named id. It is
+// [Dir.CasesWith] with that field as the ID.
 func (d Dir) Cases(name string) iter.Seq2[Case, error] {
+	return d.CasesWith(name, CaseOptions{ID: "id"})
+}
+
+// CasesWith streams the cases of a file. Each range reads the file anew. An
+// error is the last thing yielded, and a file with no cases is an error.
+func (d Dir) CasesWith(name string, opts CaseOptions) iter.Seq2[Case, error] {
 	return func(yield func(Case, error) bool) {
-		found := false
-		err := d.readCases(name, func(fields map[string]string, line int) error {
-			if fields["id"] == "" {
-				return problemAt(line, "the case has an empty id. Give it one, or remove it")
-			}
-			if onlyID(fields) {
-				return problemAt(line, "the case %s has nothing but an id. Fill it in, or remove it if it is a note or a total", excerpt(fields["id"]))
-			}
-			found = true
-			if !yield(Case{ID: fields["id"], Expected: fields["expected"], Fields: fields, Line: line}, nil) {
-				return errEnough
-			}
-			return nil
-		})
-		if err == nil && !found {
-			err = errors.New("the file has no cases. Add a row or an object for each, with an id")
-		}
-		if err != nil && !errors.Is(err, errEnough) {
+		err := d.chooseCases(name, opts, func(c Case) bool { return yield(c, nil) })
+		if err != nil {
 			yield(Case{}, d.inFile(name, err))
 		}
 	}
 }
 
-// onlyID recognises a note under a table, which a spreadsheet pads to a full
-// row. With just one other column, it may be a case about empty input.
-func onlyID(fields map[string]string) bool {
-	for name, value := range fields {
-		if value != "" && name != "id" {
-			return false
-		}
+// eachCase reads the whole file, or until yield returns false.
+func (d Dir) eachCase(name string, opts CaseOptions, yield func(Case) bool) error {
+	to := &collector{CaseOptions: opts, yield: yield}
+	err := d.readCases(name, to)
+	switch {
+	case errors.Is(err, errEnough):
+		return nil
+	case err == nil && to.count == 0:
+		return errors.New("the file has no cases. Add a row or an object for each")
 	}
-	return len(fields) > 2
+	return err
 }
 
 // errEnough unwinds a reader whose consumer has stopped.
 var errEnough = errors.New("no more cases wanted")
 
-// emitFunc receives one case. An error stops the reader.
-type emitFunc func(fields map[string]string, line int) error
-
-func (d Dir) readCases(name string, emit emitFunc) error {
-	if info, err := d.stat(name); err == nil && !info.IsDir() && !info.Mode().IsRegular() {
-		return errors.New("cases are read more than once, so a pipe or a device will not do. Save them to a file")
-	}
-	text, file, err := d.open(name)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = file.Close() }()
-	src := bufio.NewReaderSize(text, chunkBytes)
-	head, _ := src.Peek(chunkBytes) // textReader repeats its error
-	if err := refuseFence(head); err != nil {
-		return err
-	}
-	head = bytes.TrimLeftFunc(head, isPadding)
-
-	extension := strings.ToLower(path.Ext(name))
-	lines := extension == ".jsonl" || extension == ".ndjson"
-	switch {
-	case !lines && extension != ".json" && !startsLikeJSON(head):
-		return readTable(src, extension == ".tsv" || extension == ".tab", emit)
-	case lines || !bytes.HasPrefix(head, []byte("{")):
-		return newJSONStream(src).readCases(emit)
-	}
-	// An object is the first case or holds them all. Only its end tells which.
-	key, wrapped, err := newJSONStream(src).findCaseArray()
-	if err != nil {
-		return err
-	}
-	again, second, err := d.open(name)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = second.Close() }()
-	if wrapped {
-		return newJSONStream(again).readCasesUnder(key, emit)
-	}
-	return newJSONStream(again).readCases(emit)
+// collector makes cases of the fields that any format gives.
+type collector struct {
+	CaseOptions
+	yield    func(Case) bool
+	count    int
+	numbered bool // the first case had no id
 }
 
-// startsLikeJSON tells JSON from a table, whose title may be "[Draft] cases".
-func startsLikeJSON(head []byte) bool {
-	if rest, ok := bytes.CutPrefix(head, []byte("[")); ok {
-		head = bytes.TrimSpace(rest)
+func (o CaseOptions) idPath() string {
+	if o.ID == "" {
+		return "id"
 	}
-	rest, ok := bytes.CutPrefix(head, []byte("{"))
-	return ok && bytes.HasPrefix(bytes.TrimSpace(rest), []byte(`"`))
+	return FieldName(o.ID)
+}
+
+// add takes a case's values as the file has them. An error stops the reader.
+func (to *collector) add(fields map[string]string, line int) error {
+	if len(fields) == 0 {
+		return problemAt(line, "the case is empty. Fill it in, or remove it")
+	}
+	to.count++
+	c := Case{Fields: fields, Line: line}
+	id, err := to.idOf(c)
+	if err != nil {
+		return err
+	}
+	if to.Expected != "" {
+		expected, ok := c.Field(to.Expected)
+		if !ok {
+			return problemAt(line, `the case has no field %s; it has %s. Set "expected" in the config to the field that holds the answer`, excerpt(to.Expected), c.names())
+		}
+		fields["expected"] = expected
+	}
+	fields["id"] = id
+	if !to.KeepSpace {
+		c.trim()
+	}
+	c.ID, c.Expected = id, fields["expected"]
+	if !to.yield(c) {
+		return errEnough
+	}
+	return nil
+}
+
+func (to *collector) idOf(c Case) (string, error) {
+	path := to.idPath()
+	id, has := c.Field(path)
+	if to.count == 1 {
+		to.numbered = !has && to.ID == ""
+	}
+	switch id = trim(id); {
+	case to.numbered && has:
+		return "", problemAt(c.Line, "the case has an id, and those above it have none. Give an id to every case, or to none")
+	case to.numbered:
+		return strconv.Itoa(to.count), nil
+	case !has:
+		return "", problemAt(c.Line, "the case has no key named %s; it has %s. Give every case this key", path, c.names())
+	case id == "":
+		return "", problemAt(c.Line, "the case has an empty id. Give it one, or remove it")
+	case c.hasOnly(path):
+		return "", problemAt(c.Line, "the case %s has nothing but an id. Fill it in, or remove it if it is a note or a total", excerpt(id))
+	}
+	return id, nil
+}
+
+func (c Case) names() string { return excerpts(slices.Sorted(maps.Keys(c.Fields))) }
+
+// hasOnly recognises a note under a table, which a spreadsheet pads to a full
+// row. With just one other column, it may be a case about empty input.
+func (c Case) hasOnly(field string) bool {
+	for name, value := range c.Fields {
+		if name != field && trim(value) != "" {
+			return false
+		}
+	}
+	return len(c.Fields) > 2
+}
+
+func (c *Case) trim() {
+	for name, value := range c.Fields {
+		text := strings.TrimLeftFunc(value, isPadding)
+		lost := value[:len(value)-len(text)]
+		if (strings.HasSuffix(lost, " ") || strings.HasSuffix(lost, "\t")) && strings.Contains(text, "\n") {
+			c.Unindented = append(c.Unindented, name)
+		}
+		c.Fields[name] = trim(text)
+	}
+	slices.Sort(c.Unindented)
 }

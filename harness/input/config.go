@@ -25,7 +25,9 @@ import (
 //   - an [encoding/json.RawMessage], which gets any value as JSON.
 //
 // A string gets a scalar as it was typed: 007, 1.10, no. A slice accepts a
-// lone scalar. The tag min:"1" refuses smaller numbers.
+// lone scalar. The tag min:"1" refuses smaller numbers. With the tag
+// key:"Name", a slice of structs is written as a mapping and keeps its order:
+// each key goes to the item's Go field Name.
 func (d Dir) Config(name string, into any) error {
 	target := reflect.ValueOf(into)
 	if target.Kind() != reflect.Pointer || target.Elem().Kind() != reflect.Struct {

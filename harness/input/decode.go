@@ -19,13 +19,14 @@ import (
 type place struct {
 	path  string // such as conditions[1].name
 	least string // the min tag
+	named string // the key tag
 }
 
 func (p place) child(key string) place {
 	if p.path != "" {
 		key = p.path + "." + key
 	}
-	return place{key, p.least}
+	return place{path: key, least: p.least}
 }
 
 func (p place) String() string {
@@ -78,6 +79,9 @@ func decode(n *node, into reflect.Value, at place) error {
 	case reflect.Struct:
 		return decodeStruct(n, into, at)
 	case reflect.Slice:
+		if at.named != "" {
+			return decodeNamed(n, into, at)
+		}
 		return decodeSlice(n, into, at)
 	case reflect.Map:
 		return decodeMap(n, into, at)
@@ -105,6 +109,34 @@ func decodeSlice(n *node, into reflect.Value, at place) error {
 		if err := decode(item, slice.Index(i), itemAt); err != nil {
 			return err
 		}
+	}
+	into.Set(slice)
+	return nil
+}
+
+// decodeNamed fills a slice from a mapping, in its order. Each key goes to the
+// field that the key tag names.
+func decodeNamed(n *node, into reflect.Value, at place) error {
+	item := into.Type().Elem()
+	if item.Kind() != reflect.Struct {
+		return unsupported(into.Type(), at)
+	}
+	name, ok := item.FieldByName(at.named)
+	if !ok || !name.IsExported() || name.Type.Kind() != reflect.String {
+		return fmt.Errorf("%s has the tag key:%q. Make it an exported string field of %s", at, at.named, item)
+	}
+	if n.kind != mappingNode {
+		return at.wants(`"name: value" pairs, one for each`, n)
+	}
+	slice := reflect.MakeSlice(into.Type(), len(n.entries), len(n.entries))
+	for i, e := range n.entries {
+		if e.value.kind == nullNode {
+			return problemAt(e.line, "%s is empty. Give it a value, or remove it", at.child(e.key))
+		}
+		if err := decode(e.value, slice.Index(i), at.child(e.key)); err != nil {
+			return err
+		}
+		field{index: name.Index}.in(slice.Index(i)).SetString(e.key)
 	}
 	into.Set(slice)
 	return nil

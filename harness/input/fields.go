@@ -11,6 +11,7 @@ type field struct {
 	key   string
 	index []int
 	least string
+	named string
 }
 
 // fieldsOf lists a struct's keys in the order of its declaration. Of two
@@ -45,7 +46,7 @@ func fieldsOf(t reflect.Type, within ...reflect.Type) []field {
 			if key == "" {
 				key = strings.ToLower(f.Name)
 			}
-			add(field{key, f.Index, f.Tag.Get("min")})
+			add(field{key, f.Index, f.Tag.Get("min"), f.Tag.Get("key")})
 		}
 	}
 	return fields
@@ -83,7 +84,7 @@ func decodeStruct(n *node, into reflect.Value, at place) error {
 			continue
 		}
 		fieldAt := at.child(e.key)
-		fieldAt.least = fields[i].least
+		fieldAt.least, fieldAt.named = fields[i].least, fields[i].named
 		if err := decode(e.value, fields[i].in(into), fieldAt); err != nil {
 			return err
 		}

@@ -3,8 +3,6 @@ package input
 import (
 	"errors"
 	"io"
-	"maps"
-	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -12,7 +10,7 @@ import (
 
 // readCases reads a series of objects, or of arrays of them. That covers
 // JSON Lines and a JSON array, whatever the file is called.
-func (s *jsonStream) readCases(emit emitFunc) error {
+func (s *jsonStream) readCases(to *collector) error {
 	for {
 		token, err := s.token()
 		switch {
@@ -20,9 +18,9 @@ func (s *jsonStream) readCases(emit emitFunc) error {
 			return nil
 		case err != nil:
 		case token.Kind() == '[':
-			err = s.readArray(emit)
+			err = s.readArray(to)
 		default:
-			err = s.readCase(token, emit)
+			err = s.readCase(token, to)
 		}
 		if err != nil {
 			return err
@@ -31,19 +29,19 @@ func (s *jsonStream) readCases(emit emitFunc) error {
 }
 
 // readArray reads the rest of an array of cases.
-func (s *jsonStream) readArray(emit emitFunc) error {
+func (s *jsonStream) readArray(to *collector) error {
 	for {
 		token, err := s.token()
 		if err != nil || token.Kind() == ']' {
 			return err
 		}
-		if err := s.readCase(token, emit); err != nil {
+		if err := s.readCase(token, to); err != nil {
 			return err
 		}
 	}
 }
 
-func (s *jsonStream) readCase(first jsontext.Token, emit emitFunc) error {
+func (s *jsonStream) readCase(first jsontext.Token, to *collector) error {
 	line := s.mark()
 	if first.Kind() != '{' {
 		return problemAt(line, `%s is not a case. Write each as an object, such as {"id": "1", "question": "..."}`, excerpt(first.String()))
@@ -64,18 +62,12 @@ func (s *jsonStream) readCase(first jsontext.Token, emit emitFunc) error {
 		if len(fields) == maxColumns {
 			return problemAt(line, "the case is over the limit of %d keys. Write the cases as an array of objects", maxColumns)
 		}
-		if fields[name], err = s.readField(name == "id"); err != nil {
+		if fields[name], err = s.readField(name == to.idPath()); err != nil {
 			return err
 		}
 	}
 	delete(fields, "") // as in a table, the row numbers of pandas
-	if _, ok := fields["id"]; !ok {
-		if len(fields) == 0 {
-			return problemAt(line, "the case is empty. Give it an id, or remove it")
-		}
-		return problemAt(line, `the case has no key named id; it has %s. Write each case as an object with an "id"`, excerpts(slices.Sorted(maps.Keys(fields))))
-	}
-	return emit(fields, line)
+	return to.add(fields, line)
 }
 
 // readField returns a value as the text that a table's cell would hold.
@@ -97,7 +89,7 @@ func (s *jsonStream) readField(isID bool) (string, error) {
 	if strings.Contains(text, "\r") {
 		text = string(appendWithLF(nil, []byte(text)))
 	}
-	return trim(text), nil
+	return text, nil
 }
 
 // readNested returns the array or object that first opens as compact JSON
@@ -130,39 +122,60 @@ func (s *jsonStream) skipRest(first jsontext.Token, forget bool) error {
 	return nil
 }
 
-// findCaseArray reads an object. If it is the whole file and holds one array
-// of objects, it returns that array's key.
-func (s *jsonStream) findCaseArray() (key string, found bool, err error) {
-	var keys []string
-	secondLine := 0
+// readJSONObject reads a file that starts with an object. That is the first
+// case or holds them all, and only its end tells which.
+func readJSONObject(file *textFile, to *collector) error {
+	outline, err := newJSONStream(file.src).outline()
+	if err != nil {
+		return err
+	}
+	src, err := file.fromStart()
+	switch {
+	case err != nil:
+		return err
+	case outline.alone && len(outline.arrays) > 1:
+		return problemAt(outline.secondLine, "any of %s could hold the cases. Keep one array of objects in the file", excerpts(outline.arrays))
+	case outline.alone && len(outline.arrays) == 1:
+		return newJSONStream(src).readCasesUnder(outline.arrays[0], to)
+	case outline.alone && to.ID == "" && !outline.hasID:
+		// It may hold a column, or a case, under each key.
+		return problemAt(0, `the file is one object, with no id and no array of cases. Write the cases as an array of objects (in pandas, orient="records")`)
+	}
+	return newJSONStream(src).readCases(to)
+}
+
+// outline describes the object that a file starts with.
+type outline struct {
+	alone      bool // nothing follows it
+	hasID      bool
+	arrays     []string // the keys of its arrays of objects
+	secondLine int      // where the second of them starts
+}
+
+func (s *jsonStream) outline() (o outline, err error) {
 	err = s.eachMember(func(name string, value jsontext.Token) error {
 		value = value.Clone()
+		o.hasID = o.hasID || FieldName(name) == "id"
 		if line := s.mark(); value.Kind() == '[' && (s.PeekKind() == '{' || s.PeekKind() == ']' && FieldName(name) == "cases") {
-			if keys = append(keys, name); len(keys) == 2 {
-				secondLine = line
+			if o.arrays = append(o.arrays, name); len(o.arrays) == 2 {
+				o.secondLine = line
 			}
 		}
 		return s.skipRest(value, true)
 	})
 	if err != nil {
-		return "", false, err
+		return o, err
 	}
-	if _, err := s.token(); !errors.Is(err, io.EOF) {
-		return "", false, err
+	if _, err = s.token(); errors.Is(err, io.EOF) {
+		o.alone, err = true, nil
 	}
-	switch len(keys) {
-	case 0:
-		return "", false, nil
-	case 1:
-		return keys[0], true, nil
-	}
-	return "", false, problemAt(secondLine, "any of %s could hold the cases. Keep one array of objects in the file", excerpts(keys))
+	return o, err
 }
 
-func (s *jsonStream) readCasesUnder(key string, emit emitFunc) error {
+func (s *jsonStream) readCasesUnder(key string, to *collector) error {
 	return s.eachMember(func(name string, value jsontext.Token) error {
 		if s.mark(); name == key && value.Kind() == '[' {
-			return s.readArray(emit)
+			return s.readArray(to)
 		}
 		return s.skipRest(value, true)
 	})

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"iter"
 )
 
 // rowReader splits delimited text into rows. It differs from encoding/csv in
@@ -20,7 +21,25 @@ type rowReader struct {
 	cells     []string
 }
 
-// next returns the trimmed cells of a row, valid until the next call, and the
+// all yields the remaining rows. An error is the last.
+func (r *rowReader) all() iter.Seq2[row, error] {
+	return func(yield func(row, error) bool) {
+		for {
+			cells, line, err := r.next()
+			if errors.Is(err, io.EOF) || !yield(row{cells, line, r.separator}, err) || err != nil {
+				return
+			}
+		}
+	}
+}
+
+func (r *rowReader) skipLine() error {
+	r.size = 0
+	_, err := r.readLine(r.line + 1)
+	return err
+}
+
+// next returns the cells of a row, valid until the next call, and the
 // line that it starts on.
 func (r *rowReader) next() (cells []string, line int, err error) {
 	r.cells, r.size = r.cells[:0], 0
@@ -36,7 +55,7 @@ func (r *rowReader) next() (cells []string, line int, err error) {
 		} else if cell, rest, more, err = r.readQuoted(opened); err != nil {
 			return nil, line, err
 		}
-		if r.cells = append(r.cells, trim(string(cell))); len(r.cells) > maxColumns {
+		if r.cells = append(r.cells, string(cell)); len(r.cells) > maxColumns {
 			return nil, line, problemAt(line, "the row is over the limit of %d columns. Check that each case is on a line of its own", maxColumns)
 		}
 	}

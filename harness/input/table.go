@@ -1,228 +1,196 @@
 package input
 
 import (
-	"bufio"
-	"bytes"
-	"errors"
+	"fmt"
 	"io"
+	"iter"
 	"regexp"
 	"slices"
 	"strings"
 )
 
-// readTable reads CSV or TSV. The header decides the separator.
-func readTable(src *bufio.Reader, tabsFirst bool, emit emitFunc) error {
-	separators := ",;\t|"
-	if tabsFirst {
-		separators = "\t,;|"
+// firstRow returns the row that a table starts at, or io.EOF.
+func firstRow(rows iter.Seq2[row, error], opts CaseOptions) (row, error) {
+	if len(opts.Columns) == 0 {
+		return findHeader(rows, opts)
 	}
-	rows, err := skipToHeader(src, separators)
-	if errors.Is(err, io.EOF) {
-		return nil
-	} else if err != nil {
-		return err
+	for r, err := range rows {
+		return r, err
 	}
-	cells, line, err := rows.next()
-	if err != nil {
-		return err
-	}
-	columns, err := newHeader(cells, line)
-	if err != nil {
-		return err
-	}
-	for {
-		cells, line, err := rows.next()
-		if errors.Is(err, io.EOF) {
-			return nil
-		} else if err != nil {
-			return err
-		}
-		if countFilled(cells) == 0 || columns.repeatedBy(cells) {
-			continue
-		}
-		fields, err := columns.fields(cells, line)
+	return row{}, io.EOF
+}
+
+// readTable reads the rows of a table, from its first.
+func readTable(rows iter.Seq2[row, error], to *collector) error {
+	var h header
+	afterGap := len(to.Columns) > 0
+	for r, err := range rows {
 		if err != nil {
 			return err
 		}
-		if err := emit(fields, line); err != nil {
+		if h.names == nil {
+			named := r
+			if len(to.Columns) > 0 {
+				named = row{cells: to.Columns}
+			}
+			if h, err = newHeader(named, to.CaseOptions); err != nil {
+				return err
+			}
+		}
+		if countFilled(r.cells) == 0 {
+			afterGap = true
+			continue
+		}
+		if r.line == h.line || h.repeatedBy(r.cells) {
+			continue
+		}
+		if err := h.checkIsCase(r, to.count == 0, afterGap); err != nil {
+			return err
+		}
+		afterGap = false
+		fields, err := h.fields(r)
+		if err != nil {
+			return err
+		}
+		if err := to.add(fields, r.line); err != nil {
 			return err
 		}
 	}
+	return nil
 }
 
-// skipToHeader passes blank lines, a title and Excel's "sep=" line. It returns
-// a reader that is about to read the first row with a cell named id, or io.EOF
-// if the file is blank.
-func skipToHeader(src *bufio.Reader, separators string) (*rowReader, error) {
-	var widest []string // the likeliest header so far, for the message
-	widestLine := 0
-	rowsOfWidth := map[int]int{}
-	rows := &rowReader{src: src}
-	for titles := 0; titles <= maxTitleLines; {
-		head, err := peekLine(src)
-		if errors.Is(err, io.EOF) {
-			break
-		} else if err != nil {
-			return nil, err
-		}
-		first, _, _ := bytes.Cut(head, newline)
-		if len(bytes.Trim(first, " \t,;")) > 0 {
-			titles++
-			if declared, ok := declaredSeparator(string(first)); ok {
-				separators = declared
-			} else {
-				head, _ = src.Peek(src.Size()) // A name may hold a line break.
-				cells, separator := bestSplit(head, separators)
-				names, width := fieldNames(cells), countFilled(cells)
-				// Below a table of this width, "id" is more likely a value, such as
-				// the language code, than a header.
-				if slices.Contains(names, "id") && (rowsOfWidth[width] < 2 || slices.Contains(names, "expected")) {
-					rows.separator = separator
-					return rows, nil
-				}
-				rowsOfWidth[width]++
-				if widestLine == 0 || width > countFilled(widest) {
-					widest, widestLine = cells, rows.line+1
-				}
-			}
-		}
-		if _, err := rows.readLine(rows.line + 1); err != nil {
-			return nil, err
-		}
-		rows.size = 0
-	}
-	if widestLine == 0 {
-		return nil, io.EOF
-	}
-	return nil, problemAt(widestLine, `no column is named id; this row has %s. Start with a header such as "id,question,expected", separated by commas, semicolons or tabs`, excerpts(widest))
-}
-
-// peekLine returns unread text that holds a line, or as much of one as fits.
-func peekLine(src *bufio.Reader) ([]byte, error) {
-	if head, _ := src.Peek(src.Buffered()); bytes.IndexByte(head, '\n') >= 0 {
-		return head, nil
-	}
-	head, err := src.Peek(src.Size())
-	if bytes.IndexByte(head, '\n') >= 0 || len(head) > 0 && errors.Is(err, io.EOF) {
-		err = nil
-	}
-	return head, err
-}
-
-func declaredSeparator(line string) (string, bool) {
-	rest, ok := strings.CutPrefix(strings.ToLower(strings.Trim(line, `" `)), "sep=")
-	if !ok || rest == "" || strings.Trim(rest[1:], `",; `+"\t") != "" || rest[0] == '"' {
-		return "", false
-	}
-	return rest[:1], true
-}
-
-// bestSplit splits the first row of head by each separator. It prefers a
-// split that gives a cell named id, and then the most cells.
-func bestSplit(head []byte, separators string) (best []string, separator byte) {
-	bestScore := -1
-	for _, candidate := range []byte(separators) {
-		trial := rowReader{src: bufio.NewReader(bytes.NewReader(head)), separator: candidate}
-		cells, _, err := trial.next()
-		if err != nil { // If this is the header, reading it will report the fault.
-			first, _, _ := bytes.Cut(head, newline)
-			cells = strings.SplitN(string(first), string(candidate), maxColumns)
-		}
-		score := len(cells)
-		if slices.Contains(fieldNames(cells), "id") {
-			score += maxColumns
-		}
-		if score > bestScore {
-			best, separator, bestScore = cells, candidate, score
-		}
-	}
-	return best, separator
-}
-
-func fieldNames(cells []string) []string {
-	names := make([]string, len(cells))
-	for i, cell := range cells {
-		names[i] = FieldName(cell)
-	}
-	return names
-}
-
-func countFilled(cells []string) int {
-	count := 0
-	for _, cell := range cells {
-		if cell != "" {
-			count++
-		}
-	}
-	return count
-}
-
-// header holds a table's column names, up to the last that is not empty.
-type header struct {
-	names []string
-	line  int
-	id    int // the index of the id column
-}
-
-func newHeader(cells []string, line int) (header, error) {
-	names := fieldNames(cells)
-	for len(names) > 0 && names[len(names)-1] == "" {
-		names = names[:len(names)-1]
-	}
-	seen := make(map[string]int, len(names))
-	for i, name := range names {
-		if first, ok := seen[name]; ok && name != "" {
-			return header{}, problemAt(line, "columns %d and %d are both named %s. Rename or remove one", first+1, i+1, excerpt(name))
-		}
-		seen[name] = i
-	}
-	id, ok := seen["id"]
-	if !ok {
-		return header{}, problemAt(line, "no column is named id. Add one")
-	}
-	return header{names, line, id}, nil
-}
-
-// repeatedBy recognises the header of a second file that was appended.
+// repeatedBy recognises the header of a second file that was appended, or
+// one that the config's columns repeat.
 func (h header) repeatedBy(cells []string) bool {
-	return len(h.names) > 1 && len(cells) >= len(h.names) && strings.EqualFold(cells[h.id], "id") &&
-		slices.Equal(fieldNames(cells[:len(h.names)]), h.names)
+	return (len(h.names) > 1 || h.line == 0) && len(cells) >= len(h.names) &&
+		slices.EqualFunc(cells[:len(h.names)], h.names, isName)
 }
 
-// amount matches a sum as a spreadsheet shows it, or an empty cell.
-var amount = regexp.MustCompile(`^[-+(\p{Sc}]*[\d.,'\pZ]*[%)\p{Sc}]*$`)
+// isName spares long cells the cost of being normalised.
+func isName(cell, name string) bool {
+	return len(trim(cell)) <= 2*len(name)+maxKeyBytes && FieldName(cell) == name
+}
+
+var (
+	// amount matches a sum as a spreadsheet shows it, or an empty cell.
+	amount = regexp.MustCompile(`^[-+(\p{Sc}]*[\d.,'\pZ]*[%)\p{Sc}]*$`)
+	// rule matches the cells under the header of a Markdown table, joined.
+	rule = regexp.MustCompile(`^[-:+\s]*-[-:+\s]*$`)
+)
+
+// checkIsCase refuses a row that would be misread as a case.
+func (h header) checkIsCase(r row, first, afterGap bool) error {
+	key := max(h.id, 0)
+	switch named := h.namesIn(r.cells); {
+	case h.line == 0 && first && len(named) > 0 && len(named)*2 >= len(h.names) && slices.Contains(named, h.names[0]):
+		return problemAt(r.line, `the row looks like a header: it has %s. Remove the row, or "columns" from the config`, excerpts(named))
+	case len(named) > 1 && (len(named) == countFilled(h.names) || h.id >= 0 && h.id < len(r.cells) && slices.Contains(named, h.names[h.id]) && !strings.ContainsAny(r.cells[h.id], digits)):
+		return problemAt(r.line, "the row looks like a second header, with other columns or another order than %s. Give the joined files the same columns", h.source())
+	case first && r.separator == '|' && rule.MatchString(strings.Join(r.cells, "")):
+		return problemAt(r.line, "the row is the rule of a Markdown table, which has no way to quote. Save the table as CSV, or remove this line if no cell holds a |")
+	case h.totalledBy(r.cells, key):
+		return problemAt(r.line, "the row %s looks like a spreadsheet's totals. Remove it, or give the case another id", excerpt(trim(r.cells[key])))
+	case h.id < 0 && afterGap && len(h.names) > 2 && countFilled(r.cells[1:]) == 0:
+		return problemAt(r.line, "%s stands alone in its row, as a title or a note does. Remove it, or fill in the row", excerpt(trim(r.cells[0])))
+	case h.swallowedBy(r):
+		return problemAt(r.line, `a quote opens here and closes on a later line, but each of those lines is a whole row. If they are rows, put each cell that has a quote in quotes, and double the one inside: "5"" disk". If they are one cell, save the file as JSON Lines`)
+	}
+	return nil
+}
+
+func (h header) source() string {
+	if h.line == 0 {
+		return `in "columns"`
+	}
+	return fmt.Sprintf("on line %d", h.line)
+}
+
+// namesIn returns the names of columns that stand as cells in a row.
+func (h header) namesIn(cells []string) (named []string) {
+	for _, cell := range cells {
+		if len(cell) > maxKeyBytes {
+			continue
+		}
+		if name := FieldName(cell); h.has[name] && !slices.Contains(named, name) {
+			named = append(named, name)
+		}
+	}
+	return named
+}
 
 // totalledBy recognises a row named as a total that has only amounts beside it.
-func (h header) totalledBy(cells []string) bool {
-	switch strings.ToLower(strings.TrimSuffix(cells[h.id], ":")) {
+func (h header) totalledBy(cells []string, key int) bool {
+	if key >= len(cells) || len(cells[key]) > maxKeyBytes {
+		return false
+	}
+	switch strings.ToLower(strings.TrimSuffix(trim(cells[key]), ":")) {
 	case "total", "totals", "subtotal", "grand total":
 	default:
 		return false
 	}
 	for i, cell := range cells {
-		if i != h.id && !amount.MatchString(cell) {
+		if i != key && !amount.MatchString(trim(cell)) {
 			return false
 		}
 	}
 	return true
 }
 
-func (h header) fields(cells []string, line int) (map[string]string, error) {
-	if len(cells) < len(h.names) {
-		return nil, problemAt(line, "the row fills %d of the %d columns on line %d. Add a separator for each empty cell, put a cell that has a line break in double quotes, or remove the row if it is not a case", len(cells), len(h.names), h.line)
+// swallowedBy recognises rows that two stray quotes have made one cell: without
+// the quotes, every line would have as many cells as the row.
+func (h header) swallowedBy(r row) bool {
+	separator := string(r.separator)
+	if r.separator == 0 || len(r.cells) < 2 || !slices.ContainsFunc(r.cells, func(cell string) bool { return strings.Contains(cell, "\n") }) {
+		return false
 	}
-	if h.totalledBy(cells) {
-		return nil, problemAt(line, "the row %s looks like a spreadsheet's totals. Remove it, or give the case another id", excerpt(cells[h.id]))
+	var ids []string
+	for line := range strings.Lines(strings.Join(r.cells, separator)) {
+		cells := strings.Split(line, separator)
+		switch {
+		case line == "\n":
+		case len(cells) != len(r.cells):
+			return false
+		case h.id >= 0 && h.id < len(cells):
+			ids = append(ids, trim(cells[h.id]))
+		case r.separator != '\t' && strings.Contains(line, separator+" "): // prose
+			return false
+		default:
+			ids = append(ids, "row")
+		}
+	}
+	// Prose has commas too, but its lines do not start with ids of one pattern.
+	return len(ids) > 1 && !slices.ContainsFunc(ids, func(id string) bool {
+		return id == "" || r.separator != '\t' && !samePattern(id, ids[0])
+	})
+}
+
+const digits = "0123456789"
+
+func samePattern(a, b string) bool {
+	return strings.Trim(a, digits) == strings.Trim(b, digits) ||
+		len(a) == len(b) && strings.ContainsAny(a, digits) == strings.ContainsAny(b, digits) && !strings.Contains(a, " ")
+}
+
+func (h header) fields(r row) (map[string]string, error) {
+	if r.separator == 0 { // A workbook does not store the empty cells that end a row.
+		r.cells = append(r.cells, make([]string, max(0, len(h.names)-len(r.cells)))...)
+	}
+	if len(r.cells) < len(h.names) {
+		return nil, problemAt(r.line, "the row fills %d of the %d columns %s. Add a separator for each empty cell, put a cell that has a line break in double quotes, or remove the row if it is not a case", len(r.cells), len(h.names), h.source())
 	}
 	fields := make(map[string]string, len(h.names))
-	for i, cell := range cells {
+	for i, cell := range r.cells {
 		switch {
 		case i < len(h.names) && h.names[i] != "":
 			fields[h.names[i]] = cell
-		case cell == "":
-		case i == 0 && strings.Trim(cell, "0123456789") == "": // the row numbers of pandas and R
+		case trim(cell) == "":
+		case i == 0 && strings.Trim(trim(cell), digits) == "": // the row numbers of pandas and R
 		default:
-			return nil, problemAt(line, "%s is in column %d, which has no name on line %d. Put a cell that holds the separator in double quotes, or name the column", excerpt(cell), i+1, h.line)
+			remedy := "Put a cell that holds the separator in double quotes, or name the column"
+			if h.id < 0 && h.line > 0 {
+				remedy += `. If that is a title, remove it, or set "id" or "expected" in the config to a column of the header`
+			}
+			return nil, problemAt(r.line, "%s is in column %d, which has no name %s. %s", excerpt(trim(cell)), i+1, h.source(), remedy)
 		}
 	}
 	return fields, nil
