@@ -58,12 +58,21 @@ func scalarText(value jsontext.Value) string {
 	return string(value)
 }
 
-func fieldMatcher(s evidence.Scoring, answer string) func(want string) bool {
+// fieldValue returns nil unless the answer's JSON has the field, and that is no object or array.
+func fieldValue(field, answer string) jsontext.Value {
 	value := replyJSON(answer)
-	for step := range strings.SplitSeq(s.Field, ".") {
+	for step := range strings.SplitSeq(field, ".") {
 		value = descend(value, step)
 	}
-	if value == nil || value.Kind() == '{' || value.Kind() == '[' {
+	if value.Kind() == '{' || value.Kind() == '[' {
+		return nil
+	}
+	return value
+}
+
+func fieldMatcher(s evidence.Scoring, answer string) func(want string) bool {
+	value := fieldValue(s.Field, answer)
+	if value == nil {
 		return nil
 	}
 	text := scalarText(value)

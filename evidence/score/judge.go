@@ -22,27 +22,45 @@ func labels(job evidence.Job) []string {
 	return shown
 }
 
-func readRatings(reply evidence.Reply, shown []string, rubric *evidence.Rubric) evidence.Score {
-	refused, malformed := evidence.Score{Outcome: evidence.Refused}, evidence.Score{Outcome: evidence.FormatError}
-	switch reply.Finish {
+// unrated returns the outcome of a judge that refused or did not finish, or else "".
+func unrated(finish evidence.Finish, object map[string]jsontext.Value) evidence.Outcome {
+	switch finish {
 	case evidence.FinishFiltered:
-		return refused
+		return evidence.Refused
 	case evidence.FinishLength, evidence.FinishToolCall:
-		return malformed
+		return evidence.FormatError
 	}
-
-	object := members(replyJSON(reply.Text))
 	switch refusal := object["refuse"]; refusal.Kind() {
 	case 't':
-		return refused
+		return evidence.Refused
 	case '"':
 		if strings.TrimSpace(scalarText(refusal)) != "" {
-			return refused
+			return evidence.Refused
 		}
 	case '0', '[', '{':
-		return malformed
+		return evidence.FormatError
 	}
+	return ""
+}
 
+func readRating(reply evidence.Reply, measure evidence.Measure) evidence.Mark {
+	object := members(findJSON(reply.Text))
+	if outcome := unrated(reply.Finish, object); outcome != "" {
+		return evidence.Mark{Outcome: outcome}
+	}
+	rating, ok := ratingWithin(object["score"], measure.Min, measure.Max)
+	if !ok {
+		return evidence.Mark{Outcome: evidence.FormatError}
+	}
+	return evidence.Mark{Value: &rating, Outcome: evidence.Rated}
+}
+
+func readRatings(reply evidence.Reply, shown []string, rubric *evidence.Rubric) evidence.Score {
+	object := members(replyJSON(reply.Text))
+	if outcome := unrated(reply.Finish, object); outcome != "" {
+		return evidence.Score{Outcome: outcome}
+	}
+	malformed := evidence.Score{Outcome: evidence.FormatError}
 	if len(shown) == 0 || rubric == nil || len(rubric.Dimensions) == 0 {
 		return malformed
 	}
@@ -62,14 +80,18 @@ func rate(given map[string]jsontext.Value, rubric *evidence.Rubric) []float64 {
 	}
 	ratings := make([]float64, len(rubric.Dimensions))
 	for i, dimension := range rubric.Dimensions {
-		value := given[dimension.ID]
-		rating, err := strconv.ParseFloat(string(value), 64)
-		if value.Kind() != '0' || err != nil || rating < rubric.Min || rating > rubric.Max {
+		var ok bool
+		if ratings[i], ok = ratingWithin(given[dimension.ID], rubric.Min, rubric.Max); !ok {
 			return nil
-		}
-		if rating != 0 { // -0 is stored as 0
-			ratings[i] = rating
 		}
 	}
 	return ratings
+}
+
+func ratingWithin(value jsontext.Value, low, high float64) (rating float64, ok bool) {
+	rating, err := strconv.ParseFloat(string(value), 64)
+	if rating == 0 { // -0 is stored as 0
+		rating = 0
+	}
+	return rating, value.Kind() == '0' && err == nil && low <= rating && rating <= high
 }

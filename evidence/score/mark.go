@@ -1,8 +1,11 @@
 package score
 
 import (
-	"strconv"
+	"cmp"
+	"slices"
 	"strings"
+
+	"github.com/go-json-experiment/json"
 
 	"github.com/labspec/labspec/evidence"
 )
@@ -13,7 +16,7 @@ func Mark(s evidence.Scoring, measure evidence.Measure, reply evidence.Reply) ev
 	if s.Kind == evidence.ScoreJudge {
 		return readRating(reply, measure)
 	}
-	scored := scoreAnswer(s, strings.TrimSpace(reply.Text))
+	scored := markText(s, reply.Text)
 	mark := evidence.Mark{Value: new(0.0), Outcome: scored.Outcome, Lure: scored.Lure}
 	if scored.Outcome == evidence.Correct || scored.Outcome == evidence.CorrectAbstention {
 		mark.Value = new(1.0)
@@ -21,23 +24,92 @@ func Mark(s evidence.Scoring, measure evidence.Measure, reply evidence.Reply) ev
 	return mark
 }
 
-func readRating(reply evidence.Reply, measure evidence.Measure) evidence.Mark {
-	if reply.Finish == evidence.FinishFiltered {
-		return evidence.Mark{Outcome: evidence.Refused}
+func markText(s evidence.Scoring, text string) evidence.Score {
+	answer := readAnswer(s, text)
+	if s.Kind == evidence.ScoreJSONSchema {
+		return evidence.Score{Outcome: fitSchema(s.Schema, answer)}
 	}
-	rating, err := strconv.ParseFloat(string(members(replyJSON(reply.Text))["score"]), 64)
-	if err != nil || rating < measure.Min || rating > measure.Max {
-		return evidence.Mark{Outcome: evidence.FormatError}
+	return scoreAnswer(withExpectationsRead(s), answer)
+}
+
+// Answer returns a reply's answer as the scoring reads it: trimmed, extracted, the value of a JSON
+// field, and folded under IgnoreCase. found is false if the reply has none.
+func Answer(s evidence.Scoring, text string) (answer string, found bool) {
+	answer = readAnswer(s, text)
+	if s.Kind == evidence.ScoreJSONField {
+		value := fieldValue(s.Field, answer)
+		return canonical(scalarText(value), s.IgnoreCase), value != nil
 	}
-	return evidence.Mark{Value: &rating, Outcome: evidence.Rated}
+	return canonical(answer, s.IgnoreCase), answer != ""
+}
+
+// Expected returns the right answer, or the first of several, in the form that [Answer] gives.
+func Expected(s evidence.Scoring) string {
+	return canonical(readExpectation(s, expectations(s)[0]), s.IgnoreCase)
+}
+
+// readAnswer returns "" for a reply without an answer.
+func readAnswer(s evidence.Scoring, text string) string {
+	if s.Extract == nil {
+		return strings.TrimSpace(text)
+	}
+	answer, _ := Extract(*s.Extract, text)
+	return inComparedForm(s, answer)
+}
+
+// inComparedForm drops from an extracted answer what its kind of score should not see.
+func inComparedForm(s evidence.Scoring, answer string) string {
+	switch {
+	case s.Kind == evidence.ScoreNumber:
+		return soleNumber(answer)
+	case s.Extract.Kind == evidence.ExtractJSON && comparesWhole(s.Kind):
+		var value any
+		if json.Unmarshal([]byte(answer), &value) == nil {
+			sorted, _ := json.Marshal(value, json.Deterministic(true))
+			return string(sorted)
+		}
+	}
+	return answer
+}
+
+func comparesWhole(kind evidence.ScoreKind) bool {
+	return kind == evidence.ScoreExact || kind == evidence.ScoreOneOf
+}
+
+// readExpectation reads what is expected as a reply is read, so that it may be a worked solution.
+func readExpectation(s evidence.Scoring, want string) string {
+	if s.Extract == nil || s.Kind == evidence.ScoreJSONField || s.Kind == evidence.ScoreRegexp {
+		return want
+	}
+	answer, found := Extract(*s.Extract, want)
+	switch {
+	case found:
+	case s.Extract.Kind == evidence.ExtractBoxed:
+		answer = withoutFonts(want)
+	default:
+		answer = want
+	}
+	return cmp.Or(inComparedForm(s, strings.TrimSpace(answer)), want)
+}
+
+func withExpectationsRead(s evidence.Scoring) evidence.Scoring {
+	s.Expected, s.Accept, s.Lures = readExpectation(s, s.Expected), slices.Clone(s.Accept), slices.Clone(s.Lures)
+	for i, want := range s.Accept {
+		s.Accept[i] = readExpectation(s, want)
+	}
+	for i, lure := range s.Lures {
+		s.Lures[i].Answer = readExpectation(s, lure.Answer)
+	}
+	return s
+}
+
+// isRule reports whether a kind finds a reply right or wrong by a rule of this package.
+func isRule(kind evidence.ScoreKind) bool {
+	return slices.Contains(markFieldsOf[kind].allows, "extract")
 }
 
 // PassesEcho reports whether a reply that only repeats the prompt would be right. It cannot tell for a
 // Go function or a judge.
 func PassesEcho(s evidence.Scoring, prompt string) bool {
-	switch s.Kind {
-	case evidence.ScoreCustom, evidence.ScoreMetric, evidence.ScoreJudge, evidence.ScoreOutput, evidence.ScoreRubric:
-		return false
-	}
-	return Mark(s, evidence.Measure{Max: 1}, evidence.Reply{Text: prompt}).Outcome == evidence.Correct
+	return isRule(s.Kind) && markText(s, prompt).Outcome == evidence.Correct
 }

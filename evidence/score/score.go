@@ -5,10 +5,8 @@
 package score
 
 import (
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/labspec/labspec/evidence"
 )
@@ -67,10 +65,10 @@ func scoreAnswer(s evidence.Scoring, answer string) evidence.Score {
 }
 
 func expectations(s evidence.Scoring) []string {
-	switch s.Kind {
-	case evidence.ScoreOneOf:
+	switch {
+	case len(s.Accept) > 0:
 		return s.Accept
-	case evidence.ScoreRegexp:
+	case s.Kind == evidence.ScoreRegexp:
 		return []string{s.Pattern}
 	default:
 		return []string{s.Expected}
@@ -90,6 +88,10 @@ func matcher(s evidence.Scoring, answer string) func(want string) bool {
 		}
 	case evidence.ScoreContains:
 		text := canonical(answer, s.IgnoreCase)
+		if s.Whole {
+			text = spaced(text)
+			return func(want string) bool { return strings.Contains(text, spaced(canonical(want, s.IgnoreCase))) }
+		}
 		return func(want string) bool { return strings.Contains(text, canonical(want, s.IgnoreCase)) }
 	case evidence.ScoreRegexp:
 		return func(pattern string) bool {
@@ -120,29 +122,4 @@ func canonical(text string, ignoreCase bool) string {
 		text = strings.Map(fold, text)
 	}
 	return strings.TrimSpace(text)
-}
-
-// maxPatterns bounds the cache for plans in which every case has a pattern of its own.
-const maxPatterns = 1024
-
-var patterns = struct {
-	sync.Mutex
-	compiled map[string]*regexp.Regexp
-}{compiled: map[string]*regexp.Regexp{}}
-
-func compile(pattern string) (*regexp.Regexp, error) {
-	patterns.Lock()
-	defer patterns.Unlock()
-	if re, ok := patterns.compiled[pattern]; ok {
-		return re, nil
-	}
-	re, err := regexp.Compile(pattern)
-	if err != nil {
-		return nil, err
-	}
-	if len(patterns.compiled) == maxPatterns {
-		clear(patterns.compiled)
-	}
-	patterns.compiled[pattern] = re
-	return re, nil
 }

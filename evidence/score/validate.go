@@ -11,8 +11,14 @@ import (
 	"github.com/labspec/labspec/evidence"
 )
 
-// fieldsOf lists, by their names in a plan, the fields that each kind needs and may have.
-var fieldsOf = map[evidence.ScoreKind]struct{ needs, allows []string }{
+// A fieldUse lists, by their names in a plan, the fields that a kind needs and may have.
+type fieldUse struct{ needs, allows []string }
+
+func (u fieldUse) has(field string) bool {
+	return slices.Contains(u.needs, field) || slices.Contains(u.allows, field)
+}
+
+var fieldsOf = map[evidence.ScoreKind]fieldUse{
 	evidence.ScoreCode:      {[]string{"pattern"}, []string{"expected", "abstain", "lures"}},
 	evidence.ScoreExact:     {[]string{"expected"}, []string{"ignore_case", "lures"}},
 	evidence.ScoreOneOf:     {[]string{"accept"}, []string{"ignore_case", "lures"}},
@@ -27,9 +33,22 @@ var fieldsOf = map[evidence.ScoreKind]struct{ needs, allows []string }{
 
 // Validate says why s could not score a response, or would give every response the same score.
 func Validate(s evidence.Scoring) error {
-	if err := validateFields(s); err != nil {
+	_, single := fieldsOf[s.Kind]
+	if _, named := markFieldsOf[s.Kind]; named && !single {
+		return fmt.Errorf("%s scoring is for named scores; move it from Job.Score to Job.Scores", s.Kind)
+	}
+	for _, field := range fields(s) {
+		if field.set && !fieldsOf[s.Kind].has(field.name) && markFieldsOf[s.Kind].has(field.name) {
+			return fmt.Errorf("%s scoring does not use %q in Job.Score; remove it, or move the scoring to Job.Scores", s.Kind, field.name)
+		}
+	}
+	if err := validateFields(s, fieldsOf); err != nil {
 		return err
 	}
+	return validateContent(s)
+}
+
+func validateContent(s evidence.Scoring) error {
 	if err := validateValues(s); err != nil {
 		return fmt.Errorf("%s scoring: %w", s.Kind, err)
 	}
@@ -41,28 +60,34 @@ func Validate(s evidence.Scoring) error {
 	return nil
 }
 
-func validateFields(s evidence.Scoring) error {
-	uses, known := fieldsOf[s.Kind]
+type field struct {
+	name string
+	set  bool
+}
+
+func fields(s evidence.Scoring) []field {
+	return []field{
+		{"expected", s.Expected != ""}, {"accept", len(s.Accept) > 0}, {"pattern", s.Pattern != ""},
+		{"abstain", s.Abstain != ""}, {"tolerance", s.Tolerance != 0}, {"field", s.Field != ""},
+		{"ignore_case", s.IgnoreCase}, {"name", s.Name != ""}, {"lures", len(s.Lures) > 0},
+		{"extract", s.Extract != nil}, {"whole", s.Whole}, {"schema", s.Schema != nil},
+	}
+}
+
+func validateFields(s evidence.Scoring, usesOf map[evidence.ScoreKind]fieldUse) error {
+	uses, known := usesOf[s.Kind]
 	if !known {
 		var kinds []string
-		for _, kind := range slices.Sorted(maps.Keys(fieldsOf)) {
+		for _, kind := range slices.Sorted(maps.Keys(usesOf)) {
 			kinds = append(kinds, string(kind))
 		}
 		return fmt.Errorf("%q is not a kind of scoring; use one of %s", s.Kind, strings.Join(kinds, ", "))
 	}
-	for _, field := range []struct {
-		name string
-		set  bool
-	}{
-		{"expected", s.Expected != ""}, {"accept", len(s.Accept) > 0}, {"pattern", s.Pattern != ""},
-		{"abstain", s.Abstain != ""}, {"tolerance", s.Tolerance != 0}, {"field", s.Field != ""},
-		{"ignore_case", s.IgnoreCase}, {"name", s.Name != ""}, {"lures", len(s.Lures) > 0},
-	} {
-		needed := slices.Contains(uses.needs, field.name)
-		if needed && !field.set {
+	for _, field := range fields(s) {
+		if slices.Contains(uses.needs, field.name) && !field.set {
 			return fmt.Errorf("%s scoring needs %q, which is empty; give it a value", s.Kind, field.name)
 		}
-		if field.set && !needed && !slices.Contains(uses.allows, field.name) {
+		if field.set && !uses.has(field.name) {
 			return fmt.Errorf("%s scoring does not use %q; remove it, or choose a kind that does", s.Kind, field.name)
 		}
 	}
@@ -74,12 +99,8 @@ func validateValues(s evidence.Scoring) error {
 		return nil
 	}
 	if s.Pattern != "" {
-		re, err := compile(s.Pattern)
-		if err != nil {
-			return fmt.Errorf("pattern %q is not an RE2 expression: %w", s.Pattern, err)
-		}
-		if re.MatchString("") {
-			return fmt.Errorf("pattern %q matches even an empty reply; make it ask for something", s.Pattern)
+		if err := validatePattern(s.Pattern); err != nil {
+			return err
 		}
 	}
 	switch {
@@ -105,6 +126,17 @@ func validateValues(s evidence.Scoring) error {
 	return nil
 }
 
+func validatePattern(pattern string) error {
+	re, err := compile(pattern)
+	if err != nil {
+		return fmt.Errorf("pattern %q is not an RE2 expression: %w", pattern, err)
+	}
+	if re.MatchString("") {
+		return fmt.Errorf("pattern %q matches even an empty reply; make it ask for something", pattern)
+	}
+	return nil
+}
+
 // validateAnswer says why no reply could give answer.
 func validateAnswer(s evidence.Scoring, answer string) error {
 	answer = strings.TrimSpace(answer)
@@ -118,7 +150,7 @@ func validateAnswer(s evidence.Scoring, answer string) error {
 	case s.Kind == evidence.ScoreCode && !isCode(s.Pattern, answer):
 		return fmt.Errorf("pattern %q does not match the whole of it; correct one of the two", s.Pattern)
 	}
-	return nil
+	return validateExtractable(s, answer)
 }
 
 func validateLure(s evidence.Scoring, lure evidence.Lure) error {
@@ -135,18 +167,4 @@ func validateLure(s evidence.Scoring, lure evidence.Lure) error {
 		return errors.New("it is a right answer; remove it")
 	}
 	return nil
-}
-
-// ValidateMark is [Validate] for one of a job's Scores.
-func ValidateMark(s evidence.Scoring, measure evidence.Measure) error {
-	switch s.Kind {
-	case evidence.ScoreJudge, evidence.ScoreMetric:
-		return nil
-	case evidence.ScoreOutput, evidence.ScoreRubric:
-		return fmt.Errorf("%s scoring gives no value; use it as Job.Score", s.Kind)
-	}
-	if measure.Min != 0 || measure.Max != 1 {
-		return fmt.Errorf("%s scoring gives 0 or 1, and the score runs from %g to %g; leave out min and max", s.Kind, measure.Min, measure.Max)
-	}
-	return Validate(s)
 }
