@@ -13,6 +13,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"sync"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -23,6 +24,12 @@ import (
 
 // As in Python, the last of two fields with one name counts, and half a surrogate pair is a character.
 var asPython = json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+
+// The folder format has thousands of small files, which share these.
+var (
+	readers = sync.Pool{New: func() any { return bufio.NewReaderSize(nil, chunkSize) }}
+	buffers = sync.Pool{New: func() any { return new([chunkSize]byte) }}
+)
 
 // Read decodes the one JSON value in a file, and describes the file as it is on disk.
 func Read[T any](ctx context.Context, path string, into *T) (evidence.File, error) {
@@ -48,7 +55,10 @@ func Decode[T any](ctx context.Context, path string, raw Stream, into *T) (evide
 	defer context.AfterFunc(ctx, func() { w.CloseWithError(ctx.Err()) })()
 	go func() { w.CloseWithError(copyAsJSON(w, io.TeeReader(raw, io.MultiWriter(hash, size)))) }()
 
-	in := jsontext.NewDecoder(bufio.NewReaderSize(r, chunkSize), asPython)
+	ahead := readers.Get().(*bufio.Reader)
+	defer readers.Put(ahead)
+	ahead.Reset(r)
+	in := jsontext.NewDecoder(ahead, asPython)
 	if err := decodeOne(in, into); err != nil || ctx.Err() != nil {
 		return evidence.File{}, fmt.Errorf("%s: %w", path, cmp.Or(ctx.Err(), explain(err, in, raw)))
 	}
@@ -84,7 +94,7 @@ func (n *byteCount) Write(p []byte) (int, error) {
 
 // unpack returns the text of a file that may be gzipped.
 func unpack(raw io.Reader) (io.Reader, error) {
-	src := bufio.NewReaderSize(raw, 32<<10)
+	src := bufio.NewReaderSize(raw, 16<<10)
 	switch head, _ := src.Peek(4); { // The first Read meets the same error.
 	case bytes.HasPrefix(head, []byte("PK\x03\x04")):
 		return nil, errors.New("this is a zip archive. Unpack it and name the results inside")

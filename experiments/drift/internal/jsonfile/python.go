@@ -57,8 +57,9 @@ func copyAsJSON(w io.Writer, raw io.Reader) error {
 	if err != nil {
 		return err
 	}
-	chunks := bufio.NewScanner(src)
-	chunks.Buffer(make([]byte, chunkSize), math.MaxInt)
+	buffer, chunks := buffers.Get().(*[chunkSize]byte), bufio.NewScanner(src)
+	defer buffers.Put(buffer)
+	chunks.Buffer(buffer[:], math.MaxInt)
 	chunks.Split(splitChunks)
 	for quoted := false; chunks.Scan(); {
 		chunk := chunks.Bytes()

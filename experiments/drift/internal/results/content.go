@@ -53,22 +53,23 @@ const ones, tops uint64 = 0x0101010101010101, 0x8080808080808080
 // That is the length of a JSON string unless it holds \\ or \u, for which it reports false.
 // Unquoting every string would take as long as all the rest of the decoding.
 func countInPlace(text []byte) (chars int, ok bool) {
+	whole := max(0, len(text)-1) &^ 7
 	var padded [9]byte
-	for chars = len(text); len(text) > 0; text = text[min(8, len(text)):] {
-		window := text
-		if len(text) < len(padded) {
-			copy(padded[:], text)
-			window = padded[:]
+	copy(padded[:], text[whole:])
+	chars = len(text)
+	for _, rest := range [][]byte{text, padded[:]} {
+		for i := 0; i+9 <= len(rest); i += 8 {
+			window := rest[i : i+9]
+			word := binary.LittleEndian.Uint64(window)
+			if (word|((word^'\\'*ones)-ones))&tops == 0 { // ASCII without a backslash
+				continue
+			}
+			backslashes, next := marks(word, '\\'), binary.LittleEndian.Uint64(window[1:])
+			if backslashes&(marks(next, '\\')|marks(next, 'u')) != 0 {
+				return 0, false
+			}
+			chars -= bits.OnesCount64(backslashes | word&^(word<<1)&tops)
 		}
-		word, next := binary.LittleEndian.Uint64(window), binary.LittleEndian.Uint64(window[1:])
-		backslashes, continuations := marks(word, '\\'), word&^(word<<1)&tops
-		if backslashes|continuations == 0 {
-			continue
-		}
-		if backslashes&(marks(next, '\\')|marks(next, 'u')) != 0 {
-			return 0, false
-		}
-		chars -= bits.OnesCount64(backslashes | continuations)
 	}
 	return chars, true
 }
