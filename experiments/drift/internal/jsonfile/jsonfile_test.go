@@ -81,9 +81,9 @@ var _ = Describe("a JSON file", func() {
 	})
 
 	It("has its errors placed, after many chunks and bare words", func() {
-		before := "[" + strings.Repeat("NaN,\n", 100_000) + `"` + strings.Repeat("é\\n", 100_000)
-		Expect(decode(before + `" ?`)).Error().To(MatchError(HavePrefix("f: line 100001, column 400004 (byte 900004): invalid character '?'")))
-		Expect(decode(before + "\xe9 \"]")).Error().To(MatchError(HavePrefix("f: line 100001, column 400002 (byte 900002): the text is not UTF-8")))
+		before := "[" + strings.Repeat("NaN,\n", 300_000) + `"` + strings.Repeat("é\\n", 300_000)
+		Expect(decode(before + `" ?`)).Error().To(MatchError(HavePrefix("f: line 300001, column 1200004 (byte 2700004): invalid character '?'")))
+		Expect(decode(before + "\xe9 \"]")).Error().To(MatchError(HavePrefix("f: line 300001, column 1200002 (byte 2700002): the text is not UTF-8")))
 	})
 
 	It("has only the byte of an error named when it is a pipe", func() {

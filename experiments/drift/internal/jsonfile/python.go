@@ -12,7 +12,8 @@ import (
 	"golang.org/x/text/encoding"
 )
 
-const chunkSize = 256 << 10
+// chunkSize is large because each hand-over between the two cores can stall the decoder.
+const chunkSize = 1 << 20
 
 // JSON has no NaN or Infinity, so the decoder is given numbers in their place: a zero that no program
 // spells this way, and one that overflows. Each is as long as its word, so that offsets hold.
