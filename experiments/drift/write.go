@@ -147,7 +147,7 @@ func (o output) create(path string) (evidence.File, error) {
 		return evidence.File{}, err
 	}
 	hash := sha256.New()
-	w := bufio.NewWriterSize(io.MultiWriter(file, hash), 16<<10)
+	w := bufio.NewWriter(io.MultiWriter(file, hash))
 	if err = o.write(w); err == nil {
 		err = w.Flush()
 	}

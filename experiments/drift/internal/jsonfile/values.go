@@ -72,7 +72,8 @@ func (l *Loose[T]) UnmarshalJSONFrom(in *jsontext.Decoder) error {
 }
 
 // Each decodes a list an element at a time, so that it is never whole in memory. Null is an empty list.
-func Each[T any](in *jsontext.Decoder, do func(*T) error) error {
+// Every element starts as a copy of blank, which can lend it room.
+func Each[T any](in *jsontext.Decoder, blank T, do func(*T) error) error {
 	start, err := in.ReadToken()
 	if err != nil || start.Kind() == 'n' {
 		return err
@@ -81,7 +82,7 @@ func Each[T any](in *jsontext.Decoder, do func(*T) error) error {
 		return mismatch(start.Kind(), "a list")
 	}
 	for in.PeekKind() != ']' {
-		var element T
+		element := blank
 		if err := json.UnmarshalDecode(in, &element); err != nil {
 			return err
 		}

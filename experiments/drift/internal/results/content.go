@@ -26,7 +26,7 @@ type part struct {
 func (c *content) UnmarshalJSONFrom(in *jsontext.Decoder) error {
 	*c = content{}
 	if kind := in.PeekKind(); kind == '[' {
-		return jsonfile.Each(in, func(p *part) error {
+		return jsonfile.Each(in, part{}, func(p *part) error {
 			c.chars += p.Text.chars
 			return nil
 		})

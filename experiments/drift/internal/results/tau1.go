@@ -38,7 +38,7 @@ func (t *trajectory) UnmarshalJSONFrom(in *jsontext.Decoder) error {
 // records reads the first τ-bench's list, or passes over a list of something else.
 func (f *file) records(in *jsontext.Decoder) error {
 	f.recognized = true
-	return jsonfile.Each(in, func(element *jsonfile.Loose[record]) error {
+	return jsonfile.Each(in, jsonfile.Loose[record]{}, func(element *jsonfile.Loose[record]) error {
 		if !element.Value.Traj.present {
 			f.recognized = false
 		} else if err := f.addRecord(&element.Value); err != nil {

@@ -47,7 +47,7 @@ func (s simulations) UnmarshalJSONFrom(in *jsontext.Decoder) error {
 		return errors.New("the file has two fields named simulations. Keep each run in its own file")
 	}
 	s.to.inline = true
-	return jsonfile.Each(in, func(simulation *simulation) error {
+	return jsonfile.Each(in, simulation{Messages: make([]message, 0, 512)}, func(simulation *simulation) error {
 		d, err := simulation.dialogue(s.to.writes)
 		s.to.Dialogues = append(s.to.Dialogues, d)
 		return err
