@@ -71,7 +71,11 @@ func commandEnv(withheld secret.Keys) []string {
 }
 
 func (c *command) send(ctx context.Context, request harness.Request) harness.Reply {
-	output, err := c.program.Run(ctx, prompt(request.Messages))
+	if len(request.Tools) > 0 {
+		return harness.Reply{Class: evidence.ClassTransportError, Error: "not sent: a command answers with text alone, so it cannot call tools; " +
+			"set " + varAPI.withFlag(request.Role) + " to openai, responses or anthropic"}
+	}
+	output, err := c.program.Run(ctx, prompt(request))
 	reply := wire.Receipt(wire.Response{Body: output.Stdout})
 	if err == nil {
 		text, dropped := reasoning.Drop(string(output.Stdout))
@@ -100,13 +104,31 @@ func (c *command) send(ctx context.Context, request harness.Request) harness.Rep
 }
 
 // prompt joins messages with a blank line. Only a conversation needs to say who spoke.
-func prompt(messages []harness.Message) string {
-	conversation := slices.ContainsFunc(messages, func(m harness.Message) bool { return m.Role == "assistant" })
-	texts := make([]string, len(messages))
-	for i, message := range messages {
+func prompt(request harness.Request) string {
+	conversation := slices.ContainsFunc(request.Messages, func(m harness.Message) bool { return m.Role == "assistant" })
+	texts := make([]string, len(request.Messages))
+	for i, message := range request.Messages {
 		if texts[i] = message.Content; conversation {
-			texts[i] = "[" + message.Role + "]\n" + message.Content
+			texts[i] = turn(message)
 		}
 	}
+	if len(request.Schema) > 0 {
+		texts = append(texts, "[JSON Schema of the reply]\n"+string(request.Schema))
+	}
 	return strings.Join(texts, "\n\n")
+}
+
+func turn(message harness.Message) string {
+	speaker := message.Role
+	if message.ToolCallID != "" {
+		speaker += " " + message.ToolCallID
+	}
+	if message.IsError {
+		speaker += " failed"
+	}
+	text := "[" + speaker + "]\n" + message.Content
+	for _, call := range message.ToolCalls {
+		text = fmt.Sprintf("%s\n[call %s] %s %s", strings.TrimSuffix(text, "\n"), call.ID, call.Name, call.Arguments)
+	}
+	return text
 }

@@ -121,8 +121,8 @@ var _ = Describe("a command", func() {
 
 	It("gets several messages joined, with speakers only in a conversation", func() {
 		messages := []harness.Message{{Role: "system", Content: "Be brief."}, {Role: "user", Content: "Hi"}, {Role: "assistant", Content: "Yes?"}}
-		Expect(prompt(messages[:2])).To(Equal("Be brief.\n\nHi"))
-		Expect(prompt(messages)).To(Equal("[system]\nBe brief.\n\n[user]\nHi\n\n[assistant]\nYes?"))
+		Expect(prompt(harness.Request{Messages: messages[:2]})).To(Equal("Be brief.\n\nHi"))
+		Expect(prompt(harness.Request{Messages: messages})).To(Equal("[system]\nBe brief.\n\n[user]\nHi\n\n[assistant]\nYes?"))
 	})
 
 	It("has reasoning and keys taken from its answer", func() {

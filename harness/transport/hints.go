@@ -38,6 +38,8 @@ func (e *endpoint) hint(reply harness.Reply, request harness.Request) string {
 	case rejected && strings.Contains(said, "temperature") && (request.Temperature == nil || !request.Temperature.Omit):
 		return "some models, such as recent Claude ones, refuse a temperature; to leave it out, use --temperature none, " +
 			"LABSPEC_TEMPERATURE=none, or temperature: none in the config's protocol"
+	case rejected && e.target.API == evidence.APIOpenAI && strings.Contains(said, "/responses"):
+		return "set " + varAPI.withFlag(role) + " to responses"
 	case status == http.StatusUnauthorized:
 		return "check " + varKey.of(role)
 	case status == http.StatusPaymentRequired:
@@ -50,6 +52,8 @@ func (e *endpoint) hint(reply harness.Reply, request harness.Request) string {
 		return "check " + varModel.withFlag(role)
 	case status != http.StatusNotFound && status != http.StatusMethodNotAllowed && !strings.HasPrefix(reply.Error, wire.ErrWebPage.Error()):
 		return ""
+	case strings.HasSuffix(parsed(e.target.BaseURL).Path, "/responses"):
+		return fmt.Sprintf("%s ends in /responses; for that API, set %s to responses", varBaseURL.withFlag(role), varAPI.withFlag(role))
 	case !strings.Contains(e.url.Path, "/v1") && e.url.RawQuery == "":
 		return varBaseURL.withFlag(role) + " may lack /v1 at its end"
 	}

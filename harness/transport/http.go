@@ -28,6 +28,9 @@ const (
 	// a 429 at once.
 	errorBodyWait = 2 * time.Second
 	maxErrorBody  = 1 << 20
+	// After a stream's last event, the body is read to its end so that the connection can be used
+	// again. Some servers leave it open.
+	streamEndWait = 100 * time.Millisecond
 
 	defaultConnectTimeout = evidence.Duration(10 * time.Second)
 )
@@ -52,6 +55,9 @@ func newEndpoint(target harness.Target, key string, keys secret.Keys) *endpoint 
 	hideSurplusBytes()
 	api := httpAPIs[target.API]
 	header := http.Header{"Content-Type": {"application/json"}, "Accept": {"application/json"}, "User-Agent": {"labspec"}}
+	if target.Stream {
+		header.Set("Accept", "text/event-stream, application/json")
+	}
 	if target.API == evidence.APIAnthropic {
 		header.Set("anthropic-version", "2023-06-01")
 	}
@@ -97,8 +103,11 @@ func (e *endpoint) send(parent context.Context, request harness.Request) harness
 		limit = maxErrorBody
 		defer time.AfterFunc(e.errorBodyWait, func() { cancel(nil) }).Stop()
 	}
-	got := wire.Response{Status: response.StatusCode, Header: response.Header}
-	if response.StatusCode != http.StatusSwitchingProtocols { // whose body no context ends
+	got := wire.Response{Status: response.StatusCode, Header: response.Header, OfferedTools: len(request.Tools) > 0}
+	switch {
+	case ok && e.target.Stream:
+		got.Stream, got.Body, err = e.readStream(io.LimitReader(response.Body, limit+1), cancel)
+	case response.StatusCode != http.StatusSwitchingProtocols: // whose body no context ends
 		got.Body, err = io.ReadAll(io.LimitReader(response.Body, limit+1))
 	}
 	if got.Cut = err != nil || int64(len(got.Body)) > limit; ok && got.Cut {
@@ -110,6 +119,34 @@ func (e *endpoint) send(parent context.Context, request harness.Request) harness
 		reply.Error = withHint(reply.Error, e.hint(reply, request))
 	}
 	return reply
+}
+
+// readStream returns a stream and its bytes. What goes wrong after the last event is no error.
+func (e *endpoint) readStream(body io.Reader, cancel context.CancelCauseFunc) (*wire.Stream, []byte, error) {
+	read := &recorder{from: body}
+	stream := wire.ReadStream(e.target.API, read, maxReply+1)
+	if !stream.Ended {
+		return stream, read.data, read.err
+	}
+	defer time.AfterFunc(streamEndWait, func() { cancel(nil) }).Stop()
+	_, _ = io.Copy(io.Discard, read)
+	return stream, read.data, nil
+}
+
+// A recorder keeps what is read through it, and the error that cut it short.
+type recorder struct {
+	from io.Reader
+	data []byte
+	err  error
+}
+
+func (r *recorder) Read(p []byte) (int, error) {
+	n, err := r.from.Read(p)
+	r.data = append(r.data, p[:n]...)
+	if !errors.Is(err, io.EOF) {
+		r.err = err
+	}
+	return n, err
 }
 
 // post makes the one request, and returns once its headers have been answered.

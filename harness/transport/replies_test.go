@@ -8,6 +8,7 @@ import (
 	"os"
 
 	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
@@ -17,6 +18,7 @@ import (
 type sample struct {
 	Name    string            `json:"name"`
 	API     evidence.API      `json:"api"`
+	Stream  bool              `json:"stream"`
 	Status  int               `json:"status"`
 	Headers map[string]string `json:"headers"`
 	Body    string            `json:"body"`
@@ -29,6 +31,12 @@ type sample struct {
 		Output       *int64          `json:"output_tokens"`
 		RetryAfterMS *int64          `json:"retry_after_ms"`
 		MustNotStore []string        `json:"must_not_store"`
+		// Response and Calls are for samples with tools. Arguments are null where they are not JSON.
+		Response bool `json:"response"`
+		Calls    []struct {
+			Name      string         `json:"name"`
+			Arguments jsontext.Value `json:"arguments"`
+		} `json:"tool_calls"`
 		// Run and Stop say what a whole run does with the reply.
 		Run  string        `json:"run"`
 		Stop evidence.Stop `json:"stop"`

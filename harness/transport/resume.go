@@ -15,7 +15,8 @@ import (
 //
 // The API, the address and the command come only from the current settings, and must equal the
 // stored ones: a stranger's folder cannot take your key or run a program. The model, the token
-// field and the key header are the stored ones, and a setting that differs is an error.
+// field and the key header are the stored ones, and a setting that differs is an error. A run
+// streams if it did before, whatever the settings say.
 func ForResume(getenv func(string) string, stored map[string]harness.Target) harness.Transports {
 	return func(role string) (harness.Transport, error) {
 		s := settings{getenv, role}
@@ -35,6 +36,7 @@ func ForResume(getenv func(string) string, stored map[string]harness.Target) har
 		now.Model = cmp.Or(s.own(varModel), was.Model)
 		now.TokenField = cmp.Or(s.own(varTokenField), was.TokenField)
 		now.KeyHeader = cmp.Or(s.own(varKeyHeader), was.KeyHeader)
+		now.Stream = was.Stream
 		if now, err = c.normalise(now); err != nil {
 			return nil, err
 		}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -14,13 +15,14 @@ import (
 
 // FromEnv chooses each role's transport from variables, which it reads with getenv:
 //
-//	LABSPEC_API          openai (default), anthropic or command
+//	LABSPEC_API          openai (default), responses, anthropic or command
 //	LABSPEC_BASE_URL     default: OPENAI_BASE_URL or ANTHROPIC_BASE_URL, then the public address
 //	LABSPEC_MODEL        required, except for a command
 //	LABSPEC_API_KEY      at the default address, OPENAI_API_KEY or ANTHROPIC_API_KEY stands in
 //	LABSPEC_COMMAND      a JSON list of arguments
 //	LABSPEC_TOKEN_FIELD  the name of the output-limit field
 //	LABSPEC_KEY_HEADER   the header that carries the key
+//	LABSPEC_STREAM       1 to have replies streamed
 //
 // Those are the subject's. Another role, such as the judge, reads LABSPEC_JUDGE_API and so on,
 // and defaults to the subject's settings. It gets the subject's key only at the same address.
@@ -33,6 +35,9 @@ func FromEnv(getenv func(string) string) harness.Transports {
 			return nil, err
 		}
 		target.Model, target.TokenField, target.KeyHeader = s.own(varModel), s.own(varTokenField), s.own(varKeyHeader)
+		if target.Stream, err = s.stream(); err != nil {
+			return nil, err
+		}
 		if target, err = s.checker().normalise(s.inherit(target)); err != nil {
 			return nil, err
 		}
@@ -55,6 +60,7 @@ var (
 	varCommand    = variable{"COMMAND", "command", "Command"}
 	varTokenField = variable{"TOKEN_FIELD", "token-field", "TokenField"}
 	varKeyHeader  = variable{"KEY_HEADER", "key-header", "KeyHeader"}
+	varStream     = variable{"STREAM", "stream", "Stream"}
 	varKey        = variable{suffix: "API_KEY"}
 )
 
@@ -123,6 +129,16 @@ func (s settings) api() evidence.API {
 	return s.subject().api()
 }
 
+func (s settings) stream() (bool, error) {
+	source := s.source(varStream)
+	text := cmp.Or(source.own(varStream), "0")
+	stream, err := strconv.ParseBool(text)
+	if err != nil {
+		return false, fmt.Errorf("%s is %s; want 1 or 0", varStream.withFlag(source.role), s.checker().quote(text))
+	}
+	return stream, nil
+}
+
 // namesModelBesideCommand reports whether a role names a model but no place, while the subject,
 // whose place it would take, is a command.
 func (s settings) namesModelBesideCommand() bool {
@@ -171,9 +187,9 @@ func (s settings) address() (string, error) {
 	if _, isHTTP := httpAPIs[subject.api()]; !isHTTP {
 		return subject.checker().address(varBaseURL.withFlag(subject.role), subject.own(varBaseURL), api)
 	}
-	// A gateway may serve both APIs at one address, but a vendor's own address serves its own.
+	// A gateway may serve every API at one address, but a vendor's own address serves its own.
 	address, err := subject.address()
-	if api != subject.api() && address == httpAPIs[subject.api()].public {
+	if address == httpAPIs[subject.api()].public && address != httpAPIs[api].public {
 		return s.defaultAddress(api)
 	}
 	return address, err

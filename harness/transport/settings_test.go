@@ -68,7 +68,7 @@ var _ = Describe("New", func() {
 		Entry("with no scheme", harness.Target{BaseURL: "me:hunter2@localhost:8080/v1"}, "starts with http://"),
 		Entry("with an impossible port", harness.Target{BaseURL: "http://127.0.0.1:99999/hunter2"}, "is not an address"),
 		Entry("with the other API's path", harness.Target{BaseURL: local + "/messages"}, "set target.API to anthropic"),
-		Entry("with an unknown API", harness.Target{API: "gemini\x1b"}, "want openai, anthropic or command"),
+		Entry("with an unknown API", harness.Target{API: "gemini\x1b"}, "want openai, responses, anthropic or command"),
 		Entry("with a blank model", harness.Target{BaseURL: local, Model: " "}, "no model"),
 		Entry("with an escape in its model", harness.Target{BaseURL: local, Model: "m\x1b[2J"}, "cannot be printed"),
 		Entry("with a token field that is taken", harness.Target{BaseURL: local, TokenField: "messages"}, "output-limit field"),

@@ -29,6 +29,7 @@ type httpAPI struct {
 
 var httpAPIs = map[evidence.API]httpAPI{
 	evidence.APIOpenAI:    {"https://api.openai.com/v1", "/chat/completions", "authorization", "OPENAI_BASE_URL", "OPENAI_API_KEY"},
+	evidence.APIResponses: {"https://api.openai.com/v1", "/responses", "authorization", "OPENAI_BASE_URL", "OPENAI_API_KEY"},
 	evidence.APIAnthropic: {"https://api.anthropic.com/v1", "/messages", "x-api-key", "ANTHROPIC_BASE_URL", "ANTHROPIC_API_KEY"},
 }
 
@@ -57,6 +58,7 @@ func (c checker) normalise(target harness.Target) (harness.Target, error) {
 	if place.API == evidence.APICommand {
 		return place, nil
 	}
+	place.Stream = target.Stream
 	if place.Model == "" {
 		return harness.Target{}, fmt.Errorf("no model is named; set %s", c.name(varModel))
 	}
@@ -78,7 +80,7 @@ func (c checker) place(target harness.Target) (harness.Target, error) {
 	}
 	api, known := httpAPIs[place.API]
 	if !known {
-		return place, fmt.Errorf("%s is %s; want openai, anthropic or command", c.name(varAPI), c.quote(string(target.API)))
+		return place, fmt.Errorf("%s is %s; want openai, responses, anthropic or command", c.name(varAPI), c.quote(string(target.API)))
 	}
 	var err error
 	place.BaseURL, err = c.address(c.name(varBaseURL), cmp.Or(strings.TrimSpace(target.BaseURL), api.public), place.API)
@@ -131,7 +133,8 @@ func (c checker) address(name, text string, api evidence.API) (string, error) {
 		path = strings.TrimRight(strings.TrimSuffix(path, end), "/")
 	}
 	for other, otherAPI := range httpAPIs {
-		if strings.HasSuffix(path, otherAPI.path) {
+		// A gateway's own prefix may be /responses, and stored runs may have it.
+		if other != evidence.APIResponses && strings.HasSuffix(path, otherAPI.path) {
 			return "", fmt.Errorf("%s ends in %s, which belongs to another API; set %s to %s", name, otherAPI.path, c.name(varAPI), other)
 		}
 	}
@@ -179,6 +182,10 @@ var (
 
 func (c checker) tokenField(place harness.Target, field string) (string, error) {
 	switch {
+	case place.API == evidence.APIResponses && (field == "" || field == "max_output_tokens"):
+		return "max_output_tokens", nil
+	case place.API == evidence.APIResponses:
+		return "", fmt.Errorf("%s is %s, but the responses API takes only max_output_tokens; unset it", c.name(varTokenField), c.quote(field))
 	case field == "" && place.API == evidence.APIOpenAI && openAIAddress.MatchString(place.BaseURL):
 		return "max_completion_tokens", nil
 	case field == "" || field == "max_tokens":
@@ -193,7 +200,7 @@ func (c checker) tokenField(place harness.Target, field string) (string, error) 
 
 func (c checker) keyHeader(place harness.Target, header string) (string, error) {
 	u := parsed(place.BaseURL)
-	azure := place.API == evidence.APIOpenAI && (azureHost.MatchString(u.Hostname()) || u.Query().Has("api-version"))
+	azure := place.API != evidence.APIAnthropic && (azureHost.MatchString(u.Hostname()) || u.Query().Has("api-version"))
 	switch {
 	case header == "" && azure:
 		return "api-key", nil

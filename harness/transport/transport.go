@@ -1,12 +1,12 @@
-// Package transport sends requests to real models: over an OpenAI-compatible API, over the
-// Anthropic Messages API, or to a local command.
+// Package transport sends requests to real models: over an OpenAI-compatible API, OpenAI's Responses
+// API or the Anthropic Messages API, or to a local command.
 //
 // [FromEnv] chooses a transport for each role from the LABSPEC_ variables, [ForResume] does so
 // for a stored run, and [New] makes one from a target that you describe.
 //
 // A transport makes at most one request per Send: it never retries, follows a redirect or mends
-// a request. Its replies hold no key and no reasoning text, and it reads at most 8 MiB of one.
-// docs/endpoints.md has the settings and says how replies are read.
+// a request. Its replies hold no key, and no reasoning text outside their Carry. It reads at most
+// 8 MiB of one. docs/endpoints.md has the settings and says how replies are read.
 package transport
 
 import (
@@ -25,8 +25,8 @@ import (
 // maxReply limits a reply's body after decompression, and a command's output.
 const maxReply = 8 << 20
 
-// New returns a transport to a target whose API is openai (the default), anthropic or command.
-// An empty BaseURL means the API's public address, and an empty key sends none. The transport's
+// New returns a transport to a target whose API is openai (the default), responses, anthropic or
+// command. An empty BaseURL means the API's public address, and an empty key sends none. The transport's
 // Target is the normalised one, with its defaults filled in.
 //
 // New sends nothing. It refuses a target that holds a key, because targets are stored.

@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"errors"
+	"strconv"
 	"strings"
 )
 
@@ -21,12 +22,13 @@ func (n *nonEmpty) UnmarshalText(text []byte) error {
 // targetFlags mirror the LABSPEC_ variables of one role. A key has no flag, because arguments are
 // visible to other users and end up in shell history.
 type targetFlags struct {
-	API        string   `name:"api" placeholder:"NAME" help:"openai (default), anthropic or command."`
+	API        string   `name:"api" placeholder:"NAME" help:"openai (default), responses, anthropic or command."`
 	BaseURL    nonEmpty `name:"base-url" placeholder:"URL" help:"Such as http://127.0.0.1:8080/v1."`
 	Model      string   `placeholder:"NAME" help:"Required for a live run."`
 	Command    nonEmpty `placeholder:"JSON" help:"For the command API: a JSON list of arguments."`
 	TokenField string   `placeholder:"NAME" help:"The body field of the output limit, such as max_completion_tokens."`
 	KeyHeader  string   `placeholder:"NAME" help:"The header that carries the key, such as api-key."`
+	Stream     *bool    `help:"Have replies streamed. A resumed run streams if it did before."`
 }
 
 type endpointFlags struct {
@@ -48,6 +50,9 @@ func (f endpointFlags) over(getenv func(string) string) func(string) string {
 	for prefix, t := range map[string]targetFlags{"LABSPEC_": f.Subject, "LABSPEC_JUDGE_": f.Judge} {
 		flags[prefix+"API"], flags[prefix+"BASE_URL"], flags[prefix+"MODEL"] = t.API, string(t.BaseURL), t.Model
 		flags[prefix+"COMMAND"], flags[prefix+"TOKEN_FIELD"], flags[prefix+"KEY_HEADER"] = string(t.Command), t.TokenField, t.KeyHeader
+		if t.Stream != nil {
+			flags[prefix+"STREAM"] = strconv.FormatBool(*t.Stream)
+		}
 		if t.Command != "" && t.BaseURL == "" && t.API == "" && getenv(prefix+"API") == "" {
 			flags[prefix+"API"] = "command" // or an address in a variable would win over the flag
 		}

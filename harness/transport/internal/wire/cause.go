@@ -14,9 +14,11 @@ import (
 type cause struct {
 	// name matches one of the error's codes, and phrase its message.
 	name, phrase *regexp.Regexp
-	// Either the run cannot go on, as after the status stopsAs, or the turn ended as finish.
-	stopsAs int
-	finish  evidence.Finish
+	// Either the run cannot go on, as after the status stopsAs, or the turn ended as finish, or the
+	// request did not fit the context.
+	stopsAs  int
+	finish   evidence.Finish
+	overflow bool
 }
 
 // The causes that stop a run come first, since a wrong stop loses nothing. No phrase speaks of a
@@ -43,6 +45,12 @@ var causes = []cause{{
 	finish: evidence.FinishLength,
 	name:   regexp.MustCompile(`^repetition$|malformed model output|json validate failed|output parse failed`),
 	phrase: regexp.MustCompile(`token repeat limit|could not finish the message because max tokens`),
+}, {
+	overflow: true,
+	name:     regexp.MustCompile(`context ?(length|window|size) ?exceeded|exceed context size|max prompt tokens exceeded`),
+	phrase: regexp.MustCompile(`(prompt|input) (is )?too long|maximum (context|prompt) length|context (length|window|size) (has been )?exceed|` +
+		`(exceed(s|ed)?|longer than|greater than) .{0,40}(context (length|window|size|limit)|max(imum)? (model|allowed input) length|model token limit)|` +
+		`exceeds the maximum number of tokens allowed|reduce the length of the messages|inputs tokens max new tokens must be|range of input length`),
 }}
 
 var (
@@ -57,12 +65,13 @@ const longestSaid = 1000
 
 // cause returns the cause of an error that came with an HTTP status, or the zero cause.
 func (f fault) cause(status int) cause {
-	said := words(quotedInput.Split(f.message[:min(len(f.message), longestSaid)], 2)[0])
+	said := ownWords(f.message)
 	// Whatever else they say, these are about the caller and not about one prompt.
 	aboutCaller := accountClosed.MatchString(said) || slices.ContainsFunc([]int{401, 402, 429}, func(s int) bool { return s == status || s == f.status })
 	for _, c := range causes {
 		named := slices.ContainsFunc(f.names, func(name string) bool { return c.name.MatchString(words(name)) })
-		if (named || c.phrase.MatchString(said)) && (c.finish == "" || !aboutCaller) {
+		phrased := c.phrase.MatchString(said) || c.overflow && c.phrase.MatchString(ownWords(f.passedOn))
+		if (named || phrased) && (c.stopsAs != 0 || !aboutCaller) {
 			return c
 		}
 	}
@@ -70,6 +79,10 @@ func (f fault) cause(status int) cause {
 		return cause{stopsAs: f.status} // a gateway has put its own status around the provider's
 	}
 	return cause{}
+}
+
+func ownWords(message string) string {
+	return words(quotedInput.Split(message[:min(len(message), longestSaid)], 2)[0])
 }
 
 var punctuation = regexp.MustCompile(`[^\pL\pN]+`)

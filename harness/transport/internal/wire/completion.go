@@ -1,190 +1,126 @@
 package wire
 
 import (
-	"cmp"
 	"errors"
-	"math"
-	"strconv"
 	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/labspec/labspec/evidence"
+	"github.com/labspec/labspec/harness/internal/reasoning"
+	"github.com/labspec/labspec/harness/internal/secret"
 )
 
 var errReported = errors.New("the reply reports an error")
 
-type openAIReply struct {
-	Object  loose          `json:"object"`
-	Type    loose          `json:"type"`
-	Model   string         `json:"model"`
-	Error   jsontext.Value `json:"error"`
-	Choices []struct {
-		FinishReason string         `json:"finish_reason"`
-		NativeReason loose          `json:"native_finish_reason"`
-		Error        jsontext.Value `json:"error"`
-		Message      *openAIMessage `json:"message"`
-	} `json:"choices"`
-	Usage struct {
-		Prompt     count `json:"prompt_tokens"`
-		Completion count `json:"completion_tokens"`
-		Total      count `json:"total_tokens"`
-	} `json:"usage"`
+// completion is a 2xx reply of any API, not yet cleaned.
+type completion struct {
+	model   string
+	usage   evidence.Usage
+	text    string
+	hasText bool
+	reason  string
+	// nativeReason is the provider's, where a gateway gives its own.
+	nativeReason string
+	reasoning    bool
+	refused      bool
+	calls        []evidence.ToolCall
+	carry        carry
+	// carryOnlyWithTools marks a turn with no call. DeepSeek wants its reasoning too, while tools are offered.
+	carryOnlyWithTools bool
 }
 
-type openAIMessage struct {
-	Content          jsontext.Value `json:"content"`
-	Refusal          jsontext.Value `json:"refusal"`
-	ToolCalls        jsontext.Value `json:"tool_calls"`
-	FunctionCall     jsontext.Value `json:"function_call"`
-	Reasoning        jsontext.Value `json:"reasoning"`
-	ReasoningContent jsontext.Value `json:"reasoning_content"`
-	ReasoningDetails jsontext.Value `json:"reasoning_details"`
-	ReasoningText    jsontext.Value `json:"reasoning_text"`
-	Thinking         jsontext.Value `json:"thinking"`
-	ThinkingBlocks   jsontext.Value `json:"thinking_blocks"`
-}
-
-// parseOpenAI returns what it could read even with an error, since the tokens were still spent.
-func parseOpenAI(body []byte) (completion, error) {
-	var r openAIReply
-	if err := decode(body, &r); err != nil {
-		return completion{}, err
-	}
-	c := completion{model: r.Model, usage: evidence.Usage{Input: r.Usage.Prompt.n, Output: r.Usage.Completion.n, Total: r.Usage.Total.n}}
-	switch {
-	case isError(r.Error) || r.Object == "error" || r.Type == "error":
-		return c, errReported
-	case len(r.Choices) == 0 && (r.Type == "message" || r.Object == "response"):
-		return c, ErrOtherAPI
-	case len(r.Choices) == 0:
-		return c, errors.New("the reply has no choice")
-	}
-
-	choice := r.Choices[0]
-	c.reason, c.nativeReason = choice.FinishReason, string(choice.NativeReason)
-	var err error
-	if m := choice.Message; m != nil {
-		c.refused = filled(m.Refusal)
-		c.toolCall = filled(m.ToolCalls) || hasFilledMember(m.FunctionCall)
-		c.reasoning = filled(m.Reasoning) || filled(m.ReasoningContent) || filled(m.ReasoningDetails) ||
-			filled(m.ReasoningText) || filled(m.Thinking) || filled(m.ThinkingBlocks)
-		if m.Content.Kind() == '"' {
-			c.text, c.hasText = unquote(m.Content), true
-		} else {
-			err = c.addBlocks(m.Content)
-		}
-	} else if finish, _ := finishOf(c.reason); finish != evidence.FinishFiltered && finish != evidence.FinishLength {
-		err = errors.New("the reply's choice has no message")
-	}
-	if isError(choice.Error) {
-		return c, errReported
-	}
-	return c, err
-}
-
-type anthropicReply struct {
-	Type       loose          `json:"type"`
-	Model      string         `json:"model"`
-	Error      jsontext.Value `json:"error"`
-	Choices    jsontext.Value `json:"choices"`
-	Content    jsontext.Value `json:"content"`
-	StopReason string         `json:"stop_reason"`
-	Usage      struct {
-		Input         count `json:"input_tokens"`
-		CacheCreation count `json:"cache_creation_input_tokens"`
-		CacheRead     count `json:"cache_read_input_tokens"`
-		Output        count `json:"output_tokens"`
-	} `json:"usage"`
-}
-
-func parseAnthropic(body []byte) (completion, error) {
-	var r anthropicReply
-	if err := decode(body, &r); err != nil {
-		return completion{}, err
-	}
-	c := completion{model: r.Model, reason: r.StopReason}
-	c.usage = evidence.Usage{Input: r.Usage.Input.plus(r.Usage.CacheCreation).plus(r.Usage.CacheRead).n, Output: r.Usage.Output.n}
-	switch {
-	case isError(r.Error) || r.Type == "error":
-		return c, errReported
-	case r.Content == nil && filled(r.Choices):
-		return c, ErrOtherAPI
-	}
-	err := c.addBlocks(r.Content)
-	return c, err
+// A block is an element of content that is a list.
+type block struct {
+	Type    string         `json:"type"`
+	Text    jsontext.Value `json:"text"`
+	Thought jsontext.Value `json:"thought"`
+	ID      loose          `json:"id"`
+	Name    loose          `json:"name"`
+	Input   jsontext.Value `json:"input"`
+	whole   jsontext.Value
 }
 
 // addBlocks reads content that is a list, or is absent. Only top-level text blocks are the answer.
-func (c *completion) addBlocks(content jsontext.Value) error {
+func (c *completion) addBlocks(content jsontext.Value) ([]block, error) {
 	if content == nil || content.Kind() == 'n' {
-		return nil
+		return nil, nil
 	}
-	var blocks []struct {
-		Type    string         `json:"type"`
-		Text    jsontext.Value `json:"text"`
-		Thought jsontext.Value `json:"thought"`
+	var list []jsontext.Value
+	if json.Unmarshal(content, &list, lenientText) != nil {
+		return nil, wrongType("content")
 	}
-	if json.Unmarshal(content, &blocks, lenientText) != nil {
-		return wrongType("content")
-	}
+	blocks := make([]block, len(list))
 	var text strings.Builder
-	for _, block := range blocks {
+	for i, whole := range list {
+		b := &blocks[i]
+		if json.Unmarshal(whole, b, lenientText) != nil {
+			return nil, wrongType("content")
+		}
+		b.whole = whole
 		switch {
-		case filled(block.Thought), strings.Contains(block.Type, "think"), strings.Contains(block.Type, "reasoning"):
+		case filled(b.Thought), strings.Contains(b.Type, "think"), strings.Contains(b.Type, "reasoning"):
 			c.reasoning = true
-		case block.Type == "":
-			return errors.New("a block of the reply's content has no type")
-		case block.Type == "refusal":
+		case b.Type == "":
+			return nil, errors.New("a block of the reply's content has no type")
+		case b.Type == "refusal":
 			c.refused = true
-		case block.Type != "text" && block.Type != "output_text":
-		case block.Text.Kind() == '"':
-			text.WriteString(unquote(block.Text))
+		case b.Type != "text" && b.Type != "output_text":
+		case b.Text.Kind() == '"':
+			text.WriteString(unquote(b.Text))
 			c.hasText = true
-		case block.Text != nil && block.Text.Kind() != 'n':
-			return wrongType("text block")
+		case b.Text != nil && b.Text.Kind() != 'n':
+			return nil, wrongType("text block")
 		}
 	}
-	c.text = text.String()
-	return nil
+	c.text += text.String()
+	return blocks, nil
+}
+
+func (c *completion) addCall(id, name loose, arguments jsontext.Value) {
+	c.calls = append(c.calls, evidence.ToolCall{ID: string(id), Name: string(name), Arguments: argumentText(arguments)})
+}
+
+// argumentText returns the text that a model wrote, whether the server sent it as a string or parsed it.
+func argumentText(arguments jsontext.Value) string {
+	switch arguments.Kind() {
+	case 0, 'n':
+		return ""
+	case '"':
+		return unquote(arguments)
+	}
+	return strings.ToValidUTF8(string(arguments), "\uFFFD")
+}
+
+// toolUse returns the calls without keys and reasoning, and whether there was reasoning in them.
+func (c completion) toolUse(finish evidence.Finish, keys secret.Keys) (use *evidence.ToolUse, reasoned bool) {
+	if len(c.calls) == 0 {
+		return nil, false
+	}
+	clean := func(text string) string {
+		if !jsontext.Value(text).IsValid(lenient) { // in JSON, a tag is a value
+			var dropped bool
+			text, dropped = reasoning.Drop(text)
+			reasoned = reasoned || dropped
+		}
+		return keys.Redact(text)
+	}
+	use = &evidence.ToolUse{Calls: make([]evidence.ToolCall, len(c.calls))}
+	for i, call := range c.calls {
+		cut := finish == evidence.FinishLength && i == len(c.calls)-1
+		if strings.TrimSpace(call.Arguments) == "" && !cut {
+			call.Arguments = "{}"
+		}
+		use.Calls[i] = evidence.ToolCall{ID: keys.Redact(call.ID), Name: clean(call.Name), Arguments: clean(call.Arguments)}
+	}
+	return use, reasoned
 }
 
 // unquote decodes a JSON string that has passed the decoder.
 func unquote(value jsontext.Value) string {
 	text, _ := jsontext.AppendUnquote(nil, value) // it reports invalid UTF-8, and writes U+FFFD for it
 	return string(text)
-}
-
-// maxCount is far above any context window, and keeps a run's totals exact as JSON numbers.
-const maxCount = math.MaxInt32
-
-// A count is a number of tokens. One that cannot be true is unknown, and the answer is kept.
-type count struct {
-	n          *int64
-	impossible bool
-}
-
-func (c *count) UnmarshalJSON(data []byte) error {
-	switch jsontext.Value(data).Kind() {
-	case 'n':
-	case '0':
-		value, err := strconv.ParseFloat(string(data), 64)
-		if c.impossible = err != nil || value < 0 || value > maxCount || value != math.Trunc(value); !c.impossible {
-			c.n = new(int64(value))
-		}
-	default:
-		return errors.New("not a number")
-	}
-	return nil
-}
-
-// plus adds a part that may be absent.
-func (c count) plus(part count) count {
-	if c.n == nil || part.impossible {
-		return count{}
-	}
-	return count{n: new(*c.n + *cmp.Or(part.n, new(int64)))}
 }
 
 // loose is a string or a number as text. Any other value reads as empty.

@@ -22,6 +22,8 @@ import (
 type fault struct {
 	message string
 	code    string
+	// passedOn is the message of the provider behind a gateway. It is never stored.
+	passedOn string
 	// names are all the codes, types and reasons that it gives.
 	names        []string
 	status       int
@@ -47,6 +49,7 @@ func excerpt(text string, limit int, keys secret.Keys) string {
 type envelope struct {
 	Error      jsontext.Value `json:"error"`
 	Choices    jsontext.Value `json:"choices"`
+	Response   jsontext.Value `json:"response"`
 	Detail     jsontext.Value `json:"detail"`
 	Details    jsontext.Value `json:"details"`
 	Message    jsontext.Value `json:"message"`
@@ -93,6 +96,9 @@ func faultIn(value jsontext.Value, depth int) fault {
 	if value.Kind() != '{' || json.Unmarshal(value, &e, lenient) != nil {
 		return fault{}
 	}
+	if e.Type == "response.failed" {
+		return faultIn(e.Response, depth+1)
+	}
 	if filled(e.Choices) && !isError(e.Error) {
 		var choice envelope
 		_ = json.Unmarshal(first(e.Choices), &choice, lenient) // without a choice there is no error in one
@@ -117,12 +123,14 @@ func faultIn(value jsontext.Value, depth int) fault {
 		f.names = append(f.names, string(label))
 	}
 	for _, more := range []jsontext.Value{e.Details, e.InnerError, e.Metadata} {
-		f.names = append(f.names, namesIn(more, depth)...)
+		names, passedOn := detailsIn(more, depth)
+		f.names, f.passedOn = append(f.names, names...), cmp.Or(passedOn, f.passedOn)
 	}
 	for _, nested := range []jsontext.Value{e.BaseResp, e.Message, e.Detail, e.Error} {
 		inner := faultIn(nested, depth+1)
 		f.message, f.code, f.status = cmp.Or(inner.message, f.message), cmp.Or(inner.code, f.code), cmp.Or(inner.status, f.status)
 		f.names, f.retryAfterMS = append(f.names, inner.names...), cmp.Or(inner.retryAfterMS, f.retryAfterMS)
+		f.passedOn = cmp.Or(inner.passedOn, f.passedOn)
 	}
 	if depth == 0 && f.message == "" && f.status == 0 && !isError(e.Error) {
 		return fault{} // a "type" or "status" alone is no sign of an error
@@ -130,9 +138,9 @@ func faultIn(value jsontext.Value, depth int) fault {
 	return f
 }
 
-// namesIn returns the names that an error's further details give it. They tell its cause, and are
-// never stored.
-func namesIn(details jsontext.Value, depth int) []string {
+// detailsIn returns the names that an error's further details give it, and the message that they
+// pass on. They tell its cause, and are never stored.
+func detailsIn(details jsontext.Value, depth int) (names []string, passedOn string) {
 	if details.Kind() == '[' {
 		details = first(details)
 	}
@@ -144,9 +152,10 @@ func namesIn(details jsontext.Value, depth int) []string {
 		Raw       loose `json:"raw"`
 	}
 	if json.Unmarshal(details, &d, lenient) != nil {
-		return nil
+		return nil, ""
 	}
-	return append(faultIn(jsontext.Value(d.Raw), depth+1).names, string(d.Code), string(d.ErrorCode), string(d.ErrorType), string(d.Reason))
+	raw := faultIn(jsontext.Value(d.Raw), depth+1)
+	return append(raw.names, string(d.Code), string(d.ErrorCode), string(d.ErrorType), string(d.Reason)), raw.message
 }
 
 // first returns a list's first element, or nil.

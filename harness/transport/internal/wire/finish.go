@@ -3,6 +3,7 @@ package wire
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/labspec/labspec/evidence"
@@ -34,6 +35,13 @@ func finishOf(reason string) (evidence.Finish, bool) {
 	return finish, known || reason == ""
 }
 
+// overflowed reports whether the turn ended because the context was full, and not at the output limit.
+func (c completion) overflowed() bool {
+	return slices.ContainsFunc([]string{"model_context_window_exceeded", "model_length"}, func(reason string) bool {
+		return strings.EqualFold(reason, c.reason) || strings.EqualFold(reason, c.nativeReason)
+	})
+}
+
 // finish fails on a reason that is not listed: half an answer must not be scored as the model's.
 func (c completion) finish(keys secret.Keys) (evidence.Finish, error) {
 	finish, known := finishOf(c.reason)
@@ -42,7 +50,7 @@ func (c completion) finish(keys secret.Keys) (evidence.Finish, error) {
 		return "", fmt.Errorf("the model did not finish its turn: the reason given is %q", excerpt(c.reason, maxCode, keys))
 	case c.refused:
 		return evidence.FinishFiltered, nil
-	case c.toolCall && (finish == "" || finish == evidence.FinishStop):
+	case len(c.calls) > 0 && (finish == "" || finish == evidence.FinishStop):
 		return evidence.FinishToolCall, nil
 	case finish == "" && !c.hasText:
 		return "", errors.New("the reply has neither text nor a finish reason")

@@ -38,23 +38,13 @@ type Response struct {
 	Body   []byte
 	// Cut is set when Body is only the start of an error's body.
 	Cut bool
+	// Stream is what ReadStream made of Body, if a stream was asked for.
+	Stream *Stream
+	// OfferedTools says that the request had tools.
+	OfferedTools bool
 }
 
-// completion is a 2xx reply of either API, not yet cleaned.
-type completion struct {
-	model   string
-	usage   evidence.Usage
-	text    string
-	hasText bool
-	reason  string
-	// nativeReason is the provider's, where a gateway gives its own.
-	nativeReason string
-	reasoning    bool
-	refused      bool
-	toolCall     bool
-}
-
-// Read classifies a response. Nothing in the result holds a key or reasoning text.
+// Read classifies a response. Nothing in the result holds a key, and only its Carry holds reasoning.
 func Read(api evidence.API, response Response, keys secret.Keys) evidence.Reply {
 	reply := Receipt(response)
 	body := bytes.TrimSpace(bytes.TrimPrefix(response.Body, []byte("\uFEFF")))
@@ -68,19 +58,28 @@ func Read(api evidence.API, response Response, keys secret.Keys) evidence.Reply 
 		return settle(reply, f, response.Header)
 	}
 
-	parse := parseOpenAI
-	if api == evidence.APIAnthropic {
-		parse = parseAnthropic
+	var c completion
+	var err error
+	// A server may answer at once, as with an error, although it was asked for a stream.
+	if s := response.Stream; s != nil && (s.events > 0 || isEventStream(body)) {
+		c, err = s.completion()
+		body = s.last
+	} else {
+		c, err = codecs[api].readReply(body)
 	}
-	c, err := parse(body)
 	text, dropped := reasoning.Drop(c.text)
 	reply.ServedModel, reply.Text = servedName(c.model, keys), keys.Redact(text)
-	reply.Usage, reply.Reasoning = c.usage, c.reasoning || dropped
+	reply.Usage, reply.Reasoning = consistent(c.usage), c.reasoning || dropped
 	if err == nil {
 		reply.Finish, err = c.finish(keys)
 	}
 	if err == nil {
-		reply.Class = evidence.ClassResponse
+		reply.Class, reply.Overflow = evidence.ClassResponse, c.overflowed()
+		reply.Tools, dropped = c.toolUse(reply.Finish, keys)
+		reply.Reasoning = reply.Reasoning || dropped
+		if response.OfferedTools || !c.carryOnlyWithTools {
+			reply.Carry = c.carry.seal(api, keys)
+		}
 		return reply
 	}
 
@@ -110,7 +109,7 @@ func settle(reply evidence.Reply, f fault, header http.Header) evidence.Reply {
 	if c.stopsAs != 0 && c.stopsAs != reply.Status {
 		reply.InnerStatus = c.stopsAs
 	}
-	reply.Text, reply.RetryAfterMS = "", f.retryAfterMS
+	reply.Text, reply.RetryAfterMS, reply.Overflow = "", f.retryAfterMS, c.overflow
 	return WithWait(reply, header)
 }
 

@@ -1,74 +1,148 @@
-// Package wire writes request bodies and reads replies, as pure functions of bytes.
 package wire
 
 import (
 	"bytes"
 	"cmp"
 	"errors"
+	"fmt"
+	"slices"
 	"strconv"
-	"strings"
 
+	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/labspec/labspec/evidence"
 )
 
-// Body returns the JSON body of a request to an HTTP target. It appends to one buffer, because
-// it runs for every request and one member's name is a setting.
+// Body returns the JSON body of a request to an HTTP target.
 func Body(target evidence.Target, request evidence.Request) ([]byte, error) {
-	size := 256 + len(request.ExtraBody)
-	for _, message := range request.Messages {
-		size += 48 + len(message.Content) + len(message.Content)/16
-	}
-	body := make([]byte, 0, size)
-	valid := true
-	add := func(syntax, text string) {
-		var err error
-		body, err = jsontext.AppendQuote(append(body, syntax...), text)
-		valid = valid && err == nil
-	}
-
-	add(`{"model":`, cmp.Or(request.Model, target.Model))
-	body = append(body, `,"messages":[`...)
-	var system []string
-	for _, message := range request.Messages {
-		if target.API == evidence.APIAnthropic && message.Role == "system" {
-			system = append(system, message.Content)
-			continue
-		}
-		add(`{"role":`, message.Role)
-		add(`,"content":`, message.Content)
-		body = append(body, "},"...)
-	}
-	body = append(bytes.TrimSuffix(body, []byte(",")), ']')
-	if system != nil {
-		add(`,"system":`, strings.Join(system, "\n\n"))
-	}
-	add(",", target.TokenField)
-	body = strconv.AppendInt(append(body, ':'), int64(cmp.Or(request.MaxTokens, 1024)), 10)
-	if t := cmp.Or(request.Temperature, &evidence.Temperature{}); !t.Omit {
-		body = strconv.AppendFloat(append(body, `,"temperature":`...), t.Value, 'f', -1, 64)
-	}
-	body = append(body, `,"stream":false`...)
-	if !valid {
-		return nil, errors.New("a message is not valid UTF-8")
-	}
-	return closeWith(body, bytes.TrimSpace(request.ExtraBody))
-}
-
-// closeWith ends an open object with the members of extra.
-func closeWith(body, extra []byte) ([]byte, error) {
-	if len(extra) == 0 || string(extra) == "null" {
-		return append(body, '}'), nil
-	}
-	if extra[0] != '{' || !jsontext.Value(extra).IsValid() {
+	w := writer{body: make([]byte, 0, sizeOf(request))}
+	extra := bytes.TrimSpace(request.ExtraBody)
+	if len(extra) > 0 && json.Unmarshal(extra, &w.extra) != nil {
 		return nil, errors.New("extra_body is not a JSON object")
 	}
-	if members := bytes.TrimSpace(extra[1 : len(extra)-1]); len(members) > 0 {
-		body = append(append(body, ','), members...)
+	w.raw("{")
+	w.field("model")
+	w.text("", cmp.Or(request.Model, target.Model))
+	codecs[target.API].writeRequest(&w, target, request)
+	w.members(extra)
+	w.raw("}")
+	return w.body, w.err
+}
+
+// sizeOf leaves room for the syntax and for the usual share of escapes.
+func sizeOf(request evidence.Request) int {
+	size := 256 + len(request.ExtraBody) + len(request.Schema)
+	for _, tool := range request.Tools {
+		size += 128 + len(tool.Name) + len(tool.Description) + len(tool.Parameters)
 	}
-	if body = append(body, '}'); !jsontext.Value(body).IsValid() {
-		return nil, errors.New("extra_body sets a field that the request already has; remove it there")
+	for _, message := range request.Messages {
+		size += 64 + len(message.Content) + len(message.ToolCallID)
+		for _, call := range message.ToolCalls {
+			size += 96 + len(call.ID) + len(call.Name) + len(call.Arguments)
+		}
+		if message.Carry != nil {
+			size += len(message.Carry.Data)
+		}
 	}
-	return body, nil
+	return size + size/8
+}
+
+// A writer appends a body to one buffer, because an episode writes its whole history for every
+// call. It keeps the first error.
+type writer struct {
+	body  []byte
+	extra map[string]jsontext.Value
+	err   error
+}
+
+func (w *writer) fail(err error) { w.err = cmp.Or(w.err, err) }
+
+func (w *writer) raw(syntax string) { w.body = append(w.body, syntax...) }
+
+// next starts an element or a member: with a comma, unless it is the first.
+func (w *writer) next(syntax string) {
+	if last := w.body[len(w.body)-1]; last != '[' && last != '{' {
+		w.raw(",")
+	}
+	w.raw(syntax)
+}
+
+// text writes syntax, and then a string.
+func (w *writer) text(syntax, text string) {
+	var err error
+	if w.body, err = jsontext.AppendQuote(append(w.body, syntax...), text); err != nil {
+		w.fail(errors.New("a message is not valid UTF-8"))
+	}
+}
+
+// field starts a member of the body itself.
+func (w *writer) field(name string) {
+	if w.extra[name] != nil {
+		w.fail(fmt.Errorf("extra_body sets a field that the request already has, %s; remove it there", name))
+	}
+	w.next("")
+	w.text("", name)
+	w.raw(":")
+}
+
+// set writes a member of the body whose value is fixed.
+func (w *writer) set(name, value string) {
+	w.field(name)
+	w.raw(value)
+}
+
+// suggest is set for a member that some servers refuse, so extra_body may replace it.
+func (w *writer) suggest(name, value string) {
+	if w.extra[name] == nil {
+		w.set(name, value)
+	}
+}
+
+// members adds those of a valid object, or of nothing, to the open one.
+func (w *writer) members(object jsontext.Value) {
+	if object.Kind() == '{' && filled(object) {
+		w.next("")
+		w.body = append(w.body, bytes.TrimSpace(object[1:len(object)-1])...)
+	}
+}
+
+// schema writes syntax, and then a JSON Schema as it is spelled: models follow its members' order.
+func (w *writer) schema(syntax string, schema []byte) {
+	if !isObject(schema) {
+		w.fail(errors.New("a tool's parameters or the reply's schema is not a JSON object"))
+	}
+	w.body = append(append(w.body, syntax...), schema...)
+}
+
+// tool writes a tool's members. The APIs differ in their name for the parameters.
+func (w *writer) tool(tool evidence.Tool, parameters string) {
+	w.text(`"name":`, tool.Name)
+	if tool.Description != "" {
+		w.text(`,"description":`, tool.Description)
+	}
+	if len(tool.Parameters) == 0 {
+		tool.Parameters = []byte(`{"type":"object","properties":{}}`)
+	}
+	w.schema(parameters, tool.Parameters)
+}
+
+// settings writes the members that every API spells alike.
+func (w *writer) settings(target evidence.Target, request evidence.Request) {
+	w.field(target.TokenField)
+	w.body = strconv.AppendInt(w.body, int64(cmp.Or(request.MaxTokens, 1024)), 10)
+	if t := cmp.Or(request.Temperature, &evidence.Temperature{}); !t.Omit {
+		w.field("temperature")
+		w.body = strconv.AppendFloat(w.body, t.Value, 'f', -1, 64)
+	}
+	w.set("stream", strconv.FormatBool(target.Stream))
+}
+
+func isObject(value jsontext.Value) bool { return value.Kind() == '{' && value.IsValid() }
+
+// usesTools reports whether a request offers tools, or holds a call of one.
+func usesTools(request evidence.Request) bool {
+	return len(request.Tools) > 0 || slices.ContainsFunc(request.Messages, func(m evidence.Message) bool {
+		return len(m.ToolCalls) > 0 || m.Role == "tool"
+	})
 }
