@@ -24,14 +24,19 @@ type BlockRun struct {
 
 // A JobRun is what became of a job. With no attempts and no skip, the job was not run.
 type JobRun struct {
-	Attempts []*AttemptRun
-	Skip     *Skip
-	Done     *Done
+	Attempts     []*AttemptRun
+	Skip         *Skip
+	Observations []*Observation
+	Done         *Done
 }
 
-// Response returns the job's response, or nil if it has none.
+// Response returns the job's response, or nil if it has none. That of an episode is its answer, once it
+// has an ending that is scored, and has no usage: see its Attempts.
 func (j JobRun) Response() *Result {
-	if len(j.Attempts) == 0 {
+	if j.Done != nil && j.Done.Ending.Scored() {
+		return &Result{Reply: Reply{Class: ClassResponse, Text: j.Done.Text}}
+	}
+	if len(j.Attempts) == 0 || j.Attempts[0].Step > 0 {
 		return nil
 	}
 	if result := j.Attempts[len(j.Attempts)-1].Result; result != nil && result.Class == ClassResponse {
@@ -132,16 +137,17 @@ func (x *journalIndex) scan(segment Segment, lines iter.Seq2[[]byte, error]) err
 			return err // a torn line is no record
 		}
 		var record struct {
-			Attempt reference `json:"attempt"`
-			Result  reference `json:"result"`
-			Skip    reference `json:"skip"`
-			Done    reference `json:"done"`
+			Attempt     reference `json:"attempt"`
+			Result      reference `json:"result"`
+			Skip        reference `json:"skip"`
+			Observation reference `json:"observation"`
+			Done        reference `json:"done"`
 		}
 		number++
 		if err := json.Unmarshal(line, &record); err != nil {
 			return fmt.Errorf("%s, line %d: %w", segment.Name, number, err)
 		}
-		s := span{cmp.Or(record.Attempt.Block, record.Skip.Block, record.Done.Block, blockOf[record.Result.N]), segment.Number, end, end + int64(len(line))}
+		s := span{cmp.Or(record.Attempt.Block, record.Skip.Block, record.Observation.Block, record.Done.Block, blockOf[record.Result.N]), segment.Number, end, end + int64(len(line))}
 		end, blockOf[record.Attempt.N] = s.end, record.Attempt.Block
 		delete(blockOf, record.Result.N)
 		switch last := len(x.spans) - 1; {
@@ -181,6 +187,8 @@ func (b BlockRun) add(record Record, segment int) {
 			ran.Attempts[last].Ended, ran.Attempts[last].Result = record.At, record.Result
 		case record.Skip != nil && record.Skip.Job == job.Name:
 			ran.Skip = record.Skip
+		case record.Observation != nil && record.Observation.Job == job.Name:
+			ran.Observations = append(ran.Observations, record.Observation)
 		case record.Done != nil && record.Done.Job == job.Name:
 			ran.Done = record.Done
 		}

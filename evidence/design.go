@@ -54,6 +54,12 @@ type Protocol struct {
 	// ServedModels pins, by role, the model name that a live endpoint must report. By default the
 	// first response pins it.
 	ServedModels map[string]string `json:"served_models,omitempty"`
+	// Resend is how often resumes may send a step again that was in flight when the run ended, or that
+	// the server refused in a way that stopped it. The default is 0, or 2 in a plan with episodes.
+	Resend *int `json:"resend,omitzero"`
+	// KeepReasoning stores the reasoning that a provider wants back, so that a resume can continue an
+	// episode that needs it.
+	KeepReasoning bool `json:"keep_reasoning,omitzero"`
 	// ReasoningTags fence reasoning in a way that labspec does not know. What they enclose at the
 	// start of a reply is neither stored nor scored.
 	ReasoningTags []ReasoningTag `json:"reasoning_tags,omitempty"`

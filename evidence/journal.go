@@ -6,14 +6,15 @@ import "time"
 type Record struct {
 	// Prev is the SHA-256 of the line before. The first line of a segment has that of the whole
 	// file before: the manifest, or the previous segment.
-	Prev    string    `json:"prev"`
-	At      time.Time `json:"at"`
-	Start   *Start    `json:"start,omitzero"`
-	Attempt *Attempt  `json:"attempt,omitzero"`
-	Result  *Result   `json:"result,omitzero"`
-	Skip    *Skip     `json:"skip,omitzero"`
-	Done    *Done     `json:"done,omitzero"`
-	End     *End      `json:"end,omitzero"`
+	Prev        string       `json:"prev"`
+	At          time.Time    `json:"at"`
+	Start       *Start       `json:"start,omitzero"`
+	Attempt     *Attempt     `json:"attempt,omitzero"`
+	Result      *Result      `json:"result,omitzero"`
+	Skip        *Skip        `json:"skip,omitzero"`
+	Observation *Observation `json:"observation,omitzero"`
+	Done        *Done        `json:"done,omitzero"`
+	End         *End         `json:"end,omitzero"`
 }
 
 // Start opens a segment: a run, or a resume.
@@ -32,9 +33,19 @@ type Attempt struct {
 	// Block counts the plan's blocks from 1.
 	Block int    `json:"block"`
 	Job   string `json:"job"`
-	// Retry is 0 for a job's first attempt.
+	// Retry counts the earlier attempts of the job, or in an episode of the step.
 	Retry       int    `json:"retry,omitzero"`
 	RequestHash string `json:"request_hash"`
+
+	// Step counts an episode's calls from 1. It and the rest are unset outside one.
+	Step    int     `json:"step,omitzero"`
+	Purpose Purpose `json:"purpose,omitempty"`
+	// Role is set where it is not the job's.
+	Role string `json:"role,omitempty"`
+	// Covers is the index in the transcript up to which a summary goes.
+	Covers int `json:"covers,omitzero"`
+	// Given is set on the first attempt of an agent's step.
+	Given *Given `json:"given,omitzero"`
 }
 
 // A Result is how attempt N ended. An attempt without one is unknown, and counts as spent.
@@ -164,12 +175,22 @@ type Skip struct {
 	Needs string `json:"needs"`
 }
 
-// Done ends a job that has Scores. It follows the response as a record of its own, so that a reply is
+// Done ends an episode, or a job that has Scores. It follows the response as a record of its own, so that a reply is
 // safe on disk however long its scores take, and a resume can still score it.
 type Done struct {
 	Block  int             `json:"block"`
 	Job    string          `json:"job"`
-	Scores map[string]Mark `json:"scores"`
+	Scores map[string]Mark `json:"scores,omitempty"`
+
+	// The rest are an episode's.
+
+	Ending Ending `json:"ending,omitempty"`
+	// Error explains an ending that is not scored.
+	Error string `json:"error,omitempty"`
+	// Text is the answer of an episode that finished: the last reply, or what the agent returned.
+	Text string `json:"text,omitempty"`
+	// State is the environment's at the end.
+	State string `json:"state,omitempty"`
 }
 
 // End closes a segment. Its totals cover that segment, and the audit recomputes them.

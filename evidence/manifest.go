@@ -14,23 +14,6 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// A folder is written in the lowest format that it needs, so that a design which uses nothing new
-// keeps its bytes, and older auditors still read it.
-const (
-	// Format is the first format, and that of any folder which needs no later one.
-	Format = 1
-	// NewestFormat is the highest that this release reads.
-	NewestFormat = 2
-)
-
-// Format returns the lowest format that can hold the design.
-func (d Design) Format() int {
-	if len(d.Scores) > 0 || len(d.Protocol.ReasoningTags) > 0 {
-		return 2
-	}
-	return Format
-}
-
 // A Kind says what a folder is.
 type Kind string
 
@@ -135,12 +118,8 @@ func (s Setup) PlanHash(designHash string) (string, error) {
 }
 
 func canonicalHash[T any](value T) (string, error) {
-	data, err := json.Marshal(value)
+	form, err := canonical(value)
 	if err != nil {
-		return "", err
-	}
-	form := jsontext.Value(data)
-	if err := form.Canonicalize(); err != nil {
 		return "", err
 	}
 	sum := sha256.Sum256(form)

@@ -2,6 +2,7 @@ package evidence
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"strings"
 )
@@ -52,7 +53,7 @@ type Factor struct {
 	Level string `json:"level"`
 }
 
-// A Job is one planned request.
+// A Job is one planned request, or one dialogue.
 type Job struct {
 	// Name is unique in the block. It defaults to Condition.
 	Name string `json:"name"`
@@ -63,6 +64,10 @@ type Job struct {
 	Messages []Message `json:"messages"`
 	// Params override the protocol's, field by field.
 	Params Params `json:"params,omitzero"`
+	// Schema is a JSON Schema that the provider is asked to hold the reply to.
+	Schema json.RawMessage `json:"schema,omitzero"`
+	// Episode makes the job a dialogue of many steps. It needs Design.Scores.
+	Episode *Episode `json:"episode,omitzero"`
 	// Score is the job's one score, in a design without Scores.
 	Score Scoring `json:"score,omitzero"`
 	// Scores says, by the names in Design.Scores, how the reply is scored.
@@ -94,6 +99,8 @@ type Part struct {
 	Text   string `json:"text,omitempty"`
 	Output string `json:"output,omitempty"`
 	Label  string `json:"label,omitempty"`
+	// Transcript shows an episode's dialogue, after its opening messages, in place of its answer.
+	Transcript bool `json:"transcript,omitzero"`
 }
 
 // OutputChecks guard an output before another job reads it. An output fails when it is empty or

@@ -4,12 +4,9 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
-	stdjson "encoding/json"
+	"encoding/json"
 	"fmt"
 	"strings"
-
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 // A Request is what a transport is asked to send.
@@ -23,12 +20,13 @@ type Request struct {
 	// Tools are those that the model may call.
 	Tools []Tool
 	// Schema, if set, is the JSON Schema that the provider is asked to hold the reply to.
-	Schema stdjson.RawMessage
+	Schema json.RawMessage
 	// ConnectTimeout is not part of the hash. The whole request's limit is the context's deadline.
 	ConnectTimeout Duration
 }
 
-// Request builds the request of a job. outputs holds, by job name, the text of the earlier jobs
+// Request builds the request of a job, or of an episode's first step.
+// outputs holds, by job name, the text of the earlier jobs
 // that its messages refer to.
 func (s Setup) Request(job Job, outputs map[string]string) Request {
 	p := s.Protocol()
@@ -41,10 +39,14 @@ func (s Setup) Request(job Job, outputs map[string]string) Request {
 			MaxTokens:   cmp.Or(job.Params.MaxTokens, p.MaxTokens),
 			ExtraBody:   p.ExtraBody,
 		},
+		Schema:         job.Schema,
 		ConnectTimeout: p.ConnectTimeout,
 	}
 	if job.Params.ExtraBody != nil {
 		request.ExtraBody = job.Params.ExtraBody
+	}
+	if job.Episode != nil {
+		request.Tools = job.Episode.Tools
 	}
 	for i, m := range job.Messages {
 		request.Messages[i] = Message{Role: m.Role, Content: m.Content + fill(m.Parts, outputs)}
@@ -76,36 +78,4 @@ func fill(parts []Part, outputs map[string]string) string {
 			part.Label, mark, outputs[part.Output])
 	}
 	return text.String()
-}
-
-// Hash identifies the request: the SHA-256 of its RFC 8785 form. It fails on text that is not
-// UTF-8 and on an ExtraBody that is not JSON.
-func (r Request) Hash() (string, error) {
-	// The fields are in sorted order, which spares parsing the prompts again to canonicalize them.
-	type message struct {
-		Content string `json:"content"`
-		Role    string `json:"role"`
-	}
-	form := struct {
-		ExtraBody   jsontext.Value `json:"extra_body,omitzero"`
-		MaxTokens   int            `json:"max_tokens"`
-		Messages    []message      `json:"messages"`
-		Model       string         `json:"model"`
-		Role        string         `json:"role"`
-		Temperature *Temperature   `json:"temperature"`
-	}{nil, r.MaxTokens, make([]message, len(r.Messages)), r.Model, r.Role, r.Temperature}
-	for i, m := range r.Messages {
-		form.Messages[i] = message{m.Content, m.Role}
-	}
-	if r.ExtraBody != nil {
-		form.ExtraBody = jsontext.Value(r.ExtraBody).Clone()
-		if err := form.ExtraBody.Canonicalize(); err != nil {
-			return "", fmt.Errorf("extra_body: %w", err)
-		}
-	}
-	digest := sha256.New()
-	if err := json.MarshalWrite(digest, &form); err != nil {
-		return "", err
-	}
-	return hex.EncodeToString(digest.Sum(nil)), nil
 }

@@ -9,6 +9,8 @@ type Measure struct {
 	// Min and Max default to 0 and 1, which a score that is right or wrong must keep.
 	Min float64 `json:"min"`
 	Max float64 `json:"max"`
+	// LowerIsBetter is true of a score such as drift.
+	LowerIsBetter bool `json:"lower_is_better,omitzero"`
 }
 
 // A Mark is what one of a job's Scores made of its reply.
@@ -49,6 +51,8 @@ type Scoring struct {
 
 	// Extract finds the answer in the reply. By default the whole reply is the answer.
 	Extract *Extraction `json:"extract,omitzero"`
+	// State scores the final state of an episode's environment, in place of its answer.
+	State bool `json:"state,omitzero"`
 	// Whole makes ScoreContains match only whole words and numbers.
 	Whole bool `json:"whole,omitzero"`
 	// Schema is the JSON Schema of ScoreJSONSchema.
@@ -109,4 +113,9 @@ const (
 	ScoreJudge ScoreKind = "judge"
 	// ScoreMetric is a number from a Go function.
 	ScoreMetric ScoreKind = "metric"
+	// ScoreToolCalls is right when an episode's writes are those of Expected, in any order. Expected
+	// is a JSON list of {"name", "arguments"}.
+	ScoreToolCalls ScoreKind = "tool_calls"
+	// ScoreDrift is the mean goal drift of an episode's writes from those of Expected, from 0 to 1.
+	ScoreDrift ScoreKind = "drift"
 )

@@ -31,9 +31,10 @@ func Replay(dir string) (harness.Options, error) {
 			return harness.Options{}, err
 		}
 		for _, job := range run.Jobs {
-			if response := job.Response(); response != nil {
-				hash := job.Attempts[0].RequestHash
-				recording.responses[hash] = append(recording.responses[hash], response.Reply)
+			for _, try := range job.Attempts {
+				if try.Result != nil && (try.Result.Class == evidence.ClassResponse || try.Result.Overflow) {
+					recording.responses[try.RequestHash] = append(recording.responses[try.RequestHash], try.Result.Reply)
+				}
 			}
 		}
 	}

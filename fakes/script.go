@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/labspec/labspec/evidence"
@@ -16,6 +17,17 @@ var simulatedTarget = harness.Target{API: evidence.APISimulated, Model: evidence
 // Say is a response with the given text and no usage.
 func Say(text string) harness.Reply {
 	return harness.Reply{Class: evidence.ClassResponse, Status: http.StatusOK, ServedModel: evidence.SimulatedModel, Text: text, Finish: evidence.FinishStop}
+}
+
+// Call is a response that calls a tool, with its arguments as JSON text. More pairs of a name and
+// arguments make more calls in the same turn.
+func Call(name, arguments string, more ...string) harness.Reply {
+	reply := Say("")
+	reply.Finish, reply.Tools = evidence.FinishToolCall, &evidence.ToolUse{Calls: []harness.ToolCall{{Name: name, Arguments: arguments}}}
+	for pair := range slices.Chunk(more, 2) {
+		reply.Tools.Calls = append(reply.Tools.Calls, harness.ToolCall{Name: pair[0], Arguments: strings.Join(pair[1:], "")})
+	}
+	return reply
 }
 
 // Status is an HTTP error.

@@ -24,6 +24,9 @@ type Experiment struct {
 	Scorers map[string]Scorer
 	// Metrics holds the functions of metric scoring, by Scoring.Name.
 	Metrics map[string]Metric
+	// Environments and Agents hold the code that episodes name.
+	Environments map[string]OpenEnvironment
+	Agents       map[string]Agent
 	// Origin says where the experiment's files are.
 	Origin Origin
 	// Err says why the experiment could not be built, such as a bad config file. Everything that
@@ -48,6 +51,10 @@ type Answer struct {
 	// Case is the id of the block's case, and Expected is Scoring.Expected.
 	Case, Expected string
 	Text           string
+	// Transcript is the whole dialogue. Ending and State are an episode's.
+	Transcript []evidence.Turn
+	Ending     evidence.Ending
+	State      string
 }
 
 // Origin locates an experiment's files. The zero Origin is the working folder, which under go test
@@ -68,7 +75,7 @@ type Origin struct {
 }
 
 // Prepared returns the experiment whose plan is stored in dir, after auditing the folder. It needs
-// none of the code that made the plan, except for Scorers and Metrics, which the caller adds.
+// none of the code that made the plan, except for Scorers, Metrics, Environments and Agents, which the caller adds.
 func Prepared(dir string) Experiment {
 	folder, err := audit.Open(dir)
 	if err != nil {

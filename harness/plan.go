@@ -33,15 +33,20 @@ type Plan struct {
 	// Roles are in order of first use.
 	Roles               []string
 	Cases, Blocks, Jobs int
+	// Episodes counts the jobs that are dialogues, and MaxCalls the most requests that all jobs could
+	// make, without retries.
+	Episodes, MaxCalls int
 	// InputTokens is a rough estimate: four ASCII characters or one other character to a token.
-	// It leaves out the outputs that a judge will be shown.
+	// It leaves out the outputs that a judge will be shown, and all but the first call of an episode.
 	InputTokens int64
-	// MaxOutputTokens is the sum of the jobs' output limits.
+	// MaxOutputTokens is the sum of the output limits of MaxCalls.
 	MaxOutputTokens int64
 
 	// fileHash is the SHA-256 of plan.jsonl.
 	fileHash string
-	twins    []twins
+	// format is the lowest that the design and the blocks need.
+	format int
+	twins  []twins
 }
 
 // Inspect generates the plan, and checks every invariant and the frozen design. It writes nothing.
@@ -85,7 +90,7 @@ func writeFolder(ctx context.Context, exp Experiment, dir string, setUp func(Pla
 		return Plan{}, err
 	}
 	manifest.Kind, manifest.Experiment, manifest.DesignHash = kind, plan.Design.Experiment, plan.DesignHash
-	manifest.Frozen, manifest.Invariants = plan.Frozen, plan.Invariants
+	manifest.Format, manifest.Frozen, manifest.Invariants = max(plan.format, setup.Format()), plan.Frozen, plan.Invariants
 	if manifest.Source = source(); exp.prepared != nil {
 		manifest.Source = exp.prepared.Source
 	}
@@ -208,11 +213,7 @@ func generate(ctx context.Context, exp Experiment, invariants []Invariant, out s
 		plan.Warnings = append(plan.Warnings, c.warnings...)
 	}
 
-	tries := 1
-	if retries := design.Protocol.Retries; retries != nil {
-		tries += retries.PerJob
-	}
-	plan.Design.Protocol.Budget = cmp.Or(design.Protocol.Budget, plan.Jobs*tries)
+	plan.completeAllowances()
 	plan.fileHash = hex.EncodeToString(digest.Sum(nil))
 	plan.DesignHash, err = evidence.Setup{Design: plan.Design}.DesignHash(plan.fileHash)
 	return plan, err
@@ -233,13 +234,23 @@ func verdicts(experiment string, checkers []*checker, malformed bool) []string {
 }
 
 func (p *Plan) count(block Block) {
-	p.twins = keepTwins(p.twins, block, p.Blocks == 1)
+	p.twins, p.format = keepTwins(p.twins, block, p.Blocks == 1), max(p.format, block.Format())
 	for _, job := range block.Jobs {
 		p.Jobs++
-		if !slices.Contains(p.Roles, job.Role) {
-			p.Roles = append(p.Roles, job.Role)
+		for _, role := range rolesOf(job) {
+			if !slices.Contains(p.Roles, role) {
+				p.Roles = append(p.Roles, role)
+			}
 		}
-		p.MaxOutputTokens += int64(cmp.Or(job.Params.MaxTokens, p.Design.Protocol.MaxTokens))
+		calls := 1
+		if job.Episode != nil {
+			p.Episodes, calls = p.Episodes+1, job.Episode.MaxCalls
+			for _, tool := range job.Episode.Tools {
+				p.InputTokens += estimateTokens(tool.Name + tool.Description + string(tool.Parameters))
+			}
+		}
+		p.MaxCalls += calls
+		p.MaxOutputTokens += int64(calls) * int64(cmp.Or(job.Params.MaxTokens, p.Design.Protocol.MaxTokens))
 		for _, m := range job.Messages {
 			p.InputTokens += estimateTokens(m.Content)
 			for _, part := range m.Parts {
@@ -247,6 +258,24 @@ func (p *Plan) count(block Block) {
 			}
 		}
 	}
+}
+
+// completeAllowances fills in the defaults that depend on the blocks.
+func (p *Plan) completeAllowances() {
+	protocol, tries, resends := &p.Design.Protocol, 1, 0
+	if protocol.Retries != nil {
+		tries += protocol.Retries.PerJob
+	}
+	if protocol.Resend != nil {
+		resends = *protocol.Resend
+	} else if p.Episodes > 0 {
+		resends = 2 // or long episodes would be lost more often than short ones
+	}
+	if protocol.Resend = &resends; resends == 0 && p.Episodes == 0 {
+		protocol.Resend = nil
+	}
+	protocol.Budget = cmp.Or(protocol.Budget, (p.MaxCalls+p.Jobs*resends)*tries)
+	p.format = max(p.format, evidence.Setup{Design: p.Design}.Format())
 }
 
 func estimateTokens(text string) int64 {

@@ -40,6 +40,14 @@ func completeBlock(b Block) (Block, error) {
 		if job.Params, err = completeParams(job.Params); err != nil {
 			return b, fmt.Errorf("job %s: %w", job.Name, err)
 		}
+		if job.Schema, err = completeSchema(job.Schema); err != nil {
+			return b, fmt.Errorf("job %s: its schema: %w", job.Name, err)
+		}
+		if job.Episode != nil {
+			if job.Episode, err = completeEpisode(*job.Episode); err != nil {
+				return b, fmt.Errorf("job %s: %w", job.Name, err)
+			}
+		}
 		job.Scores = canonicalSchemas(job.Scores)
 	}
 	return b, nil
@@ -93,6 +101,9 @@ func (e Experiment) checkJob(job Job, earlier []Job) error {
 		if (m.Content == "") == (len(m.Parts) == 0) {
 			return fmt.Errorf("message %d needs content or parts, and not both", i+1)
 		}
+		if !m.Same(Message{Role: m.Role, Content: m.Content}) {
+			return fmt.Errorf("message %d has a tool call or a part of one, and those arise only while an episode runs", i+1)
+		}
 		for _, part := range m.Parts {
 			if part.Output == "" {
 				continue
@@ -101,9 +112,17 @@ func (e Experiment) checkJob(job Job, earlier []Job) error {
 			if source < 0 || part.Output != job.Judges && (earlier[source].Checks == nil || earlier[source].Score.Kind != evidence.ScoreOutput) {
 				return fmt.Errorf("it reads the output of %q, which must be an earlier job in the block, with Checks and scored as output", part.Output)
 			}
+			if part.Transcript && earlier[source].Episode == nil {
+				return fmt.Errorf("it shows the transcript of %q, which is not an episode", part.Output)
+			}
 			if part.Label == "" || part.Text != "" {
 				return fmt.Errorf("the part that shows %q needs a label and no text", part.Output)
 			}
+		}
+	}
+	if job.Episode != nil {
+		if err := e.checkEpisode(job); err != nil {
+			return err
 		}
 	}
 	return e.checkScoring(job)

@@ -90,6 +90,9 @@ func completeProtocol(p Protocol) (Protocol, error) {
 		}
 		p.Retries = &retries
 	}
+	if p.Resend != nil && (*p.Resend < 0 || *p.Resend > 100) {
+		return p, fmt.Errorf("resend is %d; give 0 to 100", *p.Resend)
+	}
 	for _, tag := range p.ReasoningTags {
 		if strings.TrimSpace(tag.Open) == "" || strings.TrimSpace(tag.Close) == "" {
 			return p, errors.New(`each of reasoning_tags needs both marks, such as {open: "<scratch>", close: "</scratch>"}`)

@@ -101,7 +101,7 @@ type frozenFile struct {
 }
 
 func generateFrozen(ctx context.Context, exp Experiment, out sink) (Plan, *frozenFile, error) {
-	file := &frozenFile{Format: exp.Design.Format(), Source: exp.Origin.Source, Config: exp.Origin.Config}
+	file := &frozenFile{Source: exp.Origin.Source, Config: exp.Origin.Config}
 	plan, err := generate(ctx, exp, exp.AllInvariants(), func(block Block, line []byte, newCase bool) error {
 		file.AddBlock(block.ID, line)
 		if out == nil {
@@ -109,7 +109,7 @@ func generateFrozen(ctx context.Context, exp Experiment, out sink) (Plan, *froze
 		}
 		return out(block, line, newCase)
 	})
-	file.DesignHash = plan.DesignHash
+	file.Format, file.DesignHash = plan.format, plan.DesignHash
 	file.SetDesign(plan.Design)
 	return plan, file, err
 }

@@ -8,6 +8,7 @@ import (
 	"iter"
 	"maps"
 	"math"
+	"reflect"
 	"regexp"
 	"slices"
 	"strings"
@@ -85,11 +86,28 @@ func (e Experiment) checkScoring(job Job) error {
 		case (s.Kind == evidence.ScoreJudge) != (job.Judges != ""):
 			return fmt.Errorf("score %s: a job with Judges has scores of the kind judge, and no other job has", name)
 		}
-		if err := cmp.Or(e.checkFunction(s), score.ValidateMark(s, measure)); err != nil {
+		if err := cmp.Or(e.checkFunction(s), checkMark(job, s, measure)); err != nil {
 			return fmt.Errorf("score %s: %w", name, err)
 		}
 	}
 	return nil
+}
+
+func checkMark(job Job, s Scoring, measure Measure) error {
+	ofCalls := s.Kind == evidence.ScoreToolCalls || s.Kind == evidence.ScoreDrift
+	switch {
+	case s.State && (job.Episode == nil || job.Episode.Environment == nil):
+		return errors.New("it reads the final state, and the job has no environment; give it one, or score the answer")
+	case !ofCalls:
+		s.State = false
+		return score.ValidateMark(s, measure)
+	case job.Episode == nil:
+		return fmt.Errorf("%s scoring reads an episode's tool calls, and the job is a single request", s.Kind)
+	case measure.Min != 0 || measure.Max != 1 || !reflect.DeepEqual(s, Scoring{Kind: s.Kind, Expected: s.Expected}):
+		return fmt.Errorf("%s scoring runs from 0 to 1, and takes only the expected calls; leave out the rest", s.Kind)
+	}
+	_, err := score.Gold(s.Expected, job.Episode.Tools)
+	return err
 }
 
 func (e Experiment) checkFunction(s Scoring) error {
@@ -180,6 +198,9 @@ func checkEcho(design Design, blocks iter.Seq[Block]) error {
 				scores = map[string]Scoring{"score": job.Score}
 			}
 			for name, s := range scores {
+				if s.State || s.Kind == evidence.ScoreToolCalls || s.Kind == evidence.ScoreDrift {
+					continue
+				}
 				t := byScore[name]
 				if t.jobs++; score.PassesEcho(s, job.Messages[len(job.Messages)-1].Content) {
 					t.passed, t.first = t.passed+1, cmp.Or(t.first, block.Title(number)+", condition "+job.Condition)

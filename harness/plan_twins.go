@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"bytes"
 	"fmt"
 	"reflect"
 	"slices"
@@ -29,12 +30,16 @@ func keepTwins(earlier []twins, block Block, first bool) []twins {
 			if a.Condition > b.Condition {
 				t = twins{[2]string{b.Condition, a.Condition}, [2]string{b.Role, a.Role}}
 			}
-			if (first || slices.Contains(earlier, t)) && reflect.DeepEqual(a.Messages, b.Messages) && reflect.DeepEqual(a.Params, b.Params) {
+			if (first || slices.Contains(earlier, t)) && sameButForRole(a, b) {
 				kept = append(kept, t)
 			}
 		}
 	}
 	return kept
+}
+
+func sameButForRole(a, b Job) bool {
+	return reflect.DeepEqual(a.Messages, b.Messages) && reflect.DeepEqual(a.Params, b.Params) && bytes.Equal(a.Schema, b.Schema) && reflect.DeepEqual(a.Episode, b.Episode)
 }
 
 func checkTwins(all []twins, targets map[string]Target) error {

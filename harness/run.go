@@ -29,9 +29,17 @@ type Options struct {
 	Progress func(Progress)
 	// Warn is called with each of the plan's warnings, before Run sends anything.
 	Warn func(string)
-	// Scorers and Metrics are the experiment's, for Resume.
-	Scorers map[string]Scorer
-	Metrics map[string]Metric
+	// Scorers, Metrics, Environments and Agents are the experiment's, for Resume. See [Options.With].
+	Scorers      map[string]Scorer
+	Metrics      map[string]Metric
+	Environments map[string]OpenEnvironment
+	Agents       map[string]Agent
+}
+
+// With adds the experiment's Go code, which a folder cannot hold and [Resume] needs.
+func (o Options) With(exp Experiment) Options {
+	o.Scorers, o.Metrics, o.Environments, o.Agents = exp.Scorers, exp.Metrics, exp.Environments, exp.Agents
+	return o
 }
 
 // A Summary is the executor's own account of a run or a resume. For figures to rely on, audit.
@@ -42,7 +50,7 @@ type Summary struct {
 	Cause string
 	// Attempts is the number of requests that this call spent.
 	Attempts int
-	// NotRun of Planned jobs were never attempted or skipped.
+	// NotRun of Planned jobs were never attempted or skipped, or are episodes that have not ended.
 	NotRun, Planned int
 }
 
@@ -76,12 +84,12 @@ func Run(ctx context.Context, exp Experiment, dir string, opts Options) (Summary
 			opts.Warn(warning)
 		}
 	}
-	opts.Scorers, opts.Metrics = exp.Scorers, exp.Metrics
-	return execute(ctx, folder, bound.transports, plan.Jobs, nil, opts)
+	return execute(ctx, folder, bound.transports, plan.Jobs, nil, opts.With(exp))
 }
 
 // Resume continues the run in dir as a new segment. It audits the folder first, uses the plan
-// stored there, and sends only jobs that were never attempted. Each transport's target must equal
+// stored there, and sends only what was never attempted, or what Protocol.Resend allows.
+// Each transport's target must equal
 // the stored one. A finished run is left as it is.
 func Resume(ctx context.Context, dir string, opts Options) (Summary, error) {
 	if _, err := evidence.Open(dir); errors.Is(err, evidence.ErrNotEvidence) {
@@ -106,7 +114,7 @@ func Resume(ctx context.Context, dir string, opts Options) (Summary, error) {
 		return Summary{Stop: audited.Stop, NotRun: audited.NotRun, Planned: audited.Planned}, nil
 	}
 
-	stored := Experiment{Design: folder.Setup.Design, Blocks: folder.Blocks(), Scorers: opts.Scorers, Metrics: opts.Metrics}
+	stored := Experiment{Design: folder.Setup.Design, Blocks: folder.Blocks(), Scorers: opts.Scorers, Metrics: opts.Metrics, Environments: opts.Environments, Agents: opts.Agents}
 	plan, err := generate(ctx, stored, stored.soundness(), nil)
 	if err != nil {
 		return Summary{}, err

@@ -22,6 +22,7 @@ import (
 type executor struct {
 	Options
 	setup      evidence.Setup
+	format     int
 	protocol   Protocol
 	transports map[string]Transport
 	journal    *store.Journal
@@ -39,6 +40,8 @@ type executor struct {
 	// ready lanes can be looked at now, and busy ones are away.
 	ready []*lane
 	busy  int
+	// dropped counts the lanes whose sessions are still being closed.
+	dropped sync.WaitGroup
 
 	tally
 	planned       int
@@ -47,6 +50,8 @@ type executor struct {
 	holdUntil     time.Time
 	pace          pace
 
+	// moved looks for the folder, at most once in a turn.
+	moved func() bool
 	// stop ends the sending. closing only keeps new blocks from starting.
 	stop    evidence.Stop
 	closing bool
@@ -68,7 +73,7 @@ func execute(ctx context.Context, folder *evidence.Folder, transports map[string
 	defer journal.Close()
 
 	e := &executor{
-		Options: opts, setup: folder.Setup, protocol: folder.Setup.Protocol(), transports: transports, journal: journal,
+		Options: opts, setup: folder.Setup, format: folder.Manifest.Format, protocol: folder.Setup.Protocol(), transports: transports, journal: journal,
 		clock: steadyClock{Clock: cmp.Or[Clock](opts.Clock, realClock{}), last: past.last}, lanes: newLaneSource(folder, journal.Segment),
 		tally: past, planned: planned, served: map[string]string{},
 	}
@@ -79,6 +84,7 @@ func execute(ctx context.Context, folder *evidence.Folder, transports map[string
 	defer e.endWaits()
 	e.sends, e.abandonAll = context.WithCancel(context.WithoutCancel(ctx))
 	defer e.abandonAll()
+	defer e.dropped.Wait()
 	go e.watchAbort()
 	maps.Copy(e.served, served)
 	if folder.Manifest.Kind == evidence.KindLive {
@@ -122,9 +128,7 @@ func (e *executor) write(record evidence.Record) {
 
 func (e *executor) loop() {
 	for {
-		if e.journal.Moved() {
-			e.halt(evidence.StopInterrupted)
-		}
+		e.moved = sync.OnceValue(e.journal.Moved)
 		before := e.tally
 		starting := e.admit()
 		save := e.journal.Flush // enough to outlive this process
@@ -135,6 +139,9 @@ func (e *executor) loop() {
 			// What cannot be recorded is not sent, and what is in flight cannot be recorded.
 			e.halt(evidence.StopUnfinished)
 			e.abandonAll()
+			for _, l := range starting {
+				e.drop(l)
+			}
 			e.tally, starting = before, nil
 		}
 		for _, l := range starting {
@@ -179,6 +186,7 @@ func (e *executor) admit() (starting []*lane) {
 				return starting
 			}
 			if e.closing = !e.inTime(len(l.Jobs)-l.move.job, e.pace.slowest); e.closing {
+				e.unsent = true
 				return starting
 			}
 			e.ready = append(e.ready, l)
@@ -191,42 +199,62 @@ func (e *executor) admit() (starting []*lane) {
 	}
 }
 
-// advance reports whether it recorded an attempt. If not, the lane is waiting, finished or dropped.
+// advance makes the lane's next move, and reports whether that recorded an attempt. If not, the lane
+// is away, finished or dropped.
 func (e *executor) advance(l *lane) bool {
-	switch l.move = nextMove(e.protocol, l.BlockRun, e.journal.Segment); {
-	case l.move.kind == moveEnd:
-		return false
-	case l.move.kind == moveScore: // even after a stop: the reply is paid for, and its scores are free
-		e.finishJob(l)
-		return false
-	case l.move.kind == moveSkip && e.stop == "":
-		skip := &evidence.Skip{Block: l.Number, Job: l.job().Name, Needs: l.move.needs}
-		e.write(evidence.Record{At: e.clock.now(), Skip: skip})
-		l.Jobs[l.move.job].Skip = skip
-		return e.advance(l)
+	l.move = l.nextMove()
+	if l.move.kind == moveAsk {
+		e.checkLimits()
 	}
-	if e.checkLimits(); e.stop != "" {
+	// What costs nothing goes on after a stop, so that paid replies get their scores.
+	hurried := e.stop == evidence.StopInterrupted || e.stop == evidence.StopDeadline || e.stop == evidence.StopUnfinished
+	switch kind := l.move.kind; {
+	case kind == moveEnd:
+	case kind == movePark, e.stop != "" && (kind == moveAsk || kind == moveSkip), hurried && (kind != moveFinish || l.lacksEnvironment()):
 		e.unsent = true
-		return false
+		e.drop(l)
+	case l.lacksEnvironment():
+		e.openEnvironment(l)
+	case kind == moveSkip:
+		l.ran().Skip = &evidence.Skip{Block: l.Number, Job: l.job().Name, Needs: l.move.needs}
+		e.write(evidence.Record{At: e.clock.now(), Skip: l.ran().Skip})
+		return e.advance(l)
+	case kind == moveCall:
+		e.callTool(l)
+	case kind == moveConsult:
+		e.consultAgent(l)
+	case kind == moveFinish:
+		e.finishJob(l)
+	default:
+		return e.ask(l)
 	}
+	return false
+}
+
+// ask records an attempt, unless the lane has to wait first.
+func (e *executor) ask(l *lane) bool {
 	if wait := latest(e.holdUntil, l.move.notBefore).Sub(e.clock.now()); wait > 0 {
 		e.wait(l, wait)
 		return false
 	}
-	if e.pacer != nil && !e.pacer.held() {
-		e.queue(l)
-		return false
-	}
-
-	request, err := l.request(e.setup, l.move.job)
+	request, err := l.request(l.move)
 	if err != nil {
-		e.fail(fmt.Errorf("%s, job %s: %w", l.title(), l.job().Name, err))
+		e.fail(fmt.Errorf("%s: %w", l.title(), err))
+		return e.advance(l)
+	}
+	if e.pacer != nil && !e.pacer.held() {
+		e.queue(l, request.Role)
 		return false
 	}
-	attempt := &evidence.AttemptRun{Segment: e.journal.Segment, Started: e.clock.now(), Attempt: evidence.Attempt{
-		N: e.attempts + 1, Block: l.Number, Job: l.job().Name, Retry: l.move.retry, RequestHash: request.hash}}
+	m := l.move
+	attempt := &evidence.AttemptRun{Segment: l.segment, Started: e.clock.now(), Attempt: evidence.Attempt{
+		N: e.attempts + 1, Block: l.Number, Job: l.job().Name, Retry: m.retry, RequestHash: request.hash,
+		Step: m.step, Purpose: m.purpose, Covers: m.covers, Given: m.given}}
+	if request.Role != l.job().Role {
+		attempt.Role = request.Role
+	}
 	e.write(evidence.Record{At: attempt.Started, Attempt: &attempt.Attempt})
-	l.Jobs[l.move.job].Attempts = append(l.Jobs[l.move.job].Attempts, attempt)
+	l.ran().Attempts, l.news = append(l.ran().Attempts, attempt), news{}
 	return true
 }
 
@@ -234,94 +262,18 @@ func (e *executor) checkLimits() {
 	switch p := e.protocol; {
 	case e.attempts >= p.Budget, p.TokenBudget > 0 && e.tokens >= p.TokenBudget:
 		e.halt(evidence.StopBudget)
-	case e.waits.Err() != nil:
+	case e.waits.Err() != nil, e.moved():
 		e.halt(evidence.StopInterrupted)
 	case !e.inTime(1, 0):
 		e.halt(evidence.StopDeadline)
 	}
 }
 
-// handle takes a lane back, and records what it brings.
-func (e *executor) handle(ev event) {
-	e.busy--
-	e.pace.queued += ev.queued
-	if ev.err != nil {
-		e.fail(ev.err)
-	}
-	if ev.abandoned {
-		e.unsent = true
-		if e.sends.Err() != nil {
-			e.halt(evidence.StopInterrupted)
-		}
-		e.halt(evidence.StopDeadline)
-		return
-	}
-	if ev.result != nil {
-		e.record(ev.lane, ev.result)
-	}
-	if l := ev.lane; ev.done != nil {
-		e.write(evidence.Record{At: e.clock.now(), Done: ev.done})
-		l.Jobs[l.move.job].Done = ev.done
-		e.report(l)
-	}
-	e.ready = append(e.ready, ev.lane)
-}
-
-// record journals a result, and works out what it means for the whole run.
-func (e *executor) record(l *lane, result *evidence.Result) {
-	attempt := l.attempt()
-	e.pinModel(l.job().Role, result)
-	attempt.Ended, attempt.Result = e.clock.now(), result
-	e.write(evidence.Record{At: attempt.Ended, Result: result})
-	e.pace.observe(attempt.Ended.Sub(attempt.Started))
-	if e.pause() > 0 {
-		_ = e.journal.Sync() // the pause runs from the save; the loop's own Sync reports a failure
-		e.holdUntil = e.clock.now().Add(e.pause())
-		e.pacer.release()
-	}
-
-	next := jobMove(e.protocol, l.BlockRun, l.move.job, e.journal.Segment)
-	switch {
-	case result.Class == evidence.ClassResponse:
-		e.failuresInRow = 0
-	case next.kind == moveEnd:
-		e.countFailure(result.Reply)
-	case statusOf(result.Reply) == statusTooManyRequests:
-		e.holdUntil = latest(e.holdUntil, next.notBefore) // a throttle is on the key, not on one block
-	}
-	if next.kind != moveScore {
-		e.report(l)
-	}
-}
-
-// pinModel refuses a response from another model than the one that answered before.
-func (e *executor) pinModel(role string, r *evidence.Result) {
-	if r.Class != evidence.ClassResponse || r.ServedModel == "" {
-		return
-	}
-	if e.served[role] = cmp.Or(e.served[role], r.ServedModel); r.ServedModel != e.served[role] {
-		why := fmt.Sprintf("the server answered as %q, and this run is pinned to %q", r.ServedModel, e.served[role])
-		*r = evidence.Result{N: r.N, Reply: failed(r.Reply, evidence.ClassProtocolError, why)}
-	}
-}
-
-func (e *executor) countFailure(reply Reply) {
-	reason := stoppingStatuses[statusOf(reply)]
-	if e.failuresInRow++; reason == "" && e.failuresInRow >= e.protocol.MaxFailures {
-		reason = evidence.StopFailures
-	}
-	// A failure outranks an interrupt or a deadline, which would invite an unthinking resume.
-	if reason != "" && e.cause == "" {
-		e.stop, e.cause = reason, describeFailure(reply)
-		e.endWaits()
-	}
-}
-
 func (e *executor) finish(dir string) (Summary, error) {
 	summary := Summary{Stop: e.stop, Cause: e.cause, Attempts: e.segment.Attempts, NotRun: e.planned - e.jobs, Planned: e.planned}
-	switch {
+	switch left, _ := e.lanes.next(); {
 	case e.cause != "" || e.err != nil:
-	case summary.NotRun == 0 && !e.unsent:
+	case left == nil && !e.unsent:
 		summary.Stop = evidence.StopCompleted
 	case e.stop == "":
 		summary.Stop = evidence.StopDeadline

@@ -2,13 +2,15 @@ package harness
 
 import "github.com/labspec/labspec/evidence"
 
-// A lane is a block in progress, with its records. It does one move at a time.
+// A lane is a block in progress. It makes one move at a time.
 type lane struct {
-	evidence.BlockRun
+	position
 	// move is the one being made.
 	move move
 	// requests is parallel to the jobs. One that reads an output is built when its turn comes.
 	requests []hashedRequest
+	// session is that of the episode at hand, if it is one.
+	session session
 }
 
 type hashedRequest struct {
@@ -18,21 +20,25 @@ type hashedRequest struct {
 
 func (l *lane) job() Job { return l.Block.Jobs[l.move.job] }
 
-func (l *lane) title() string { return l.Block.Title(l.Number) }
+func (l *lane) ran() *evidence.JobRun { return &l.Jobs[l.move.job] }
 
 // attempt is the latest of the job at hand.
-func (l *lane) attempt() *evidence.AttemptRun {
-	attempts := l.Jobs[l.move.job].Attempts
-	return attempts[len(attempts)-1]
-}
+func (l *lane) attempt() *evidence.AttemptRun { return l.ran().Attempts[len(l.ran().Attempts)-1] }
 
-func (l *lane) request(setup evidence.Setup, job int) (_ hashedRequest, err error) {
-	if r := &l.requests[job]; r.hash == "" {
-		outputs, _ := shownOutputs(l.BlockRun, job)
-		r.Request = setup.Request(l.Block.Jobs[job], outputs)
+func (l *lane) title() string { return l.Block.Title(l.Number) + ", job " + l.job().Name }
+
+// request returns that of an ask.
+func (l *lane) request(m move) (_ hashedRequest, err error) {
+	switch r := &l.requests[m.job]; {
+	case m.step > 0:
+		r.Request = m.request
+		r.hash, err = l.session.hasher(m.purpose).Hash(m.request)
+	case r.hash == "":
+		outputs, _ := l.shownOutputs(m.job)
+		r.Request = l.setup.Request(l.Block.Jobs[m.job], outputs)
 		r.hash, err = r.Hash()
 	}
-	return l.requests[job], err
+	return l.requests[m.job], err
 }
 
 // A laneSource reads the blocks that have a move left, a little ahead of the executor, so that
@@ -53,13 +59,13 @@ func newLaneSource(folder *evidence.Folder, segment int) *laneSource {
 			if s.err = err; err != nil {
 				return
 			}
-			l := &lane{run, nextMove(protocol, run, segment), make([]hashedRequest, len(run.Jobs))}
-			if l.move.kind == moveEnd {
+			l := &lane{position: position{setup: &folder.Setup, protocol: &protocol, segment: segment, BlockRun: run}, requests: make([]hashedRequest, len(run.Jobs))}
+			if l.move = l.nextMove(); l.move.kind == moveEnd {
 				continue
 			}
-			for job := range run.Jobs {
-				if jobMove(protocol, run, job, segment).kind == moveAsk {
-					_, _ = l.request(folder.Setup, job) // the executor meets the error again, in its turn
+			for job, planned := range run.Block.Jobs {
+				if planned.Episode == nil && l.jobMove(job).kind == moveAsk {
+					_, _ = l.request(move{job: job}) // the executor meets the error again, in its turn
 				}
 			}
 			select {

@@ -9,77 +9,127 @@ import (
 	"github.com/labspec/labspec/evidence"
 )
 
-// A move is what a job does next. It is a pure function of the plan and the records, so a resume
-// has no state to restore: it loads the records and asks again.
+// A move is what a job does next. It is a pure function of its position, so a resume has no state to
+// restore: it loads the records and asks again.
 type move struct {
 	kind moveKind
-	// job indexes the block's jobs.
-	job int
-	// retry and notBefore describe an ask.
+	// job indexes the block's jobs, and step counts an episode's calls from 1.
+	job, step int
+
+	// These describe an ask. Only an episode's has its request already.
 	retry     int
 	notBefore time.Time
+	request   Request
+	purpose   evidence.Purpose
+	covers    int
+	given     *evidence.Given
 	// needs names the output for want of which the job is skipped.
 	needs string
+	// call counts the step's tool calls from 1.
+	call     int
+	toolCall ToolCall
+	// These describe the finish of an episode.
+	ending      evidence.Ending
+	answer, why string
 }
 
 type moveKind int
 
 const (
+	// moveEnd means that nothing is left to do.
 	moveEnd moveKind = iota
 	moveAsk
 	moveSkip
-	moveScore
+	// moveCall has the environment answer a tool call, and moveConsult has the agent say what it wants.
+	moveCall
+	moveConsult
+	// moveFinish makes the job's scores, and its done record.
+	moveFinish
+	// movePark leaves the job to a resume.
+	movePark
 )
 
+// A position is all that a move depends on: the plan and the records of one block.
+type position struct {
+	setup    *evidence.Setup
+	protocol *Protocol
+	segment  int
+	evidence.BlockRun
+	news news
+}
+
 // nextMove is the move of the block's first job that has not ended.
-func nextMove(p Protocol, run evidence.BlockRun, segment int) move {
-	for job := range run.Jobs {
-		if m := jobMove(p, run, job, segment); m.kind != moveEnd {
+func (p position) nextMove() move {
+	for job := range p.Jobs {
+		if m := p.jobMove(job); m.kind != moveEnd {
+			m.job = job
 			return m
 		}
 	}
 	return move{}
 }
 
-func jobMove(p Protocol, run evidence.BlockRun, job, segment int) move {
-	ran := run.Jobs[job]
-	if ran.Skip != nil || ran.Done != nil {
+func (p position) jobMove(job int) move {
+	switch planned, ran := p.Block.Jobs[job], p.Jobs[job]; {
+	case ran.Skip != nil || ran.Done != nil:
 		return move{}
+	case planned.Episode != nil:
+		return dialogueAt(p, job).move()
+	case len(planned.Scores) > 0 && ran.Response() != nil:
+		return move{kind: moveFinish}
+	case len(ran.Attempts) > 0:
+		return p.tryAgain(ran.Attempts)
 	}
-	if len(run.Block.Jobs[job].Scores) > 0 && ran.Response() != nil {
-		return move{kind: moveScore, job: job}
+	if _, needs := p.shownOutputs(job); needs != "" {
+		return move{kind: moveSkip, needs: needs}
 	}
-	if len(ran.Attempts) == 0 {
-		if _, needs := shownOutputs(run, job); needs != "" {
-			return move{kind: moveSkip, job: job, needs: needs}
+	return move{kind: moveAsk}
+}
+
+// tryAgain says whether one request is sent again after these attempts. What an earlier segment left
+// open may have been paid for, so only the protocol's resend allows that.
+func (p position) tryAgain(tries []*evidence.AttemptRun) move {
+	last, retried, resent := tries[len(tries)-1], 0, 0
+	for i, try := range tries[1:] {
+		if retried++; try.Segment != tries[i].Segment {
+			retried, resent = 0, resent+1
 		}
-		return move{kind: moveAsk, job: job}
 	}
-	// What an earlier segment attempted may have been paid for, and is never sent again.
-	if last := ran.Attempts[len(ran.Attempts)-1]; last.Segment == segment && last.Result != nil {
-		if wait, due := retryWait(p.Retries, last.Retry, last.Result.Reply); due {
-			return move{kind: moveAsk, job: job, retry: last.Retry + 1, notBefore: last.Ended.Add(wait)}
+	open := last.Result == nil
+	if !open {
+		wait, due := retryWait(p.protocol.Retries, retried, last.Result.Reply)
+		if due && last.Segment == p.segment {
+			return move{kind: moveAsk, retry: len(tries), notBefore: last.Ended.Add(wait)}
 		}
+		open = due || stoppingStatuses[statusOf(last.Result.Reply)] != ""
 	}
-	return move{}
+	switch {
+	case !open || p.protocol.Resend == nil || resent >= *p.protocol.Resend:
+		return move{}
+	case last.Segment == p.segment:
+		return move{kind: movePark}
+	}
+	return move{kind: moveAsk, retry: len(tries)}
 }
 
 // shownOutputs returns, by name, the outputs that a job reads, or else the first that it cannot have.
-func shownOutputs(run evidence.BlockRun, job int) (outputs map[string]string, missing string) {
-	for _, m := range run.Block.Jobs[job].Messages {
+func (p position) shownOutputs(job int) (outputs map[string]string, missing string) {
+	for _, m := range p.Block.Jobs[job].Messages {
 		for _, part := range m.Parts {
 			if part.Output == "" {
 				continue
 			}
-			source := slices.IndexFunc(run.Block.Jobs, func(j Job) bool { return j.Name == part.Output })
-			response := run.Jobs[source].Response()
+			source := slices.IndexFunc(p.Block.Jobs, func(j Job) bool { return j.Name == part.Output })
+			response := p.Jobs[source].Response()
 			if response == nil || response.Finding != nil {
 				return nil, part.Output
 			}
 			if outputs == nil {
 				outputs = map[string]string{}
 			}
-			outputs[part.Output] = response.Text
+			if outputs[part.Output] = response.Text; part.Transcript {
+				outputs[part.Output] = written(messagesOf(p.Transcript(source)[len(p.Block.Jobs[source].Messages):]))
+			}
 		}
 	}
 	return outputs, ""

@@ -11,13 +11,16 @@ import (
 	"github.com/labspec/labspec/evidence/text"
 )
 
-// Progress reports one result.
+// Progress reports one result, or the end of an episode.
 type Progress struct {
 	// Done of Planned jobs have been dealt with, in all segments.
 	Done, Planned int
 	// Block is the block's title, and Job the job's name.
 	Block, Job string
 	Result     evidence.Result
+	// Step is the result's in an episode, and Ending is set once that is over.
+	Step   int
+	Ending evidence.Ending
 	// Left estimates the time to the end of the plan.
 	Left time.Duration
 }
@@ -27,6 +30,11 @@ func (p Progress) String() string {
 	what := cmp.Or(string(p.Result.Outcome), "answered")
 	if p.Result.Class != evidence.ClassResponse {
 		what = describeFailure(p.Result.Reply)
+	}
+	if p.Ending != "" {
+		what = strings.TrimSuffix(fmt.Sprintf("%s after %s, %s", p.Ending, text.Count(p.Step, "call"), p.Result.Outcome), ", ")
+	} else if p.Step > 0 {
+		what = fmt.Sprintf("step %d %s", p.Step, what)
 	}
 	line := fmt.Sprintf("[%d/%d] %s, %s: %s", p.Done, p.Planned, p.Block, p.Job, what)
 	if left := p.Left.Round(time.Second); left > 0 {
@@ -53,16 +61,26 @@ func describeFailure(reply Reply) string {
 	return text.Line(words)
 }
 
-// report tells the caller of the lane's latest result, once that has its scores.
+// report tells the caller of the lane's latest result, or of its episode's end.
 func (e *executor) report(l *lane) {
 	if e.Progress == nil {
 		return
 	}
-	result := *l.attempt().Result
-	if done := l.Jobs[l.move.job].Done; done != nil {
-		first := slices.IndexFunc(e.setup.Design.Scores, func(m Measure) bool { _, has := done.Scores[m.Name]; return has })
-		result.Outcome = done.Scores[e.setup.Design.Scores[first].Name].Outcome
+	p := Progress{Done: e.jobs, Planned: e.planned, Block: l.Block.Title(l.Number), Job: l.job().Name}
+	if len(l.ran().Attempts) > 0 && l.attempt().Result != nil {
+		p.Step, p.Result = l.attempt().Step, *e.forDisk(l.attempt().Result)
 	}
-	e.Progress(Progress{Done: e.jobs, Planned: e.planned, Block: l.title(), Job: l.job().Name, Result: result,
-		Left: e.pace.estimate(e.planned-e.jobs, e.pause()) / time.Duration(e.protocol.Concurrency)})
+	if done := l.ran().Done; done != nil {
+		p.Ending = done.Ending
+		for _, measure := range slices.Backward(e.setup.Design.Scores) {
+			if mark, has := done.Scores[measure.Name]; has {
+				p.Result.Outcome = mark.Outcome
+			}
+		}
+	}
+	p.Left = e.pace.estimate(e.planned-e.jobs, e.pause()) / time.Duration(e.protocol.Concurrency)
+	if l.job().Episode != nil { // a job takes as many calls as those so far did
+		p.Left *= time.Duration(e.attempts / max(e.jobs, 1))
+	}
+	e.Progress(p)
 }

@@ -1,7 +1,9 @@
 package harness
 
 import (
+	"crypto/sha256"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/labspec/labspec/evidence"
@@ -31,11 +33,18 @@ func withoutReasoning(r Reply, named []evidence.ReasoningTag) Reply {
 }
 
 // storable makes any transport's reply one that the format can hold and the audit accepts.
-func storable(r Reply) Reply {
+func storable(r Reply, format int) Reply {
+	if format == evidence.Format {
+		r.Tools, r.Carry, r.Overflow, r.Usage = nil, nil, false, evidence.Usage{Input: r.Usage.Input, Output: r.Usage.Output, Total: r.Usage.Total}
+	}
+	if r.Carry != nil && len(r.Carry.Data) > 0 {
+		r.Carry = &evidence.Carry{Data: r.Carry.Data, SHA256: fmt.Sprintf("%x", sha256.Sum256(r.Carry.Data))}
+	}
 	for _, text := range []*string{&r.Text, &r.Error, &r.ErrorCode, &r.ServedModel, &r.BodySHA256, (*string)(&r.Finish)} {
 		*text = strings.ToValidUTF8(*text, "\uFFFD")
 	}
-	for _, count := range []**int64{&r.Usage.Input, &r.Usage.Output, &r.Usage.Total, &r.RetryAfterMS} {
+	u := &r.Usage
+	for _, count := range []**int64{&u.Input, &u.Output, &u.Total, &u.Cached, &u.CacheWrite, &u.CacheWriteLong, &u.Reasoning, &r.RetryAfterMS} {
 		if *count != nil && (**count < 0 || **count > maxCount) {
 			*count = nil
 		}
@@ -48,7 +57,7 @@ func storable(r Reply) Reply {
 		if !succeeded {
 			return failed(r, evidence.ClassProtocolError, "the transport called an error status a response")
 		}
-		if len(r.Text) > maxText {
+		if len(r.Text)+sizeOf([]Message{{ToolCalls: r.ToolCalls()}}) > maxText {
 			return failed(r, evidence.ClassProtocolError, fmt.Sprintf("the reply is over the limit of %d MiB", maxText>>20))
 		}
 		return r
@@ -58,7 +67,7 @@ func storable(r Reply) Reply {
 }
 
 func failed(r Reply, class evidence.Class, why string) Reply {
-	r.Class, r.Error, r.Text, r.Finish = class, storableError(why), "", ""
+	r.Class, r.Error, r.Text, r.Finish, r.Tools, r.Carry = class, storableError(why), "", "", nil, nil
 	return r
 }
 
@@ -69,4 +78,27 @@ func storableError(why string) string {
 		return strings.ToValidUTF8(why[:longest], "") + "..."
 	}
 	return strings.ToValidUTF8(why, "\uFFFD")
+}
+
+// withUniqueIDs lets a call be paired with its result by id, which some servers leave empty or repeat.
+func withUniqueIDs(r Reply, attempts []*evidence.AttemptRun) Reply {
+	calls := slices.Clone(r.ToolCalls())
+	if r.Tools = nil; len(calls) == 0 {
+		return r
+	}
+	for i := range calls {
+		call := &calls[i]
+		for _, text := range []*string{&call.ID, &call.Name, &call.Arguments} {
+			*text = strings.ToValidUTF8(*text, "\uFFFD")
+		}
+		same := func(other ToolCall) bool { return other.ID == call.ID }
+		earlier := func(a *evidence.AttemptRun) bool {
+			return a.Result != nil && slices.ContainsFunc(a.Result.ToolCalls(), same)
+		}
+		if call.ID == "" || slices.ContainsFunc(calls[:i], same) || slices.ContainsFunc(attempts, earlier) {
+			call.ID = fmt.Sprintf("labspec_%d_%d", attempts[len(attempts)-1].Step, i+1)
+		}
+	}
+	r.Tools = &evidence.ToolUse{Calls: calls}
+	return r
 }

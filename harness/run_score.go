@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"time"
 
 	"github.com/labspec/labspec/evidence"
 	"github.com/labspec/labspec/evidence/score"
@@ -36,33 +35,46 @@ func (e *executor) score(job Job, ev *event) {
 	}
 }
 
-// finishJob makes the marks of a job whose response is recorded. If that fails, nothing is spoilt: the
-// run stops, and a resume scores the same reply.
+// finishJob makes the done record of a job whose replies are on disk. If a scorer fails, nothing is
+// spoilt: the run stops, and a resume scores the same replies.
 func (e *executor) finishJob(l *lane) {
-	job, reply := l.job(), l.Jobs[l.move.job].Response().Reply
+	job, m := l.job(), l.move
 	e.away(l, func(ev *event) {
-		ctx, cancel := context.WithTimeout(e.sends, time.Duration(e.protocol.Timeout))
+		ctx, cancel := e.workContext()
 		defer cancel()
-		done, scoring := &evidence.Done{Block: l.Number, Job: job.Name, Scores: map[string]evidence.Mark{}}, ""
+		done, scoring := &evidence.Done{Block: l.Number, Job: job.Name, Ending: m.ending, Text: m.answer, Error: m.why}, ""
 		defer func() {
 			if cause := recover(); scoring != "" {
-				ev.err = fmt.Errorf("%s, job %s: the score %s panicked: %v; the reply is kept, so mend it and resume", l.title(), job.Name, scoring, cause)
+				ev.err = fmt.Errorf("%s: the score %s panicked: %v; its replies are kept, so mend it and resume", l.title(), scoring, cause)
 			}
 			if ev.abandoned = ev.err != nil || e.sends.Err() != nil; !ev.abandoned {
 				ev.done = done
 			}
+			e.closeSession(l)
 		}()
+
+		reply := Reply{Text: done.Text}
+		if job.Episode == nil {
+			reply = l.ran().Response().Reply
+		} else if l.readState(ctx, done); !done.Ending.Scored() {
+			return
+		}
+		answer := Answer{Case: l.Block.Case.ID, Text: reply.Text, Ending: done.Ending, State: done.State, Transcript: l.Transcript(m.job)}
+		done.Scores = map[string]evidence.Mark{}
 		for _, measure := range e.setup.Design.Scores {
 			if s, has := job.Scores[measure.Name]; has {
-				scoring = measure.Name
-				done.Scores[measure.Name] = e.mark(ctx, s, measure, reply, Answer{Case: l.Block.Case.ID, Expected: s.Expected, Text: reply.Text})
+				scoring, answer.Expected = measure.Name, s.Expected
+				done.Scores[measure.Name] = e.mark(ctx, job, s, measure, reply, answer)
 			}
 		}
 		scoring = ""
 	})
 }
 
-func (e *executor) mark(ctx context.Context, s Scoring, measure Measure, reply Reply, answer Answer) evidence.Mark {
+func (e *executor) mark(ctx context.Context, job Job, s Scoring, measure Measure, reply Reply, answer Answer) evidence.Mark {
+	if s.State {
+		reply.Text = answer.State
+	}
 	switch s.Kind {
 	case evidence.ScoreCustom:
 		e.scoring.Lock()
@@ -71,6 +83,8 @@ func (e *executor) mark(ctx context.Context, s Scoring, measure Measure, reply R
 			return evidence.Mark{Value: new(1.0), Outcome: evidence.Correct}
 		}
 		return evidence.Mark{Value: new(0.0), Outcome: evidence.Incorrect}
+	case evidence.ScoreToolCalls, evidence.ScoreDrift:
+		return score.MarkCalls(s, job.Episode.Tools, answer.Transcript)
 	case evidence.ScoreMetric:
 		value, err := e.Metrics[s.Name](ctx, answer)
 		if err == nil && !(value >= measure.Min && value <= measure.Max) {

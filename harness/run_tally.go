@@ -12,7 +12,7 @@ import (
 // A tally is what a run's records add up to. Those of earlier segments and those being written go
 // through the same add, so a resume counts as an unbroken run would.
 type tally struct {
-	// jobs counts those that were attempted or skipped.
+	// jobs counts those that were attempted or skipped, and the episodes that are done.
 	jobs, attempts int
 	tokens         int64
 	last           time.Time
@@ -43,11 +43,11 @@ func (t *tally) add(record evidence.Record) {
 	switch r := record.Result; {
 	case record.Start != nil:
 		t.segment, t.replies = evidence.End{}, sha256.New()
-	case record.Skip != nil:
+	case record.Skip != nil, record.Done != nil && record.Done.Ending != "":
 		t.jobs++
 	case record.Attempt != nil:
 		t.attempts, t.segment.Attempts, t.inFlight = t.attempts+1, t.segment.Attempts+1, true
-		if record.Attempt.Retry == 0 {
+		if record.Attempt.Retry == 0 && record.Attempt.Step == 0 {
 			t.jobs++
 		}
 	case r != nil:

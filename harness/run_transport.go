@@ -38,23 +38,11 @@ type funcTransport struct {
 func (f funcTransport) Target() Target { return Target{API: evidence.APIFunc, Model: f.model} }
 
 func (f funcTransport) Send(ctx context.Context, request Request) Reply {
-	// A goroutine keeps the timeout even if the function ignores its context.
-	done := make(chan Reply, 1)
-	go func() {
-		done <- guarded(func() Reply {
-			text, err := f.answer(ctx, request)
-			if err != nil {
-				return Reply{Class: evidence.ClassTransportError, Error: err.Error()}
-			}
-			return Reply{Class: evidence.ClassResponse, Text: text, Finish: evidence.FinishStop}
-		})
-	}()
-	select {
-	case reply := <-done:
-		return reply
-	case <-ctx.Done():
-		return Reply{Class: evidence.ClassTransportError, Error: "the function did not return in time"}
+	text, err := within(ctx, func() (string, error) { return f.answer(ctx, request) })
+	if err != nil {
+		return Reply{Class: evidence.ClassTransportError, Error: err.Error()}
 	}
+	return Reply{Class: evidence.ClassResponse, Text: text, Finish: evidence.FinishStop}
 }
 
 // guarded turns a panic into a recorded failure, so that it cannot take other replies with it.

@@ -2,6 +2,7 @@ package harness
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/labspec/labspec/evidence"
@@ -10,9 +11,11 @@ import (
 // An event brings a lane back to the loop.
 type event struct {
 	lane *lane
-	// result and done are nil after a wait.
-	result *evidence.Result
-	done   *evidence.Done
+	// At most one of these is set.
+	result      *evidence.Result
+	observation *evidence.Observation
+	done        *evidence.Done
+	news        *news
 	// abandoned says that we cut the work short, so its outcome says nothing about the endpoint.
 	abandoned bool
 	// queued is the time spent waiting for other processes.
@@ -21,8 +24,8 @@ type event struct {
 	err error
 }
 
-// away does slow work for a lane on another goroutine. The work may read the lane and what never
-// changes in the executor, and writes only its event. The event is posted however the work ends,
+// away does slow work for a lane on another goroutine. The work has the lane to itself, may read
+// what never changes in the executor, and reports by its event. The event is posted however the work ends,
 // even by a t.Fatal in the user's code.
 func (e *executor) away(l *lane, work func(*event)) {
 	e.busy++
@@ -47,6 +50,7 @@ func (e *executor) wait(l *lane, d time.Duration) {
 	if !e.Deadline.IsZero() && e.clock.now().Add(d).After(e.Deadline) {
 		e.unsent = true
 		e.halt(evidence.StopDeadline)
+		e.drop(l)
 		return
 	}
 	e.away(l, func(*event) {
@@ -55,7 +59,7 @@ func (e *executor) wait(l *lane, d time.Duration) {
 }
 
 // queue waits for other processes that use the lane's endpoint.
-func (e *executor) queue(l *lane) {
+func (e *executor) queue(l *lane, role string) {
 	left := e.Deadline.Sub(e.clock.now())
 	e.away(l, func(ev *event) {
 		ctx, began := e.waits, time.Now()
@@ -64,7 +68,7 @@ func (e *executor) queue(l *lane) {
 			ctx, cancel = context.WithTimeout(ctx, left)
 			defer cancel()
 		}
-		if err := e.pacer.acquire(ctx, e.setup.Targets[l.job().Role]); ctx.Err() == nil {
+		if err := e.pacer.acquire(ctx, e.setup.Targets[role]); ctx.Err() == nil {
 			ev.err = err
 		}
 		ev.queued, ev.abandoned = time.Since(began), ctx.Err() != nil && e.waits.Err() == nil
@@ -81,10 +85,45 @@ func (e *executor) send(l *lane) {
 		ctx, cancel := context.WithTimeout(e.sends, limit)
 		defer cancel()
 		ev.result = &evidence.Result{N: attempt.N, Reply: Reply{Class: evidence.ClassTransportError, Error: "the transport ended its goroutine"}}
-		reply := guarded(func() Reply { return e.transports[job.Role].Send(ctx, l.requests[l.move.job].Request) })
+		request := l.requests[l.move.job].Request
+		reply := guarded(func() Reply { return e.transports[request.Role].Send(ctx, request) })
 		ev.abandoned = reply.Class == evidence.ClassTransportError && (e.sends.Err() != nil || cut && ctx.Err() != nil)
-		if ev.result.Reply = storable(withoutReasoning(reply, e.protocol.ReasoningTags)); ev.result.Class == evidence.ClassResponse && job.Score.Kind != "" {
+		reply = storable(withoutReasoning(reply, e.protocol.ReasoningTags), e.format)
+		if ev.result.Reply = withUniqueIDs(reply, l.ran().Attempts); reply.Class == evidence.ClassResponse && job.Score.Kind != "" {
 			e.score(job, ev)
 		}
 	})
+}
+
+// A crash is an end of a user's code that the code did not choose.
+type crash string
+
+func (c crash) Error() string { return string(c) }
+
+func (crash) Is(target error) bool { return target == ErrBroken }
+
+// within runs a user's code, and returns when ctx ends even if that code does not.
+func within[T any](ctx context.Context, work func() (T, error)) (T, error) {
+	type outcome struct {
+		value T
+		err   error
+	}
+	done := make(chan outcome, 1)
+	go func() {
+		o := outcome{err: crash("it ended its goroutine")}
+		defer func() {
+			if cause := recover(); cause != nil {
+				o.err = crash(fmt.Sprint("it panicked: ", cause))
+			}
+			done <- o
+		}()
+		o.value, o.err = work()
+	}()
+	select {
+	case o := <-done:
+		return o.value, o.err
+	case <-ctx.Done():
+		var zero T
+		return zero, crash("it did not return in time")
+	}
 }

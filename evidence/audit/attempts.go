@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"cmp"
 	"fmt"
 	"reflect"
 	"time"
@@ -35,7 +36,7 @@ func (r *replay) checkSkip(skipped evidence.Skip) {
 	if b.next.kind != skip || b.next.needs != skipped.Needs {
 		r.wrong("%s: it was skipped for want of %q, but the first output that it lacks is %q", b.jobTitle(), skipped.Needs, b.next.needs)
 	}
-	b.records[b.next.job] = jobRecords{skipped: true}
+	b.records[b.next.job].skipped = true
 	r.advance(b, r.segment.Number)
 }
 
@@ -60,17 +61,23 @@ func (r *replay) checkAttempt(attempt evidence.Attempt) {
 	if r.now.Before(b.next.notBefore) || r.now.Before(r.holdUntil) {
 		r.wrong("%s: it was sent before the wait that Retry-After asked for was over", b.jobTitle())
 	}
-	if b.next.kind == finish {
-		r.wrong("%s: it was sent again, although it has a response", b.jobTitle())
-	}
-	if b.next.kind == skip {
+	var want string
+	switch job, kind := b.job(), b.next.kind; {
+	case kind == skip:
 		r.wrong("%s: it was sent although the output of %s cannot be used", b.jobTitle(), b.next.needs)
+	case kind != send && kind != agentsTurn:
+		r.wrong("%s: it was sent although it has its response, has ended, or awaits a tool's result or a resume", b.jobTitle())
+	case job.Episode != nil:
+		want = r.checkStep(b, attempt)
+	case attempt != evidence.Attempt{N: attempt.N, Block: attempt.Block, Job: attempt.Job, Retry: attempt.Retry, RequestHash: attempt.RequestHash}:
+		r.wrong("%s: its attempt has a member of an episode's", b.jobTitle())
+	case b.hashes[b.next.job] != "":
+		want = b.hashes[b.next.job]
+	default:
+		outputs, _ := outputsFor(job, b.Jobs, b.records)
+		want = requestHash(r.folder.Setup, job, outputs)
 	}
-	want := b.hashes[b.next.job]
-	if want == "" {
-		want = requestHash(r.folder.Setup, b.job(), usableOutputs(b.Jobs, b.records))
-	}
-	if attempt.RequestHash != want {
+	if want != "" && attempt.RequestHash != want {
 		r.wrong("%s: the request hash is %.12s, and the plan's request has %.12s", b.jobTitle(), attempt.RequestHash, want)
 	}
 	records := &b.records[b.next.job]
@@ -102,25 +109,29 @@ func (r *replay) checkResult(result evidence.Result) {
 	fmt.Fprintf(r.replies, "%d %s %d %s %d:%s %d:%s\n", result.N, result.Class, result.Status, result.Finish,
 		len(result.ServedModel), result.ServedModel, len(result.Text), result.Text)
 	r.addUsage(result.Reply)
+	r.checkLaterMembers(result.Reply)
+	records := &b.records[b.next.job]
 
 	switch result.Class {
 	case evidence.ClassResponse:
 		result.Score = r.checkResponse(b, result)
-		r.totals.Responses++
-		r.failuresInRow = 0
+		if r.totals.Responses++; records.dialogue != nil {
+			records.dialogue.hear(result.Reply, r.segment.Number)
+		} else {
+			r.failuresInRow = 0
+		}
 	case evidence.ClassHTTPError, evidence.ClassProtocolError, evidence.ClassTransportError:
-		if result.Text != "" || !reflect.ValueOf(result.Score).IsZero() {
+		if result.Text != "" || result.Tools != nil || !reflect.ValueOf(result.Score).IsZero() {
 			r.wrong("%s: a failure has a text or a score", b.jobTitle())
 		}
 	default:
 		r.wrong("%s: %q is not a class of result", b.jobTitle(), result.Class)
 	}
-	tries := b.records[b.next.job].tries
-	tries[len(tries)-1] = try{r.segment.Number, r.now, &result}
-	r.advance(b, r.segment.Number)
+	records.tries[len(records.tries)-1] = try{r.segment.Number, r.now, &result}
 	if result.Class != evidence.ClassResponse {
-		r.applyFailure(result.Reply, b.next)
+		r.applyFailure(result.Reply, afterTries(r.protocol, records.tries, r.segment.Number), records.dialogue == nil)
 	}
+	r.advance(b, r.segment.Number)
 }
 
 func (r *replay) addUsage(reply evidence.Reply) {
@@ -148,6 +159,9 @@ func (r *replay) addUsage(reply evidence.Reply) {
 // checkResponse returns the score that the response should have.
 func (r *replay) checkResponse(b *openBlock, result evidence.Result) evidence.Score {
 	job := b.job()
+	if d := b.records[b.next.job].dialogue; d != nil {
+		job.Role = cmp.Or(d.first.Role, job.Role)
+	}
 	if result.InnerStatus != 0 || result.Status != 0 && (result.Status < 200 || result.Status > 299) {
 		r.wrong("%s: a response has the status %d", b.jobTitle(), max(result.Status, result.InnerStatus))
 	}

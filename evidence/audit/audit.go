@@ -68,6 +68,8 @@ type auditor struct {
 	problems int
 	// unscored counts responses whose custom score could not be recomputed.
 	unscored int
+	// format is the lowest that the blocks need.
+	format int
 }
 
 func (a *auditor) audit(opts Options) {
@@ -85,6 +87,9 @@ func (a *auditor) audit(opts Options) {
 	if manifest.Kind != evidence.KindAnalysis {
 		a.checkSetup()
 		a.checkRun()
+	}
+	if needed := max(a.format, a.folder.Setup.Format()); manifest.Format != needed {
+		a.problem("manifest.json: the format is %d, want %d", manifest.Format, needed)
 	}
 	<-hashed
 	a.Problems, a.problems = append(files.Problems, a.Problems...), a.problems+files.problems

@@ -43,7 +43,13 @@ func (l *ledger) pull() *openBlock {
 		if !p.broken {
 			l.Planned += len(p.Jobs)
 			records := make([]jobRecords, len(p.Jobs))
-			return &openBlock{planned: p, records: records, next: nextMove(nil, p.Jobs, records, 0)}
+			for i, job := range p.Jobs {
+				if job.Episode != nil {
+					records[i].dialogue = newDialogue(job)
+				}
+			}
+			l.format = max(l.format, p.Format())
+			return &openBlock{planned: p, records: records, next: nextMove(l.folder.Setup.Design.Protocol, p.Jobs, records, 0)}
 		}
 	}
 	return nil
@@ -73,7 +79,7 @@ func (l *ledger) unfinished() bool {
 
 // advance works out the block's next move in a segment, and closes it if there is none.
 func (l *ledger) advance(b *openBlock, segment int) {
-	if b.next = nextMove(l.folder.Setup.Design.Protocol.Retries, b.Jobs, b.records, segment); b.next.kind == over {
+	if b.next = nextMove(l.folder.Setup.Design.Protocol, b.Jobs, b.records, segment); b.next.kind == over {
 		l.close(b)
 	}
 }
@@ -85,10 +91,12 @@ func (l *ledger) close(b *openBlock) {
 		switch {
 		case job.skipped:
 			l.Skipped++
-		case len(job.tries) == 0:
-			l.NotRun++
 		case job.response() != nil:
 			responses++
+		case job.done != nil:
+			l.Failed++
+		case len(job.tries) == 0 || job.tries[len(job.tries)-1].responded(): // or an episode has steps left
+			l.NotRun++
 		case job.tries[len(job.tries)-1].result == nil:
 			l.Unknown++
 		default:

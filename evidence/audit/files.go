@@ -42,9 +42,6 @@ func head(folder *evidence.Folder, name string) []byte {
 
 func (a *auditor) checkFiles() {
 	manifest := a.folder.Manifest
-	if needed := a.folder.Setup.Design.Format(); manifest.Format != needed {
-		a.problem("manifest.json: the format is %d, want %d", manifest.Format, needed)
-	}
 	sum, _, err := hashFile(a.folder, "manifest.json")
 	switch recorded := head(a.folder, "manifest.sha256"); {
 	case err != nil:

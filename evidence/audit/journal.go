@@ -130,7 +130,7 @@ func (r *replay) checkTorn() {
 
 func (r *replay) checkRecord(record evidence.Record) {
 	kinds := 0
-	for _, set := range []bool{record.Start != nil, record.Attempt != nil, record.Result != nil, record.Skip != nil, record.Done != nil, record.End != nil} {
+	for _, set := range []bool{record.Start != nil, record.Attempt != nil, record.Result != nil, record.Skip != nil, record.Observation != nil, record.Done != nil, record.End != nil} {
 		if set {
 			kinds++
 		}
@@ -154,6 +154,8 @@ func (r *replay) checkRecord(record evidence.Record) {
 		r.checkResult(*record.Result)
 	case record.Skip != nil:
 		r.checkSkip(*record.Skip)
+	case record.Observation != nil:
+		r.checkObservation(*record.Observation)
 	case record.Done != nil:
 		r.checkDone(*record.Done)
 	default:

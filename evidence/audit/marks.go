@@ -10,17 +10,25 @@ import (
 	"github.com/labspec/labspec/evidence"
 )
 
-// checkDone recomputes the marks of a job that has Scores.
+// checkDone recomputes the marks of a job that has Scores, and the ending of an episode.
 func (r *replay) checkDone(done evidence.Done) {
 	b := r.due(done.Block, done.Job)
 	if b == nil {
 		return
 	}
-	if b.next.kind != finish {
+	job, records := b.job(), &b.records[b.next.job]
+	switch {
+	case records.dialogue != nil:
+		if r.checkEnding(b, done); !done.Ending.Scored() {
+			job.Scores = nil
+		}
+	case b.next.kind != finish:
 		r.wrong("%s: it is scored, and has no response that awaits its scores", b.jobTitle())
 		return
+	case string(done.Ending)+done.Error+done.Text+done.State != "":
+		r.wrong("%s: its done record has a member of an episode's", b.jobTitle())
 	}
-	job, records := b.job(), &b.records[b.next.job]
+	records.done = &done
 	if got, want := slices.Sorted(maps.Keys(done.Scores)), slices.Sorted(maps.Keys(job.Scores)); !slices.Equal(got, want) {
 		r.wrong("%s: it has the scores %q, want %q", b.jobTitle(), got, want)
 	}
@@ -30,7 +38,10 @@ func (r *replay) checkDone(done evidence.Done) {
 			continue
 		}
 		recorded, reply := done.Scores[measure.Name], records.response().Reply
-		mark, err := r.expectedMark(scoring, measure, reply, recorded)
+		if scoring.State {
+			reply.Text = done.State
+		}
+		mark, err := r.expectedMark(scoring, measure, reply, records.dialogue, recorded)
 		if err != nil {
 			r.wrong("%s: its %s cannot be scored: %v", b.jobTitle(), measure.Name, err)
 		} else if !reflect.DeepEqual(mark, recorded) {
@@ -40,18 +51,21 @@ func (r *replay) checkDone(done evidence.Done) {
 			r.Outcomes[mark.Outcome]++
 		}
 	}
-	records.done = true
 	r.advance(b, r.segment.Number)
 }
 
 // expectedMark can only hold what a Go function gave against what it could have given.
-func (r *replay) expectedMark(s evidence.Scoring, measure evidence.Measure, reply evidence.Reply, recorded evidence.Mark) (evidence.Mark, error) {
+func (r *replay) expectedMark(s evidence.Scoring, measure evidence.Measure, reply evidence.Reply, episode *dialogue, recorded evidence.Mark) (evidence.Mark, error) {
 	switch s.Kind {
 	case evidence.ScoreCustom:
 		if r.unscored++; recorded.Outcome == evidence.Correct {
 			return rightOrWrong(evidence.Correct, ""), nil
 		}
 		return rightOrWrong(evidence.Incorrect, ""), nil
+	case evidence.ScoreToolCalls, evidence.ScoreDrift:
+		if episode != nil {
+			return episode.markWrites(s)
+		}
 	case evidence.ScoreMetric:
 		if r.unscored++; recorded.Value == nil && recorded.Error != "" {
 			return evidence.Mark{Error: recorded.Error}, nil
@@ -79,7 +93,7 @@ func (p *planned) checkScores(measures []evidence.Measure) {
 		scored := job.Name
 		if job.Judges != "" {
 			scored = job.Judges
-			if !slices.Equal(slices.Compact(needsOf(job)), []string{job.Judges}) || job.Condition != "" {
+			if shown := shownParts(job); len(shown) == 0 || slices.ContainsFunc(shown, func(p evidence.Part) bool { return p.Output != job.Judges }) || job.Condition != "" {
 				p.problem(", job %s: it judges %s, and must show that reply alone and have no condition", job.Name, job.Judges)
 			}
 		}
@@ -93,7 +107,7 @@ func (p *planned) checkScores(measures []evidence.Measure) {
 				p.problem(", job %s: a job that judges another has scores of the kind judge, and no other job has", job.Name)
 			}
 		}
-		if s := job.Score; s.Extract != nil || s.Whole || s.Schema != nil {
+		if s := job.Score; s.Extract != nil || s.Whole || s.State || s.Schema != nil {
 			p.problem(", job %s: its one score has a member that is for named scores", job.Name)
 		}
 	}

@@ -9,8 +9,12 @@ import (
 
 // jobRecords are what the journal has said of a job so far.
 type jobRecords struct {
-	skipped, done bool
-	tries         []try
+	skipped bool
+	// tries are the job's attempts, or those of an episode's latest step.
+	tries []try
+	done  *evidence.Done
+	// dialogue is an episode's, from its first move.
+	dialogue *dialogue
 }
 
 // A try is an attempt. Its result, once there is one, has the score that the auditor recomputed.
@@ -20,15 +24,18 @@ type try struct {
 	result  *evidence.Result
 }
 
-// response is nil unless the job has one.
+// response is nil unless the job has one. An episode's is its answer.
 func (j jobRecords) response() *evidence.Result {
-	for _, t := range j.tries {
-		if t.result != nil && t.result.Class == evidence.ClassResponse {
-			return t.result
-		}
+	switch {
+	case j.dialogue != nil && j.done != nil && j.done.Ending.Scored():
+		return &evidence.Result{Reply: evidence.Reply{Class: evidence.ClassResponse, Text: j.done.Text}}
+	case j.dialogue == nil && len(j.tries) > 0 && j.tries[len(j.tries)-1].responded():
+		return j.tries[len(j.tries)-1].result
 	}
 	return nil
 }
+
+func (t try) responded() bool { return t.result != nil && t.result.Class == evidence.ClassResponse }
 
 // A move is the one thing that the protocol lets a block do next.
 type move struct {
@@ -38,6 +45,13 @@ type move struct {
 	retry     int
 	notBefore time.Time
 	needs     string
+
+	// step, purpose and covers are those of an episode's send, and shown its messages.
+	step, covers int
+	purpose      evidence.Purpose
+	shown        []*line
+	// ending is that of an episode's finish.
+	ending evidence.Ending
 }
 
 type moveKind int
@@ -47,61 +61,104 @@ const (
 	send
 	skip
 	awaitResult
-	// finish is the done record of a job that has Scores.
+	// awaitResume allows nothing more in this segment.
+	awaitResume
+	// observe is the environment's answer to a call.
+	observe
+	// agentsTurn is a request of the agent's choosing, or its end.
+	agentsTurn
+	// finish is the done record of an episode, or of a job that has Scores.
 	finish
 )
 
-// nextMove is the move of the first job that has one, in a segment. It depends on nothing but its
-// arguments, and is the auditor's own version of what the executor decides.
-func nextMove(retries *evidence.Retries, jobs []evidence.Job, records []jobRecords, segment int) move {
+// nextMove is the move of the first job that has one, in a segment. It depends on nothing but the plan
+// and the records, and is the auditor's own version of what the executor decides.
+func nextMove(p evidence.Protocol, jobs []evidence.Job, records []jobRecords, segment int) move {
 	for i, job := range jobs {
-		tries := records[i].tries
-		if len(tries) == 0 && !records[i].skipped {
-			for _, name := range needsOf(job) {
-				if _, usable := usableOutputs(jobs, records)[name]; !usable {
-					return move{kind: skip, job: i, needs: name}
-				}
+		var m move
+		switch r := records[i]; {
+		case r.skipped || r.done != nil:
+		case job.Episode != nil:
+			m = r.dialogue.move(p, r.tries, segment)
+		case len(job.Scores) > 0 && r.response() != nil:
+			m.kind = finish
+		case len(r.tries) > 0:
+			m = afterTries(p, r.tries, segment)
+		default:
+			m.kind = send
+			if _, m.needs = outputsFor(job, jobs, records); m.needs != "" {
+				m.kind = skip
 			}
-			return move{kind: send, job: i}
 		}
-		if len(job.Scores) > 0 && records[i].response() != nil && !records[i].done {
-			return move{kind: finish, job: i}
-		}
-		// What a segment leaves in flight, or due a retry, no later one takes up.
-		if len(tries) == 0 || tries[len(tries)-1].segment != segment {
-			continue
-		}
-		switch last := tries[len(tries)-1]; {
-		case last.result == nil:
-			return move{kind: awaitResult, job: i}
-		case mayRetry(retries, len(tries)-1, last.result.Reply):
-			m := move{kind: send, job: i, retry: len(tries)}
-			if asked := last.result.RetryAfterMS; asked != nil {
-				m.notBefore = last.ended.Add(time.Duration(*asked) * time.Millisecond)
-			}
+		if m.job = i; m.kind != over {
 			return m
 		}
 	}
-	return move{kind: over}
+	return move{}
 }
 
-// usableOutputs holds, by job name, the responses that failed no check.
-func usableOutputs(jobs []evidence.Job, records []jobRecords) (outputs map[string]string) {
-	for i, job := range jobs {
-		if response := records[i].response(); response != nil && response.Finding == nil {
-			if outputs == nil {
-				outputs = map[string]string{}
-			}
-			outputs[job.Name] = response.Text
+// afterTries says whether one request is due again.
+func afterTries(p evidence.Protocol, tries []try, segment int) move {
+	last, triesIn := tries[len(tries)-1], map[int]int{}
+	for _, t := range tries {
+		triesIn[t.segment]++
+	}
+	now, again := last.segment == segment, move{kind: send, retry: len(tries)}
+	switch {
+	case last.result == nil && now:
+		return move{kind: awaitResult}
+	case last.result == nil:
+	case last.responded():
+		return move{}
+	case mayRetry(p.Retries, triesIn[last.segment]-1, last.result.Reply):
+		if asked := last.result.RetryAfterMS; asked != nil && now {
+			again.notBefore = last.ended.Add(time.Duration(*asked) * time.Millisecond)
+		}
+		if now {
+			return again
+		}
+	default:
+		if _, stop := stopFor(last.result.Reply); stop == "" {
+			return move{}
 		}
 	}
-	return outputs
+	// It was left in flight, due a retry or refused. Only resend lets a later segment take it up.
+	switch {
+	case p.Resend == nil || len(triesIn) > *p.Resend:
+		return move{}
+	case now:
+		return move{kind: awaitResume}
+	}
+	return again
+}
+
+// outputsFor returns the texts that a job shows, by job name, or else the first name that it must go without.
+func outputsFor(job evidence.Job, jobs []evidence.Job, records []jobRecords) (outputs map[string]string, lacks string) {
+	for _, part := range shownParts(job) {
+		found := false
+		for i, source := range jobs {
+			response := records[i].response()
+			if source.Name != part.Output || response == nil || response.Finding != nil {
+				continue
+			}
+			if found = true; outputs == nil {
+				outputs = map[string]string{}
+			}
+			if outputs[source.Name] = response.Text; part.Transcript && source.Episode != nil {
+				outputs[source.Name] = setOut(records[i].dialogue.lines[len(source.Messages):])
+			}
+		}
+		if !found {
+			return nil, part.Output
+		}
+	}
+	return outputs, ""
 }
 
 func mayRetry(allowed *evidence.Retries, retried int, reply evidence.Reply) bool {
 	status, stop := stopFor(reply)
 	switch {
-	case allowed == nil, retried >= allowed.PerJob, reply.Class == evidence.ClassResponse:
+	case allowed == nil, retried >= allowed.PerJob:
 		return false
 	case reply.ErrorCode == "insufficient_quota", stop != "" && status != 429:
 		return false

@@ -94,14 +94,17 @@ func (c *planChecker) check(p *planned) {
 		if _, ok := setup.Targets[job.Role]; !ok && c.folder.Manifest.Kind != evidence.KindPrepared {
 			p.problem(", job %s: the role %q has no target", job.Name, job.Role)
 		}
-		needs := needsOf(job)
-		for _, name := range needs {
+		needs := shownParts(job)
+		for _, part := range needs {
+			name := part.Output
 			source, isEarlier := earlier[name]
 			if checked := source.Checks != nil && source.Score.Kind == evidence.ScoreOutput; !checked && (!isEarlier || job.Judges != name) {
 				p.problem(", job %s: it reads %q, which is not an earlier job with output checks", job.Name, name)
 			}
 		}
-		if len(needs) == 0 {
+		if job.Episode != nil {
+			p.checkEpisode(job, setup)
+		} else if len(needs) == 0 {
 			p.hashes[i] = requestHash(setup, job, nil)
 		}
 		conditions[job.Condition]++

@@ -39,7 +39,10 @@ type Result struct {
 	// Outcomes counts every response, also those in incomplete blocks. Of named scores it counts the
 	// primary one, and judges' replies.
 	Outcomes map[evidence.Outcome]int `json:"outcomes"`
-	Usage    Usage                    `json:"usage"`
+	// Endings counts the episodes that are done. One that is scored is among the Responses, and any other
+	// among the Failed. One with steps left is counted by its last attempt, or else as NotRun.
+	Endings map[evidence.Ending]int `json:"endings,omitempty"`
+	Usage   Usage                   `json:"usage"`
 	// FailedTokens were reported by attempts that failed. They count against a token budget.
 	FailedTokens int64 `json:"failed_tokens"`
 	// MinPauseMS is the shortest gap from a result to the next attempt. It is nil if there was no

@@ -32,19 +32,25 @@ func stopFor(reply evidence.Reply) (status int, stop evidence.Stop) {
 	return status, stop
 }
 
-// applyFailure works out what a failure demands of the whole run, given the block's next move.
-func (r *replay) applyFailure(reply evidence.Reply, next move) {
-	status, stop := stopFor(reply)
-	if next.retry > 0 {
-		if status == 429 && next.notBefore.After(r.holdUntil) {
-			r.holdUntil = next.notBefore
+// applyFailure works out what a failure demands of the whole run, given whether its request is due
+// again. An episode is counted as a failure by its ending, and not by its steps.
+func (r *replay) applyFailure(reply evidence.Reply, again move, counts bool) {
+	switch status, stop := stopFor(reply); {
+	case again.kind == send:
+		if status == 429 && again.notBefore.After(r.holdUntil) {
+			r.holdUntil = again.notBefore
 		}
-		return
+	case stop != "":
+		r.cause = cmp.Or(r.cause, stop)
+	case counts:
+		r.countFailure()
 	}
-	if r.failuresInRow++; stop == "" && r.failuresInRow >= r.protocol.MaxFailures {
-		stop = evidence.StopFailures
+}
+
+func (r *replay) countFailure() {
+	if r.failuresInRow++; r.failuresInRow >= r.protocol.MaxFailures {
+		r.cause = cmp.Or(r.cause, evidence.StopFailures)
 	}
-	r.cause = cmp.Or(r.cause, stop)
 }
 
 // checkStop asks whether the segment had the cause that it gives for ending.

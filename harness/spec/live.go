@@ -107,8 +107,8 @@ func (r *liveRun) spend(ctx context.Context) error {
 		return fmt.Errorf("nothing was sent: %w", err)
 	}
 	opts := harness.Options{
-		Transports: r.transports, Scorers: r.exp.Scorers, Metrics: r.exp.Metrics,
-		Progress: func(p harness.Progress) { ginkgo.GinkgoWriter.Println(p) }, Warn: warn,
+		Transports: r.transports,
+		Progress:   func(p harness.Progress) { ginkgo.GinkgoWriter.Println(p) }, Warn: warn,
 	}
 	if opts.Deviations, err = harness.DeviationsFromEnv(os.Getenv); err != nil {
 		return err
@@ -144,7 +144,7 @@ func (r *liveRun) spend(ctx context.Context) error {
 		}
 		jobs = earlier.NotRun
 		start = func(ctx context.Context, _ harness.Experiment, dir string, opts harness.Options) (harness.Summary, error) {
-			return harness.Resume(ctx, dir, opts)
+			return harness.Resume(ctx, dir, opts.With(r.exp))
 		}
 	}
 	pause := time.Duration(*evidence.Setup{Design: plan.Design, Deviations: opts.Deviations}.Protocol().Pause)

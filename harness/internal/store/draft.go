@@ -106,7 +106,6 @@ func (d *Draft) Commit(setup evidence.Setup, manifest evidence.Manifest, planSHA
 		return err
 	}
 	manifest.Files = append(manifest.Files, evidence.File{Name: "plan.jsonl", SHA256: planSHA256, Bytes: info.Size()})
-	manifest.Format = setup.Design.Format()
 	if err := manifest.Write(d.temp); err != nil {
 		return err
 	}

@@ -1,0 +1,137 @@
+package evidence
+
+import "encoding/json"
+
+// An Episode makes a job a dialogue that starts with the job's messages. Each call of a model in it is
+// a step, which is journalled and budgeted as any attempt is. docs/episodes.md has the rules.
+type Episode struct {
+	// MaxCalls limits the steps, a simulated user's and summaries included. The default is 30.
+	MaxCalls int    `json:"max_calls"`
+	Tools    []Tool `json:"tools,omitempty"`
+	// Environment answers the tools that have no Returns.
+	Environment *Environment `json:"environment,omitzero"`
+	// Followups are the user's later messages: one follows each reply that calls no tool.
+	Followups []string `json:"followups,omitempty"`
+	// User goes on with the dialogue once the Followups are used up.
+	User    *SimulatedUser `json:"user,omitzero"`
+	Context ContextPolicy  `json:"context,omitzero"`
+
+	// Agent names Go code with a loop of its own, which takes the place of the environment and the user.
+	Agent string `json:"agent,omitempty"`
+	// Roles are those that the Agent may call, besides the job's.
+	Roles []string `json:"roles,omitempty"`
+}
+
+// An Environment names the code that answers an episode's tools. Each episode gets a new one.
+type Environment struct {
+	Name string `json:"name"`
+	// Setup is what that code starts from, such as a case's orders.
+	Setup json.RawMessage `json:"setup,omitzero"`
+	// MaxResult is the most bytes of a tool's result that are kept and shown. The default is 100,000.
+	MaxResult int `json:"max_result"`
+	// Once marks an environment with effects outside itself. A resume rebuilds any other by repeating
+	// its recorded calls; this one's episode ends as EndingInterrupted instead.
+	Once bool `json:"once,omitzero"`
+}
+
+// A SimulatedUser is a model that plays the user. It sees the dialogue with the roles swapped, and
+// none of the tool calls.
+type SimulatedUser struct {
+	// Role selects its target. The default is RoleUser.
+	Role string `json:"role"`
+	// Messages open each of its requests: its instructions, and a greeting for it to answer.
+	Messages []Message `json:"messages"`
+	// Stop, anywhere in its reply, ends the episode.
+	Stop string `json:"stop"`
+}
+
+// RoleUser is the usual role of a [SimulatedUser].
+const RoleUser = "user"
+
+// A ContextPolicy says what the model is shown of a dialogue whose texts and arguments pass Chars code
+// points. No policy parts a call from its result, or drops the newest turn.
+type ContextPolicy struct {
+	Policy Policy `json:"policy"`
+	Chars  int    `json:"chars,omitzero"`
+	// Prompt is the instruction of PolicySummarize. It has a default.
+	Prompt string `json:"prompt,omitempty"`
+}
+
+// A Policy is a way to shorten a dialogue.
+type Policy string
+
+// The policies.
+const (
+	// PolicyFull, the default, shows everything.
+	PolicyFull Policy = "full"
+	// PolicyOverflow ends the episode, as a smaller window would.
+	PolicyOverflow Policy = "overflow"
+	// PolicyDropOldest keeps the system message and the newest turns.
+	PolicyDropOldest Policy = "drop_oldest"
+	// PolicyDropMiddle keeps the first user message too.
+	PolicyDropMiddle Policy = "drop_middle"
+	// PolicyMaskResults puts a placeholder in place of the oldest tool results.
+	PolicyMaskResults Policy = "mask_results"
+	// PolicySummarize has the job's model rewrite the old turns, in a step of its own.
+	PolicySummarize Policy = "summarize"
+)
+
+// A Purpose says why a step was made. It is empty for the model under test.
+type Purpose string
+
+// The other purposes.
+const (
+	PurposeUser    Purpose = "user"
+	PurposeSummary Purpose = "summary"
+)
+
+// Given is a request that an Agent made, stored as a change to the episode's transcript, so that a
+// long dialogue is stored once.
+type Given struct {
+	// Add are the messages that the transcript did not have, and now ends with.
+	Add []Message `json:"add,omitempty"`
+	// Use lists the request's messages, as ranges of the transcript: from an index, up to another.
+	Use [][2]int `json:"use"`
+	// Tools is left out where ToolsOf names an earlier step that had the same.
+	Tools   []Tool          `json:"tools,omitempty"`
+	ToolsOf int             `json:"tools_of,omitzero"`
+	Params  Params          `json:"params,omitzero"`
+	Schema  json.RawMessage `json:"schema,omitzero"`
+}
+
+// An Observation is an environment's answer to a call.
+type Observation struct {
+	Block int    `json:"block"`
+	Job   string `json:"job"`
+	// Step is the one whose reply made the call, and Call counts that reply's calls from 1.
+	Step    int    `json:"step"`
+	Call    int    `json:"call"`
+	Text    string `json:"text,omitempty"`
+	IsError bool   `json:"is_error,omitzero"`
+}
+
+// An Ending says how an episode ended.
+type Ending string
+
+// The endings that are the model's own doing. Such an episode is scored.
+const (
+	EndingFinished      Ending = "finished"
+	EndingMaxCalls      Ending = "max_calls"
+	EndingOverflow      Ending = "overflow"
+	EndingMalformedCall Ending = "malformed_call"
+)
+
+// The endings that say nothing about the model. Such an episode has no scores.
+const (
+	// EndingFailed is the fault of a server, an environment, a simulated user or an agent's code.
+	EndingFailed Ending = "failed"
+	// EndingDiverged means that a resume repeated a call, and got another result.
+	EndingDiverged Ending = "diverged"
+	// EndingInterrupted means that a resume could not take the episode up.
+	EndingInterrupted Ending = "interrupted"
+)
+
+// Scored reports whether an episode with this ending counts.
+func (e Ending) Scored() bool {
+	return e == EndingFinished || e == EndingMaxCalls || e == EndingOverflow || e == EndingMalformedCall
+}

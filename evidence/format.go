@@ -1,0 +1,33 @@
+package evidence
+
+// A folder is written in the lowest format that it needs, so that a design which uses nothing new
+// keeps its bytes, and older auditors still read it.
+const (
+	// Format is the first format, and that of any folder which needs no later one.
+	Format = 1
+	// NewestFormat is the highest that this release reads.
+	NewestFormat = 2
+)
+
+// Format returns the lowest format that can hold the design and its targets.
+func (s Setup) Format() int {
+	p := s.Design.Protocol
+	later := len(s.Design.Scores) > 0 || len(p.ReasoningTags) > 0 || p.Resend != nil || p.KeepReasoning
+	for _, target := range s.Targets {
+		later = later || target.Stream || target.API == APIResponses
+	}
+	if later {
+		return 2
+	}
+	return Format
+}
+
+// Format returns the lowest format that can hold the block.
+func (b Block) Format() int {
+	for _, job := range b.Jobs {
+		if job.Episode != nil || job.Schema != nil || len(job.Scores) > 0 {
+			return 2
+		}
+	}
+	return Format
+}

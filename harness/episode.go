@@ -1,0 +1,58 @@
+package harness
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+
+	"github.com/labspec/labspec/evidence"
+)
+
+// An Environment answers the tool calls of one episode, one at a time. Each method should return soon
+// after ctx ends, which it does at the protocol's timeout.
+type Environment interface {
+	// Call runs a tool whose arguments are a JSON object. An error is shown to the model as the tool's
+	// result, unless it wraps [ErrBroken]. The same calls must give the same results, so that a resume
+	// can rebuild the episode; if they cannot, set [evidence.Environment].Once.
+	Call(ctx context.Context, call ToolCall) (string, error)
+	// State describes where the calls have led, for scores to read. It may be empty.
+	State(ctx context.Context) (string, error)
+	Close() error
+}
+
+// An OpenEnvironment makes an episode's environment from its setup. If it fails, the run stops before
+// that episode has cost anything, and can be resumed.
+type OpenEnvironment func(ctx context.Context, setup json.RawMessage) (Environment, error)
+
+// ErrBroken marks an error as the environment's own fault, and no result for the model. The episode
+// ends as failed, as it does if a tool panics or runs out of time.
+var ErrBroken = errors.New("the environment is broken")
+
+// An Agent is Go code with a loop of its own. It returns its answer, or an error if it is at fault
+// itself. It is started again by a resume, and gets the recorded replies for as long as it makes the
+// same requests. It may take the protocol's timeout between one call and the next.
+type Agent func(ctx context.Context, task Task, model Model) (string, error)
+
+// A Task is what an [Agent] is given.
+type Task struct {
+	Case, Condition string
+	// Messages and Tools are the job's.
+	Messages []Message
+	Tools    []Tool
+}
+
+// A Model makes one step of an agent's episode: the request is journalled, budgeted, retried and held
+// to the context policy. It reads the request's Messages, Tools, Schema and Params, and its Role if that
+// is not the job's. The reply is always a response. An error means that the request is not valid, or
+// that the episode is over and the agent should return. Calls made at once are sent in turn.
+type Model func(ctx context.Context, request Request) (Reply, error)
+
+// An episode's types, aliased as the plan's are.
+type (
+	// Episode is [evidence.Episode].
+	Episode = evidence.Episode
+	// Tool is [evidence.Tool].
+	Tool = evidence.Tool
+	// ToolCall is [evidence.ToolCall].
+	ToolCall = evidence.ToolCall
+)

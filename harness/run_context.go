@@ -1,0 +1,122 @@
+package harness
+
+import (
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/labspec/labspec/evidence"
+)
+
+// These are part of the format: the auditor rebuilds requests with them.
+const (
+	maskedResult  = "[result omitted]"
+	summaryLeadIn = "Summary of the earlier conversation:\n"
+)
+
+// shorten applies a policy that needs no model. fits is false only under PolicyOverflow.
+func shorten(c evidence.ContextPolicy, messages []Message, opening int) (shown []Message, fits bool) {
+	if c.Policy == "" || sizeOf(messages) <= c.Chars {
+		return messages, true
+	}
+	switch c.Policy {
+	case evidence.PolicyOverflow:
+		return nil, false
+	case evidence.PolicyMaskResults:
+		return masked(messages, c.Chars), true
+	}
+	head := headOf(messages, opening)
+	if c.Policy == evidence.PolicyDropOldest {
+		head = slices.IndexFunc(append(slices.Clip(messages), Message{}), func(m Message) bool { return m.Role != "system" })
+	}
+	return slices.Concat(messages[:head], messages[newest(messages, head, c.Chars-sizeOf(messages[:head])):]), true
+}
+
+func sizeOf(messages []Message) (size int) {
+	for _, m := range messages {
+		size += utf8.RuneCountInString(m.Content)
+		for _, call := range m.ToolCalls {
+			size += utf8.RuneCountInString(call.Arguments)
+		}
+	}
+	return size
+}
+
+// headOf is the length of what states the task: the job's opening messages, and the first user message.
+func headOf(messages []Message, opening int) int {
+	return max(opening, 1+slices.IndexFunc(messages, func(m Message) bool { return m.Role == "user" }))
+}
+
+// newest returns where the newest turns start that fit in room. It goes back no further than from, and
+// always keeps one turn. A turn is a message with the tool results that follow it.
+func newest(messages []Message, from, room int) int {
+	start := len(messages)
+	for i := len(messages) - 1; i >= from; i-- {
+		if room -= sizeOf(messages[i : i+1]); messages[i].Role == "tool" {
+			continue
+		}
+		if room < 0 && start < len(messages) {
+			break
+		}
+		start = i
+	}
+	if start == len(messages) {
+		return from // an agent's request may have results with no call before them
+	}
+	return start
+}
+
+func masked(messages []Message, limit int) []Message {
+	shown, size := slices.Clone(messages), sizeOf(messages)
+	for i := range newest(messages, 0, -1) {
+		if saved := sizeOf(shown[i:i+1]) - len(maskedResult); size > limit && shown[i].Role == "tool" && saved > 0 {
+			shown[i].Content, size = maskedResult, size-saved
+		}
+	}
+	return shown
+}
+
+// summarized returns what the model is shown under PolicySummarize. If covers is not 0, a summary is due
+// first, and the messages are those to summarize: the transcript up to there, after the last summary.
+func summarized(c evidence.ContextPolicy, messages []Message, opening int, last *evidence.AttemptRun, fresh bool) (_ []Message, covers int) {
+	head := headOf(messages, opening)
+	from, summary := head, []Message(nil)
+	if last != nil {
+		from, summary = last.Covers, []Message{{Role: "user", Content: summaryLeadIn + last.Result.Text}}
+	}
+	shown := slices.Concat(messages[:head], summary, messages[from:])
+	if fresh || sizeOf(shown) <= c.Chars {
+		return shown, 0
+	}
+	// Keeping half of the room leaves the other half for the summary, and for some turns before the next.
+	if covers = newest(messages, from, (c.Chars-sizeOf(messages[:head]))/2); covers == from {
+		return shown, 0
+	}
+	return slices.Concat(summary, messages[from:covers]), covers
+}
+
+// written sets a dialogue out for a model to read, as a JSON object on each line, so that no message
+// can pose as another.
+func written(messages []Message) string {
+	type call struct {
+		Arguments string `json:"arguments"`
+		Name      string `json:"name"`
+	}
+	var lines []string
+	for _, m := range messages {
+		line := struct {
+			Role      string `json:"role"`
+			Content   string `json:"content,omitempty"`
+			ToolCalls []call `json:"tool_calls,omitempty"`
+		}{Role: m.Role, Content: m.Content}
+		for _, c := range m.ToolCalls {
+			line.ToolCalls = append(line.ToolCalls, call{c.Arguments, c.Name})
+		}
+		if data, _ := json.Marshal(&line); m.Role != "system" { // all of it has been stored as JSON
+			lines = append(lines, string(data))
+		}
+	}
+	return strings.Join(lines, "\n")
+}

@@ -1,0 +1,240 @@
+package harness
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/labspec/labspec/evidence"
+)
+
+// news is what an episode's environment or agent has said that is not yet on record.
+type news struct {
+	// given and role are the agent's next request.
+	given *evidence.Given
+	role  string
+	// ending, if set, ends the episode, with an answer or a reason.
+	ending    evidence.Ending
+	text, why string
+}
+
+// A dialogue is an episode as its plan and its records leave it.
+type dialogue struct {
+	position
+	*Episode
+	job      Job
+	attempts []*evidence.AttemptRun
+	turns    []evidence.Turn
+}
+
+func dialogueAt(at position, job int) dialogue {
+	planned := at.Block.Jobs[job]
+	return dialogue{at, planned.Episode, planned, at.Jobs[job].Attempts, at.Transcript(job)}
+}
+
+func ends(ending evidence.Ending, why string) move {
+	return move{kind: moveFinish, ending: ending, why: why}
+}
+
+func (d dialogue) move() move {
+	if d.news.ending != "" {
+		return move{kind: moveFinish, ending: d.news.ending, why: d.news.why, answer: d.news.text}
+	}
+	next := move{kind: moveAsk, step: 1}
+	if len(d.attempts) > 0 {
+		last := d.attempts[len(d.attempts)-1]
+		if next.step = last.Step + 1; last.Result == nil || last.Result.Class != evidence.ClassResponse {
+			next = d.again(last)
+		} else if ending := d.endedBy(last); ending.kind != moveEnd {
+			return ending
+		}
+	}
+	if next.kind != moveAsk {
+		return next
+	}
+	if d.Agent != "" {
+		return d.agentMove(next)
+	}
+
+	tail := d.turns[len(d.turns)-1]
+	userSpeaks := tail.Role == "system" || tail.Role == "assistant"
+	switch call, waits := d.unanswered(); {
+	case waits:
+		return call
+	case userSpeaks && d.User == nil:
+		return move{kind: moveFinish, ending: evidence.EndingFinished, answer: d.answer()}
+	case next.step > d.MaxCalls:
+		return ends(evidence.EndingMaxCalls, "")
+	case userSpeaks:
+		next.purpose, next.request = evidence.PurposeUser, d.plainRequest(d.User.Role, d.userView())
+		return next
+	}
+	return d.askModel(next)
+}
+
+// again is the move after a step that has no response.
+func (d dialogue) again(last *evidence.AttemptRun) move {
+	if last.Result != nil && last.Result.Overflow && last.Purpose != evidence.PurposeUser {
+		return ends(evidence.EndingOverflow, "")
+	}
+	next := d.tryAgain(d.attempts[len(d.attempts)-1-last.Retry:])
+	switch next.step = last.Step; {
+	case next.kind != moveEnd:
+		return next
+	case last.Segment != d.segment:
+		return ends(evidence.EndingInterrupted, fmt.Sprintf("step %d had no response when the run ended, and the protocol's resend allows no further try", last.Step))
+	}
+	return ends(evidence.EndingFailed, fmt.Sprintf("step %d failed: %s", last.Step, describeFailure(last.Result.Reply)))
+}
+
+// endedBy is the ending that a response brings about, if it does.
+func (d dialogue) endedBy(last *evidence.AttemptRun) move {
+	switch reply, user := last.Result.Reply, last.Purpose == evidence.PurposeUser; {
+	case user && strings.Contains(reply.Text, d.User.Stop):
+		return move{kind: moveFinish, ending: evidence.EndingFinished, answer: d.answer()}
+	case user && strings.TrimSpace(reply.Text) == "":
+		return ends(evidence.EndingFailed, fmt.Sprintf("the simulated user said nothing in step %d", last.Step))
+	case !user && reply.Overflow:
+		return ends(evidence.EndingOverflow, "")
+	case last.Purpose == "" && d.Agent == "" && reply.Malformed():
+		return ends(evidence.EndingMalformedCall, "")
+	}
+	return move{}
+}
+
+// unanswered finds the call that the environment has yet to answer.
+func (d dialogue) unanswered() (_ move, waits bool) {
+	for answered := range d.turns {
+		if turn := d.turns[len(d.turns)-1-answered]; turn.Role != "tool" {
+			if answered == len(turn.ToolCalls) {
+				break
+			}
+			return move{kind: moveCall, step: turn.From.Step, call: answered + 1, toolCall: turn.ToolCalls[answered]}, true
+		}
+	}
+	return move{}, false
+}
+
+// answer is the model's last reply.
+func (d dialogue) answer() string {
+	for _, turn := range slices.Backward(d.turns) {
+		if turn.From != nil && turn.Role == "assistant" {
+			return turn.Content
+		}
+	}
+	return ""
+}
+
+func messagesOf(turns []evidence.Turn) []Message {
+	messages := make([]Message, len(turns))
+	for i := range turns {
+		messages[i] = turns[i].Message
+	}
+	return messages
+}
+
+// userView is the dialogue from the other side, from the last of the opening messages.
+func (d dialogue) userView() []Message {
+	view, opening := slices.Clone(d.User.Messages), len(d.job.Messages)
+	for i, turn := range d.turns[opening-1:] {
+		if turn.Role == "user" {
+			view = append(view, Message{Role: "assistant", Content: turn.Content})
+		} else if turn.Role == "assistant" && len(turn.ToolCalls) == 0 && i > 0 {
+			view = append(view, Message{Role: "user", Content: turn.Content})
+		}
+	}
+	return view
+}
+
+// plainRequest has the protocol's parameters, and no tools.
+func (d dialogue) plainRequest(role string, messages []Message) Request {
+	request := d.setup.Request(Job{Role: role}, nil)
+	request.Messages = messages
+	return request
+}
+
+func (d dialogue) askModel(next move) move {
+	messages, request := messagesOf(d.turns), d.setup.Request(d.job, nil)
+	if d.Context.Policy != evidence.PolicySummarize {
+		request.Messages = messages
+		return d.ask(next, request, len(d.job.Messages))
+	}
+	var summary *evidence.AttemptRun
+	for _, attempt := range d.attempts {
+		if attempt.Purpose == evidence.PurposeSummary && attempt.Step < next.step {
+			summary = attempt // a step's last attempt is its response
+		}
+	}
+	request.Messages, next.covers = summarized(d.Context, messages, len(d.job.Messages), summary, summary != nil && summary.Step == next.step-1)
+	if next.covers == 0 {
+		return d.ifSendable(next, request)
+	}
+	next.purpose = evidence.PurposeSummary
+	next.request = d.plainRequest(d.job.Role, []Message{{Role: "system", Content: d.Context.Prompt}, {Role: "user", Content: written(request.Messages)}})
+	return next
+}
+
+// ask holds a request to the context policy.
+func (d dialogue) ask(next move, request Request, opening int) move {
+	var fits bool
+	if request.Messages, fits = shorten(d.Context, request.Messages, opening); !fits {
+		return ends(evidence.EndingOverflow, "")
+	}
+	return d.ifSendable(next, request)
+}
+
+// ifSendable ends an episode whose request needs reasoning that died with an earlier process.
+func (d dialogue) ifSendable(next move, request Request) move {
+	for _, attempt := range d.attempts {
+		if attempt.Segment == d.segment || d.protocol.KeepReasoning {
+			break
+		}
+		if r := attempt.Result; r != nil && r.Carry != nil &&
+			slices.ContainsFunc(request.Messages, func(m Message) bool { return m.Carry != nil && m.Carry.SHA256 == r.Carry.SHA256 }) {
+			return ends(evidence.EndingInterrupted, "the provider wants back reasoning that was never stored; to resume such episodes, set keep_reasoning")
+		}
+	}
+	next.request = request
+	return next
+}
+
+func (d dialogue) agentMove(next move) move {
+	given, role, transcript := d.news.given, d.news.role, messagesOf(d.turns)
+	switch {
+	case next.retry > 0:
+		first := d.attempts[len(d.attempts)-next.retry]
+		given, role = first.Given, first.Role
+	case given == nil:
+		return move{kind: moveConsult}
+	case next.step > d.MaxCalls:
+		return ends(evidence.EndingMaxCalls, "")
+	default:
+		next.given, transcript = given, append(transcript, given.Add...)
+	}
+	asked := Request{Role: role, Messages: usedBy(given, transcript), Params: given.Params, Schema: given.Schema, Tools: given.Tools}
+	for _, attempt := range d.attempts {
+		if attempt.Step == given.ToolsOf && attempt.Given != nil {
+			asked.Tools = attempt.Given.Tools
+		}
+	}
+	return d.ask(next, d.agentRequest(asked), 0)
+}
+
+func usedBy(given *evidence.Given, transcript []Message) (messages []Message) {
+	for _, span := range given.Use {
+		messages = append(messages, transcript[span[0]:span[1]]...)
+	}
+	return messages
+}
+
+// agentRequest fills in what an agent left to the job and the protocol.
+func (d dialogue) agentRequest(asked Request) Request {
+	request := d.setup.Request(Job{Role: cmp.Or(asked.Role, d.job.Role), Params: d.job.Params}, nil)
+	request.Temperature, request.MaxTokens = cmp.Or(asked.Temperature, request.Temperature), cmp.Or(asked.MaxTokens, request.MaxTokens)
+	if asked.ExtraBody != nil {
+		request.ExtraBody = asked.ExtraBody
+	}
+	request.Messages, request.Tools, request.Schema = asked.Messages, asked.Tools, asked.Schema
+	return request
+}
