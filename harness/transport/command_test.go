@@ -125,6 +125,17 @@ var _ = Describe("a command", func() {
 		Expect(prompt(harness.Request{Messages: messages})).To(Equal("[system]\nBe brief.\n\n[user]\nHi\n\n[assistant]\nYes?"))
 	})
 
+	It("gets a schema and earlier calls as text, and is not started with tools", func() {
+		request := ask("Hi")
+		request.Schema = []byte(`{"type":"object"}`)
+		request.Messages = append(request.Messages, harness.Message{Role: "assistant", ToolCalls: []evidence.ToolCall{{ID: "1", Name: "now", Arguments: "{}"}}},
+			harness.Message{Role: "tool", ToolCallID: "1", IsError: true, Content: "no clock"})
+		Expect(agentTransport("echo").Send(ctx, request).Text).
+			To(Equal("[user]\nHi\n\n[assistant]\n[call 1] now {}\n\n[tool 1 failed]\nno clock\n\n[JSON Schema of the reply]\n" + `{"type":"object"}`))
+		request.Tools = []evidence.Tool{{Name: "now"}}
+		Expect(agentTransport("echo").Send(ctx, request).Error).To(MatchRegexp("^not sent: .*cannot call tools; set LABSPEC_API"))
+	})
+
 	It("has reasoning and keys taken from its answer", func() {
 		reply := agentTransport("echo").Send(ctx, ask("<think>PRIVATE</think>key "+testKey))
 		Expect(reply.Text).To(Equal("key [REDACTED]"))

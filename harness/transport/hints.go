@@ -38,7 +38,7 @@ func (e *endpoint) hint(reply harness.Reply, request harness.Request) string {
 	case rejected && strings.Contains(said, "temperature") && (request.Temperature == nil || !request.Temperature.Omit):
 		return "some models, such as recent Claude ones, refuse a temperature; to leave it out, use --temperature none, " +
 			"LABSPEC_TEMPERATURE=none, or temperature: none in the config's protocol"
-	case rejected && e.target.API == evidence.APIOpenAI && strings.Contains(said, "/responses"):
+	case (rejected || status == http.StatusNotFound) && e.target.API == evidence.APIOpenAI && strings.Contains(said, "v1/responses") && strings.Contains(said, "support"):
 		return "set " + varAPI.withFlag(role) + " to responses"
 	case status == http.StatusUnauthorized:
 		return "check " + varKey.of(role)

@@ -2,6 +2,7 @@ package transport
 
 import (
 	"math/rand/v2"
+	"strconv"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -19,11 +20,12 @@ func randomSettings(random *rand.Rand) env {
 		}
 	}
 	for _, role := range []string{"subject", "judge", "critic"} {
-		set(varAPI.of(role), "openai", "anthropic", "command", "command", "other")
+		set(varAPI.of(role), "openai", "responses", "anthropic", "command", "command", "other")
 		set(varBaseURL.of(role), local, local, local+"/messages", "http://127.0.0.1:9", "broken")
 		set(varModel.of(role), role+"-model")
 		set(varCommand.of(role), agentJSON("echo"), agentJSON("echo"), "broken")
 		set(varKey.of(role), testKey, "EMPTY")
+		set(varStream.of(role), "1", "0")
 		set(varKeyHeader.of(role), "x-own")
 	}
 	for _, api := range []evidence.API{evidence.APIOpenAI, evidence.APIAnthropic} {
@@ -54,7 +56,8 @@ var _ = It("resolves or refuses any settings, and resumes what it resolved", fun
 			if target.API != evidence.APICommand && !saysWhere && settings[varAPI.of("subject")] == "command" {
 				Expect(target.BaseURL).NotTo(Equal("http://127.0.0.1:7/v1"), "%s fell through to the default in %v", role, settings)
 			}
-			again, err := ForResume(settings.get, map[string]harness.Target{role: target})(role)
+			flipped := settings.with(env{varStream.of(role): strconv.FormatBool(!target.Stream)})
+			again, err := ForResume(flipped.get, map[string]harness.Target{role: target})(role)
 			Expect(err).NotTo(HaveOccurred(), "%s in %v", role, settings)
 			Expect(again.Target()).To(Equal(target))
 		}

@@ -11,9 +11,9 @@ import (
 	"github.com/labspec/labspec/evidence"
 )
 
-// openingTurn stands before a history with tools that was trimmed to start with the assistant. It
-// says as little as a message can.
-const openingTurn = `{"role":"user","content":"..."}`
+// filler is a user's turn that says as little as the API allows. It stands for an empty one, and
+// before a history with tools that was trimmed to start with the assistant.
+const filler = "..."
 
 // writeAnthropic writes a request for the Messages API.
 func writeAnthropic(w *writer, target evidence.Target, request evidence.Request) {
@@ -43,9 +43,7 @@ func writeAnthropic(w *writer, target evidence.Target, request evidence.Request)
 		w.raw("]")
 	}
 	if len(request.Schema) > 0 {
-		w.field("output_config")
-		w.schema(`{"format":{"type":"json_schema","schema":`, request.Schema)
-		w.raw("}}")
+		w.format("output_config", func() { w.schema(`"schema":`, request.Schema) })
 	}
 	w.settings(target, request)
 }
@@ -65,7 +63,7 @@ func (t *anthropicTurns) add(message evidence.Message) {
 	case !t.asBlocks:
 		t.next("")
 		t.text(`{"role":`, message.Role)
-		t.text(`,"content":`, message.Content)
+		t.text(`,"content":`, cmp.Or(message.Content, filler))
 		t.raw("}")
 	case message.Role == "tool":
 		t.startBlock("user")
@@ -79,6 +77,8 @@ func (t *anthropicTurns) add(message evidence.Message) {
 		for p := range t.parts(evidence.APIAnthropic, message) {
 			t.addPart(p)
 		}
+	case strings.TrimSpace(message.Content) == "":
+		t.addText(message.Role, filler)
 	default:
 		t.addText(message.Role, message.Content)
 	}
@@ -117,7 +117,7 @@ func (t *anthropicTurns) addText(role, text string) {
 
 func (t *anthropicTurns) startBlock(role string) {
 	if t.role == "" && role == "assistant" {
-		t.next(openingTurn)
+		t.next(`{"role":"user","content":"` + filler + `"}`)
 	}
 	if t.role != role {
 		t.close()

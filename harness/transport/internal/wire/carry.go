@@ -63,9 +63,10 @@ func (c carry) seal(api evidence.API, keys secret.Keys) *evidence.Carry {
 	for _, p := range c {
 		object := jsontext.Value("{}")
 		if p.object != nil {
-			object = jsontext.Value(keys.Redact(string(bytes.ToValidUTF8(p.object, []byte("\uFFFD")))))
+			object = jsontext.Value(keys.Redact(string(p.object)))
 		}
-		if object.Compact() != nil || object.Kind() != '{' {
+		// One line, with U+FFFD for what is not text.
+		if object.Format(lenientText) != nil || !isObject(object) {
 			return nil // redaction cut into an escape
 		}
 		data = append(append(data, p.kind...), ' ')
@@ -126,7 +127,7 @@ func (w *writer) parts(api evidence.API, message evidence.Message) iter.Seq[part
 			kind, size, _ := bytes.Cut(bytes.TrimSpace(line[:start]), []byte(" "))
 			object := jsontext.Value(bytes.TrimSpace(line[start:]))
 			n, err := strconv.ParseUint(string(append([]byte{'0'}, size...)), 10, 31)
-			if err != nil || !object.IsValid(lenientText) {
+			if err != nil || !isObject(object) {
 				kind = nil
 			}
 			switch partKind(kind) {

@@ -17,17 +17,20 @@ import (
 // Body returns the JSON body of a request to an HTTP target.
 func Body(target evidence.Target, request evidence.Request) ([]byte, error) {
 	w := writer{body: make([]byte, 0, sizeOf(request))}
-	extra := bytes.TrimSpace(request.ExtraBody)
-	if len(extra) > 0 && json.Unmarshal(extra, &w.extra) != nil {
+	w.extraBody = bytes.TrimSpace(request.ExtraBody)
+	if len(w.extraBody) > 0 && json.Unmarshal(w.extraBody, &w.extra) != nil {
 		return nil, errors.New("extra_body is not a JSON object")
 	}
 	w.raw("{")
 	w.field("model")
 	w.text("", cmp.Or(request.Model, target.Model))
 	codecs[target.API].writeRequest(&w, target, request)
-	w.members(extra)
+	w.members(w.extraBody)
 	w.raw("}")
-	return w.body, w.err
+	if w.err != nil {
+		return nil, w.err
+	}
+	return w.body, nil
 }
 
 // sizeOf leaves room for the syntax and for the usual share of escapes.
@@ -51,9 +54,11 @@ func sizeOf(request evidence.Request) int {
 // A writer appends a body to one buffer, because an episode writes its whole history for every
 // call. It keeps the first error.
 type writer struct {
-	body  []byte
-	extra map[string]jsontext.Value
-	err   error
+	body []byte
+	// extra has the members of extraBody, which ends the body as it is spelled.
+	extraBody jsontext.Value
+	extra     map[string]jsontext.Value
+	err       error
 }
 
 func (w *writer) fail(err error) { w.err = cmp.Or(w.err, err) }
@@ -113,6 +118,21 @@ func (w *writer) schema(syntax string, schema []byte) {
 		w.fail(errors.New("a tool's parameters or the reply's schema is not a JSON object"))
 	}
 	w.body = append(append(w.body, syntax...), schema...)
+}
+
+// format writes a reply's format in a field that holds other settings too, such as the effort of
+// reasoning. Those come from extra_body.
+func (w *writer) format(field string, describe func()) {
+	var others map[string]jsontext.Value
+	if json.Unmarshal(w.extra[field], &others) == nil && others["format"] == nil {
+		delete(w.extra, field)
+		w.extraBody = jsonOf(w.extra)
+	}
+	w.set(field, `{"format":{"type":"json_schema",`)
+	describe()
+	w.raw("}")
+	w.members(jsonOf(others))
+	w.raw("}")
 }
 
 // tool writes a tool's members. The APIs differ in their name for the parameters.

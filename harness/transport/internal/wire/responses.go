@@ -53,9 +53,7 @@ func writeResponses(w *writer, target evidence.Target, request evidence.Request)
 		}
 	}
 	if len(request.Schema) > 0 {
-		w.set("text", `{"format":{"type":"json_schema",`)
-		w.openAIFormat(request.Schema)
-		w.raw("}}")
+		w.format("text", func() { w.openAIFormat(request.Schema) })
 	}
 	w.settings(target, request)
 	w.set("store", "false")

@@ -46,7 +46,7 @@ type schemaNode struct {
 	AnyOf       []schemaNode              `json:"anyOf"`
 	Defs        map[string]schemaNode     `json:"$defs"`
 	Definitions map[string]schemaNode     `json:"definitions"`
-	Others      map[string]jsontext.Value `json:",inline"`
+	Others      map[string]jsontext.Value `json:",embed"`
 }
 
 // isStrict reports whether OpenAI takes a schema in strict mode. In doubt it says no: the request

@@ -1,0 +1,53 @@
+package fakes_test
+
+import (
+	"context"
+	"fmt"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"github.com/labspec/labspec/evidence"
+	"github.com/labspec/labspec/fakes"
+	"github.com/labspec/labspec/harness"
+	"github.com/labspec/labspec/harness/transport"
+)
+
+var _ = Describe("a served fake", func() {
+	calls := []evidence.ToolCall{{ID: "1", Name: "refund", Arguments: `{"order": "A-1042", "note": "19,50 € in all"}`}, {ID: "2", Name: "refund", Arguments: `{"order":`}}
+	request := harness.Request{
+		Model:    "m",
+		Messages: []harness.Message{{Role: "user", Content: "Hi"}, {Role: "assistant", ToolCalls: calls[:1]}, {Role: "tool", ToolCallID: "1", Content: "done"}},
+		Tools:    []evidence.Tool{{Name: "refund", Description: "Refunds.", Parameters: []byte(`{"type":"object","properties":{"z":{},"a":{}}}`)}},
+		Schema:   []byte(`{"type":"object"}`),
+	}
+
+	for _, stream := range []bool{false, true} {
+		send := func(script *fakes.Scripted) harness.Reply {
+			GinkgoHelper()
+			server := fakes.NewServer(script)
+			defer server.Close()
+			client, err := transport.New(harness.Target{BaseURL: server.URL, Model: "m", Stream: stream}, "")
+			Expect(err).NotTo(HaveOccurred())
+			reply := client.Send(context.Background(), request)
+			reply.BodySHA256, reply.BodyBytes = "", 0
+			return reply
+		}
+
+		It(fmt.Sprintf("gets tools, and answers with calls and usage (stream: %t)", stream), func() {
+			want := fakes.Say("I will refund both orders, at 19,50 € each.")
+			want.Tools, want.Finish = &evidence.ToolUse{Calls: calls}, evidence.FinishToolCall
+			want.Usage = evidence.Usage{Input: new(int64(9)), Output: new(int64(5)), Total: new(int64(14)), Cached: new(int64(4)), CacheWrite: new(int64(3)), Reasoning: new(int64(2))}
+			script := fakes.Script(want)
+			Expect(send(script)).To(Equal(want))
+			Expect(script.Requests()).To(Equal([]harness.Request{request}))
+		})
+
+		It(fmt.Sprintf("overflows before a reply, or in one (stream: %t)", stream), func() {
+			refusal, cut := fakes.Status(400), fakes.Say("I will")
+			refusal.Overflow, cut.Overflow, cut.Finish = true, true, evidence.FinishLength
+			Expect(send(fakes.Script(refusal))).To(SatisfyAll(HaveField("Status", 400), HaveField("Overflow", true)))
+			Expect(send(fakes.Script(cut))).To(Equal(cut))
+		})
+	}
+})
