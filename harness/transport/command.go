@@ -13,9 +13,9 @@ import (
 
 	"github.com/labspec/labspec/evidence"
 	"github.com/labspec/labspec/harness"
+	"github.com/labspec/labspec/harness/internal/process"
 	"github.com/labspec/labspec/harness/internal/reasoning"
 	"github.com/labspec/labspec/harness/internal/secret"
-	"github.com/labspec/labspec/harness/transport/internal/process"
 	"github.com/labspec/labspec/harness/transport/internal/wire"
 )
 

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/labspec/labspec/harness/transport/internal/process"
+	"github.com/labspec/labspec/harness/internal/process"
 )
 
 // The command transport's specs cover the rest of this package.
