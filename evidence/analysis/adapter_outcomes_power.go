@@ -13,6 +13,10 @@ import (
 )
 
 func (*outcomes) simulate(t *table, f *Forecast, opts PowerOptions) (simulation, error) {
+	return simulateRates(t, f, opts)
+}
+
+func simulateRates(t *table, f *Forecast, opts PowerOptions) (simulation, error) {
 	contrasts := len(t.planned)
 	f.Baseline, f.LeastCases = *cmp.Or(opts.Baseline, new(max(0.9, opts.Effect))), casesToClaim(t.alpha, contrasts)
 	other, change := f.Baseline-opts.Effect, "drop"
@@ -21,7 +25,7 @@ func (*outcomes) simulate(t *table, f *Forecast, opts PowerOptions) (simulation,
 	}
 	switch {
 	case contrasts == 0:
-		return simulation{}, errors.New("the design plans no contrast, so there is nothing to detect; give it two conditions and a contrast between them")
+		return simulation{}, errNoContrast
 	case !(opts.Effect > 0 && opts.Effect <= 1):
 		return simulation{}, fmt.Errorf("an effect of %g is not a difference in accuracy; give its size, above 0 and at most 1, such as 0.2", opts.Effect)
 	case !(f.Baseline >= 0 && f.Baseline <= 1):
@@ -42,17 +46,13 @@ func (*outcomes) simulate(t *table, f *Forecast, opts PowerOptions) (simulation,
 		}
 		return distuv.Binomial{N: blocks, P: p, Src: source}.Rand() / blocks
 	}
-	level := t.alpha / float64(contrasts)
+	level, test := t.plannedTest()
 	sim := simulation{
 		differences: populate(func(difficulty float64) float64 {
 			return share(max(f.Baseline, other), difficulty) - share(min(f.Baseline, other), difficulty)
 		}),
 		detects: t.concludesHigher(level, 1/blocks),
 		goal:    fmt.Sprintf("detecting a %s in accuracy from %.4g to %.4g", change, f.Baseline, other),
-	}
-	test := fmt.Sprintf("The two-sided sign-flip test must reach %g, and the interval must leave out 0.", t.alpha)
-	if contrasts > 1 {
-		test = fmt.Sprintf("One of the %d planned contrasts has the effect, so under Holm's adjustment its two-sided sign-flip test must reach %.3g, and its interval must leave out 0.", contrasts, level)
 	}
 	f.Assumptions = []string{
 		fmt.Sprintf("Accuracy is %.4g under one condition and %.4g under the other, on average over cases.", f.Baseline, other),

@@ -44,9 +44,26 @@ func (r *ratings) variants() []string { return []string{r.Baseline, r.Candidate}
 
 func (r *ratings) score() score {
 	return score{
-		name: "rating", scale: Range{r.Rubric.Min, r.Rubric.Max}, unit: "scenario", judge: evidence.RoleJudge,
+		id: singleScore, name: "rating", numeric: true, scale: Range{r.Rubric.Min, r.Rubric.Max}, unit: "scenario", judge: evidence.RoleJudge,
 		asks: []evidence.Contrast{{A: r.Baseline, B: r.Candidate}}, wholeCases: true,
 	}
+}
+
+func (*ratings) scoring(evidence.Block, int) evidence.Scoring {
+	return evidence.Scoring{Kind: evidence.ScoreRubric}
+}
+
+// mark is the mean over the dimensions, and over the judge's replies that hold ratings.
+func (r *ratings) mark(run evidence.BlockRun, job int) evidence.Mark {
+	side := slices.Index(r.variants(), run.Block.Jobs[job].Condition)
+	if side < 0 {
+		return evidence.Mark{}
+	}
+	return evidence.Mark{Value: defined(meanRating(r.unblind(run), side))}
+}
+
+func meanRating(judgements []judgement, side int) float64 {
+	return mean(mapped(judgements, func(j judgement) float64 { return mean(j.dimensions[side]) }))
 }
 
 func (r *ratings) read(t *table, run evidence.BlockRun, row *row) []Gap {
@@ -74,15 +91,13 @@ func (r *ratings) read(t *table, run evidence.BlockRun, row *row) []Gap {
 		return gaps
 	}
 	for side, variant := range r.variants() {
-		var scores []float64
 		for _, j := range judgements {
-			scores = append(scores, mean(j.dimensions[side]))
 			for d, rating := range j.dimensions[side] {
 				s.dimensions[side][d] += rating / float64(len(judgements))
 			}
 		}
 		if column := t.column(variant); column >= 0 {
-			row.values[column] = mean(scores)
+			row.values[column] = meanRating(judgements, side)
 		}
 		if i := slices.IndexFunc(run.Block.Jobs, func(job evidence.Job) bool { return job.Condition == variant }); i >= 0 {
 			s.lengths[side] += float64(utf8.RuneCountInString(run.Jobs[i].Response().Text))

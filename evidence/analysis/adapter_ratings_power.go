@@ -1,7 +1,6 @@
 package analysis
 
 import (
-	"cmp"
 	"fmt"
 
 	"github.com/labspec/labspec/evidence"
@@ -10,18 +9,16 @@ import (
 
 func (r *ratings) simulate(t *table, f *Forecast, opts PowerOptions) (simulation, error) {
 	span := t.span()
-	spread := cmp.Or(opts.Spread, 0.15*span)
-	f.Baseline, f.LeastCases = *cmp.Or(opts.Baseline, new(min(t.scale.Low+0.7*span, t.scale.High-opts.Effect))), casesToClaim(t.alpha, 1)
-	switch {
-	case !(opts.Effect >= 0 && opts.Effect <= span), opts.Effect == 0 && r.Rule != evidence.RuleNonInferiority:
+	if !(opts.Effect >= 0 && opts.Effect <= span) || opts.Effect == 0 && r.Rule != evidence.RuleNonInferiority {
 		return simulation{}, fmt.Errorf("an effect of %g is not a gain on a scale of %g to %g; give it in rubric points, above 0 and at most %g", opts.Effect, t.scale.Low, t.scale.High, span)
-	case !(f.Baseline >= t.scale.Low-tolerance && f.Baseline+opts.Effect <= t.scale.High+tolerance):
-		return simulation{}, fmt.Errorf("a baseline of %g and a gain of %g do not fit a scale of %g to %g; change one of them", f.Baseline, opts.Effect, t.scale.Low, t.scale.High)
-	case !(spread > 0 && spread <= span):
-		return simulation{}, fmt.Errorf("a spread of %g does not fit the scale; give a standard deviation in rubric points, above 0 and at most %g", spread, span)
 	}
+	differences, spread, err := t.normalGains(f, opts)
+	if err != nil {
+		return simulation{}, err
+	}
+	f.LeastCases = casesToClaim(t.alpha, 1)
 	sim := simulation{
-		differences: populate(func(gain float64) float64 { return min(span, max(-span, opts.Effect+spread*gain)) }),
+		differences: differences,
 		goal:        fmt.Sprintf("adopting a candidate that is better by %g points", opts.Effect),
 	}
 	rule := fmt.Sprintf("The rule is %s at the two-sided %g level.", r.Rule, t.alpha)

@@ -29,7 +29,22 @@ type Comparison struct {
 	Cases  int `json:"cases"`
 	// Contrasts has, for each condition, the second run minus the first.
 	Contrasts []Contrast `json:"contrasts"`
-	Warnings  []Warning  `json:"warnings"`
+	// Scores is set for a design that names its scores. The first is primary, and the other fields are about it.
+	Scores   []ComparedScore `json:"scores,omitempty"`
+	Warnings []Warning       `json:"warnings"`
+}
+
+// A ComparedScore is one score of a [Comparison].
+type ComparedScore struct {
+	Name    string `json:"name"`
+	Primary bool   `json:"primary"`
+	Range   Range  `json:"range"`
+	// Paired counts the blocks that have this score under every condition in both runs.
+	Paired int `json:"paired_blocks"`
+	Cases  int `json:"cases"`
+	// Means are by run, and then as in [Run].
+	Means     [2]map[string]*float64 `json:"means"`
+	Contrasts []Contrast             `json:"contrasts"`
 }
 
 // A Run is one side of a [Comparison].
@@ -71,21 +86,26 @@ func Compare(dirA, dirB string) (*Comparison, error) {
 			dirA, a.kindInWords(), dirB, b.kindInWords())
 	}
 
-	results, tableA, tableB := [2]*Result{a, b}, a.tables[0], b.tables[0]
+	results, names := [2]*Result{a, b}, runNames(dirs)
 	c := &Comparison{
 		Experiment: a.Experiment, Version: a.Version, DesignHash: a.Audit.DesignHash, Simulated: a.Simulated,
-		Alpha: a.Alpha, Scale: tableA.scale, Blocks: len(tableA.rows),
+		Alpha: a.Alpha, Blocks: len(a.tables[0].rows),
 	}
-	for i, name := range runNames(dirs) {
+	for i := range a.tables {
+		c.Scores = append(c.Scores, compareScore(a.tables[i], b.tables[i], names))
+	}
+	primary := &c.Scores[0]
+	primary.Primary = true
+	c.Scale, c.Paired, c.Cases, c.Contrasts = primary.Range, primary.Paired, primary.Cases, primary.Contrasts
+	for i, name := range names {
 		r := results[i]
-		c.Runs[i] = Run{Name: name, Provenance: r.Provenance, PlanHash: r.Audit.PlanHash, Stop: r.Audit.Stop, Means: map[string]*float64{}}
+		c.Runs[i] = Run{Name: name, Provenance: r.Provenance, PlanHash: r.Audit.PlanHash, Stop: r.Audit.Stop, Means: primary.Means[i]}
 	}
-	for column := range tableA.conditions {
-		c.pair(tableA, tableB, column)
+	if len(runs[0].Setup.Design.Scores) == 0 {
+		c.Scores = nil
 	}
-	conclude(c.Contrasts, c.Alpha)
 	c.Conclusion = concludeInWords(c.Contrasts, c.Cases, c.Alpha)
-	c.warn(results, tableA.score)
+	c.warn(results)
 	return c, nil
 }
 
@@ -114,25 +134,34 @@ func runNames(dirs [2]string) [2]string {
 	return [2]string{dirs[0] + " (1)", dirs[1] + " (2)"}
 }
 
+func compareScore(a, b *table, runs [2]string) ComparedScore {
+	c := ComparedScore{Name: a.id, Range: a.scale, Means: [2]map[string]*float64{{}, {}}}
+	for column := range a.conditions {
+		c.pair(a, b, column, runs)
+	}
+	conclude(c.Contrasts, a.alpha)
+	return c
+}
+
 // pair makes a table in which the two runs are the conditions, and adds its contrast.
-func (c *Comparison) pair(a, b *table, column int) {
+func (c *ComparedScore) pair(a, b *table, column int, runs [2]string) {
 	condition, t := a.conditions[column], *a
-	t.conditions, t.rows = []string{c.Runs[0].Name, c.Runs[1].Name}, slices.Clone(a.rows)
+	t.conditions, t.rows = runs[:], slices.Clone(a.rows)
 	t.planned = []evidence.Contrast{{A: t.conditions[0], B: t.conditions[1]}}
 	for i := range t.rows {
 		t.rows[i].values = []float64{a.rows[i].values[column], b.rows[i].values[column]}
 		t.rows[i].usable = a.rows[i].usable && b.rows[i].usable
 	}
-	c.Paired = c.Blocks - t.blocksLeftOut()
+	c.Paired = len(t.rows) - t.blocksLeftOut()
 	contrast := t.testPlanned()[0]
 	contrast.Condition = condition
 	c.Contrasts, c.Cases = append(c.Contrasts, contrast), max(c.Cases, contrast.Cases)
-	for _, run := range c.Runs {
-		run.Means[condition] = defined(mean(caseMeans(t.rows, t.under(run.Name))))
+	for i, run := range runs {
+		c.Means[i][condition] = defined(mean(caseMeans(t.rows, t.under(run))))
 	}
 }
 
-func (c *Comparison) warn(results [2]*Result, s score) {
+func (c *Comparison) warn(results [2]*Result) {
 	// These are about the contrasts inside one run, and are worked out again for the pair.
 	within := []string{"few_cases", "ceiling", "floor", "incomplete_blocks"}
 	for i, result := range results {
@@ -151,9 +180,10 @@ func (c *Comparison) warn(results [2]*Result, s score) {
 	if len(a.Audit.Seals) > 0 && slices.Equal(a.Audit.Seals, b.Audit.Seals) {
 		c.Warnings = append(c.Warnings, warn("same_run", "The two folders hold the same run."))
 	}
-	if s.judge != "" && a.Models[s.judge] != b.Models[s.judge] {
+	if i := slices.IndexFunc(a.tables, func(t *table) bool { return t.judge != "" && a.Models[t.judge] != b.Models[t.judge] }); i >= 0 {
+		judge := a.tables[i].judge
 		c.Warnings = append(c.Warnings, warn("different_judges", "The runs have different judges (%s and %s), so a difference may be the judges' and not the outputs'.",
-			a.Models[s.judge], b.Models[s.judge]))
+			a.Models[judge], b.Models[judge]))
 	}
 	c.Warnings = append(c.Warnings, fewCases(c.Cases, "case", c.Alpha, len(c.Contrasts))...)
 
@@ -161,7 +191,7 @@ func (c *Comparison) warn(results [2]*Result, s score) {
 	for _, contrast := range c.Contrasts {
 		pairs = append(pairs, rivals{contrast.Condition, []*float64{c.Runs[0].Means[contrast.Condition], c.Runs[1].Means[contrast.Condition]}})
 	}
-	c.Warnings = append(c.Warnings, s.saturation(pairs,
+	c.Warnings = append(c.Warnings, a.tables[0].saturation(pairs,
 		"Both runs are at the ceiling under NAMES, which does not show that they are equal.",
 		"Both runs are at the floor under NAMES, which does not show that they are equal.")...)
 	if c.Paired < c.Blocks {

@@ -67,18 +67,24 @@ func (t *table) testPlanned() []Contrast {
 
 // extreme is the difference over the whole plan with every missing value filled in.
 func (t *table) extreme(pair evidence.Contrast, fillA, fillB float64) float64 {
-	or := func(value, fill float64) float64 {
-		if math.IsNaN(value) {
-			return fill
-		}
-		return value
-	}
+	underA, underB := t.under(pair.A), t.under(pair.B)
+	return t.snap(mean(caseMeans(t.wholePlan(), func(r row) float64 { return filled(underB(r), fillB) - filled(underA(r), fillA) })))
+}
+
+// wholePlan is the rows with none left out.
+func (t *table) wholePlan() []row {
 	all := slices.Clone(t.rows)
 	for i := range all {
 		all[i].usable = true
 	}
-	underA, underB := t.under(pair.A), t.under(pair.B)
-	return t.snap(mean(caseMeans(all, func(r row) float64 { return or(underB(r), fillB) - or(underA(r), fillA) })))
+	return all
+}
+
+func filled(value, fill float64) float64 {
+	if math.IsNaN(value) {
+		return fill
+	}
+	return value
 }
 
 func (t *table) exploratory() []Contrast {

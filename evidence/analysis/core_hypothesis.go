@@ -27,11 +27,44 @@ type Answer struct {
 // b is better, and takes the contrast's [Higher] or [Lower]. Any other is judged by the interval
 // alone: -0.05 asks whether b is no worse than 0.05 below a.
 func (r *Result) Exceeds(a, b string, bound float64) (Answer, error) {
-	t, err := r.primaryWith(a, b)
+	s, err := r.Score("")
 	if err != nil {
 		return Answer{}, err
 	}
-	return t.exceeds(a, b, bound)
+	return s.Exceeds(a, b, bound)
+}
+
+// Exceeds is [Result.Exceeds] for this score.
+func (s *Score) Exceeds(a, b string, bound float64) (Answer, error) {
+	if err := s.check(a, b); err != nil {
+		return Answer{}, err
+	}
+	return s.table.exceeds(a, b, bound)
+}
+
+// Reaches answers whether the accuracy under a condition is above rate, by its Wilson interval.
+func (r *Result) Reaches(condition string, rate float64) (Answer, error) {
+	s, err := r.Score("")
+	if err != nil {
+		return Answer{}, err
+	}
+	return s.Reaches(condition, rate)
+}
+
+// Reaches is [Result.Reaches] for this score. For a score that is a number, level is in its own units.
+func (s *Score) Reaches(condition string, level float64) (Answer, error) {
+	if err := s.check(condition); err != nil {
+		return Answer{}, err
+	}
+	switch rubric, judged := s.table.adapter.(*ratings); {
+	case judged:
+		return Answer{}, fmt.Errorf("a judged run has scores and no accuracy; compare %s with %s instead", rubric.Candidate, rubric.Baseline)
+	case level > s.Range.Low && level < s.Range.High:
+		return s.table.reaches(condition, level), nil
+	case s.table.numeric:
+		return Answer{}, fmt.Errorf("no run can settle a mean of %g; give one between %g and %g", level, s.Range.Low, s.Range.High)
+	}
+	return Answer{}, fmt.Errorf("no run can settle an accuracy of %g; give a share between 0 and 1, such as 0.9", level)
 }
 
 func (t *table) exceeds(a, b string, bound float64) (Answer, error) {
@@ -81,20 +114,6 @@ func (t *table) reaches(condition string, bound float64) Answer {
 		low, high := t.levelInterval(level, cases)
 		return sideOf(bound, low, high, cases)
 	})
-}
-
-// primaryWith returns the primary score's table, if the folder holds a run with these conditions.
-func (r *Result) primaryWith(conditions ...string) (*table, error) {
-	if len(r.tables) == 0 {
-		return nil, fmt.Errorf("the folder is of kind %s, so it has no responses; use one that holds a run", r.Kind)
-	}
-	t := r.tables[0]
-	for _, condition := range conditions {
-		if t.column(condition) < 0 {
-			return nil, fmt.Errorf("the design has no condition %q; it has %q", condition, t.conditions)
-		}
-	}
-	return t, nil
 }
 
 // sideOf is 1 if an interval is above bound, -1 if it is below, and 0 if it cannot tell.

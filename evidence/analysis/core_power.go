@@ -2,6 +2,7 @@ package analysis
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -21,20 +22,22 @@ const (
 	exactUpTo = 16
 )
 
+var errNoContrast = errors.New("the design plans no contrast, so there is nothing to detect; give it two conditions and a contrast between them")
+
 // PowerOptions describe a design's size and the truth to simulate.
 type PowerOptions struct {
 	// Cases is the number of independent cases.
 	Cases int
 	// BlocksPerCase counts a case's repeats and factor levels. The default is 1.
 	BlocksPerCase int
-	// Effect is the true difference: in accuracy, or in rubric points for a judged design. It may be
+	// Effect is the true difference in the primary score: in accuracy, or in its own units. It may be
 	// 0 only under the non-inferiority rule.
 	Effect float64
 	// Baseline is the true accuracy of the first condition, by default 0.9 or the effect if that is
-	// more. In a judged design it is the baseline's mean score, by default 70% of the way up the
+	// more. For a rubric or a number it is the lower mean, by default 70% of the way up the
 	// scale, or as high as leaves room for the effect.
 	Baseline *float64
-	// Spread is, in a judged design, the standard deviation of a scenario's difference. The
+	// Spread is, for a rubric or a number, the standard deviation of a case's difference. The
 	// default is 15% of the scale.
 	Spread float64
 	Seed   uint64
@@ -68,7 +71,7 @@ type simulation struct {
 	tooFew, never string
 }
 
-// Power simulates runs of a design, and decides each as the report would.
+// Power simulates runs of a design, and decides each on its primary score, as the report would.
 func Power(design evidence.Design, opts PowerOptions) (*Forecast, error) {
 	if opts.Cases < 1 || opts.Cases > 50*mostCases {
 		return nil, fmt.Errorf("%d cases cannot be simulated; give from 1 to %d", opts.Cases, 50*mostCases)
@@ -136,6 +139,33 @@ func populate(difference func(trait float64) float64) []float64 {
 		differences[i] = difference(distuv.UnitNormal.Quantile((float64(i) + 0.5) / population))
 	}
 	return differences
+}
+
+// normalGains is a population whose differences are normal round the effect. It sets the baseline.
+func (t *table) normalGains(f *Forecast, opts PowerOptions) (differences []float64, spread float64, err error) {
+	span, points := t.span(), "rubric points"
+	if t.declared {
+		points = "the score's own units"
+	}
+	spread = cmp.Or(opts.Spread, 0.15*span)
+	f.Baseline = *cmp.Or(opts.Baseline, new(min(t.scale.Low+0.7*span, t.scale.High-opts.Effect)))
+	switch {
+	case !(f.Baseline >= t.scale.Low-tolerance && f.Baseline+opts.Effect <= t.scale.High+tolerance):
+		return nil, 0, fmt.Errorf("a baseline of %g and a gain of %g do not fit a scale of %g to %g; change one of them", f.Baseline, opts.Effect, t.scale.Low, t.scale.High)
+	case !(spread > 0 && spread <= span):
+		return nil, 0, fmt.Errorf("a spread of %g does not fit the scale; give a standard deviation in %s, above 0 and at most %g", spread, points, span)
+	}
+	return populate(func(gain float64) float64 { return min(span, max(-span, opts.Effect+spread*gain)) }), spread, nil
+}
+
+// plannedTest is the level that a planned contrast's test must reach, and that rule in words.
+func (t *table) plannedTest() (level float64, words string) {
+	contrasts := len(t.planned)
+	level = t.alpha / float64(contrasts)
+	if contrasts > 1 {
+		return level, fmt.Sprintf("One of the %d planned contrasts has the effect, so under Holm's adjustment its two-sided sign-flip test must reach %.3g, and its interval must leave out 0.", contrasts, level)
+	}
+	return level, fmt.Sprintf("The two-sided sign-flip test must reach %g, and the interval must leave out 0.", t.alpha)
 }
 
 // concludesHigher is the decision on a planned contrast whose test must reach level, and whose

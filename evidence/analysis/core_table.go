@@ -18,8 +18,11 @@ const defaultAlpha = 0.05
 
 // A score is a named measure of a condition in a block, within a range.
 type score struct {
-	name  string
-	scale Range
+	// id is the score's name in reports, and name the word for its mean in a sentence.
+	id, name string
+	scale    Range
+	// declared is true of one of Design.Scores, and numeric of a score that is not right or wrong.
+	declared, numeric bool
 	// unit is the word for a case.
 	unit string
 	// judge is the role of the model that gives the values, if one does.
@@ -42,6 +45,8 @@ type table struct {
 	cases, groups names
 	rows          []row
 	gaps          []Gap
+	// unmarked counts, by condition, the replies to which a judge or a metric gave no value.
+	unmarked map[string]int
 	// contrasts are the planned ones, once the table is finished.
 	contrasts []Contrast
 	// unfit says why the run may settle no hypothesis, if its protocol says so.
@@ -78,7 +83,7 @@ func newTable(a adapter, design evidence.Design, designHash string) *table {
 	_, _ = digest.Write([]byte(designHash))
 	t := &table{
 		score: a.score(), adapter: a, conditions: design.Conditions, planned: design.Analysis.Contrasts,
-		alpha: cmp.Or(design.Analysis.Alpha, defaultAlpha), seed: digest.Sum64(),
+		alpha: cmp.Or(design.Analysis.Alpha, defaultAlpha), seed: digest.Sum64(), unmarked: map[string]int{},
 	}
 	if len(t.planned) == 0 {
 		t.planned = t.asks
@@ -94,7 +99,7 @@ func (t *table) add(run evidence.BlockRun) {
 	r := row{
 		caseIndex: t.cases.number(run.Block.Case.ID),
 		group:     t.groups.number(run.Block.Group()),
-		usable:    !slices.ContainsFunc(run.Jobs, func(job evidence.JobRun) bool { return job.Response() == nil }),
+		usable:    answered(run),
 		values:    slices.Repeat([]float64{math.NaN()}, len(t.conditions)),
 	}
 	t.gaps = append(t.gaps, t.adapter.read(t, run, &r)...)
@@ -138,15 +143,20 @@ func (t *table) under(condition string) func(row) float64 {
 }
 
 // level returns a condition's mean over the usable blocks in rows, and the number of their cases.
+// A score that takes cases whole weighs them equally.
 func (t *table) level(rows []row, condition string) (level float64, cases int) {
 	value := t.under(condition)
+	byCase := caseMeans(rows, value)
+	if t.wholeCases {
+		return mean(byCase), len(byCase)
+	}
 	var values []float64
 	for _, r := range rows {
 		if v := value(r); r.usable && !math.IsNaN(v) {
 			values = append(values, v)
 		}
 	}
-	return mean(values), len(caseMeans(rows, value))
+	return mean(values), len(byCase)
 }
 
 // levelInterval is Wilson's, stretched to the scale. No score varies more than one that is always at

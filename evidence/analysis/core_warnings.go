@@ -82,12 +82,23 @@ func (t *table) incompleteBlocks(blocks audit.Blocks) []Warning {
 		return nil
 	}
 	causes := fmt.Sprintf("%d incomplete, %d not started", blocks.Incomplete, blocks.NotStarted)
-	// To the audit, a response that gives no value is a response like any other.
-	if others := missing - blocks.Incomplete - blocks.NotStarted; others > 0 {
+	if t.declared {
+		causes = fmt.Sprintf("%d without a value of %s under every condition, %d not started", missing-blocks.NotStarted, t.id, blocks.NotStarted)
+	} else if others := missing - blocks.Incomplete - blocks.NotStarted; others > 0 {
+		// To the audit, a response that gives no value is a response like any other.
 		causes += fmt.Sprintf(", %d complete but in an excluded %s", others, t.unit)
 	}
 	return []Warning{warn("incomplete_blocks", "The comparison leaves out %d of %s (%s).%s",
 		missing, text.Count(len(t.rows), "block"), causes, eitherWay(t.contrasts))}
+}
+
+func (t *table) unevenMissing() []Warning {
+	worst, total := concentrated(t.unmarked, t.conditions)
+	if worst == "" {
+		return nil
+	}
+	return []Warning{warn("uneven_missing", "Replies without a value of %s are concentrated in one condition: %s has %d of %d. The blocks that remain may flatter it.",
+		t.id, worst, t.unmarked[worst], total)}
 }
 
 func eitherWay(contrasts []Contrast) string {

@@ -23,8 +23,8 @@ func Folder(dir string) (*Result, error) {
 	return Of(run)
 }
 
-// Of is [Folder] for a folder that is already audited. It reads a run's blocks once, and shows each
-// to the watchers, which spares them a pass of their own.
+// Of is [Folder] for a folder that is already audited. It reads a run's journal once, and shows each
+// block to the watchers, which spares them a pass of their own.
 func Of(run *audit.Run, watchers ...func(evidence.BlockRun) error) (*Result, error) {
 	design, audited := run.Setup.Design, run.Audit
 	result := &Result{
@@ -52,13 +52,18 @@ func Of(run *audit.Run, watchers ...func(evidence.BlockRun) error) (*Result, err
 func (r *Result) analyse(run *audit.Run, watchers []func(evidence.BlockRun) error) error {
 	r.tables = tablesOf(run.Setup.Design, r.Audit.DesignHash)
 	health := newHealth()
+	readers, err := readersOf(run, r.tables)
+	if err != nil {
+		return err
+	}
 	for block, err := range run.BlockRuns() {
 		if err != nil {
 			return err
 		}
 		health.add(block)
-		for _, t := range r.tables {
+		for i, t := range r.tables {
 			t.add(block)
+			readers[i].add(block)
 		}
 		for _, watch := range watchers {
 			if err := watch(block); err != nil {
@@ -66,21 +71,23 @@ func (r *Result) analyse(run *audit.Run, watchers []func(evidence.BlockRun) erro
 			}
 		}
 	}
-	for _, t := range r.tables {
+	for i, t := range r.tables {
 		t.finish()
+		r.Scores = append(r.Scores, t.summary(run, i == 0, readers[i].confusion()))
 	}
 
 	primary := r.tables[0]
 	r.Cases, r.Gaps, r.Contrasts, r.Exploratory = primary.casesCompared(), primary.gaps, primary.contrasts, primary.exploratory()
 	r.Conclusion = concludeInWords(r.Contrasts, r.Cases, r.Alpha)
 	r.Warnings = append(r.Warnings, fewCases(r.Cases, primary.unit, r.Alpha, len(r.Contrasts))...)
-	for _, t := range r.tables {
-		t.adapter.describe(t, r)
-	}
+	primary.adapter.describe(primary, r)
 	if r.Audit.Stop != evidence.StopCompleted {
 		r.Conclusion += fmt.Sprintf(" The run stopped early (%s).", r.Audit.Stop)
 	}
 	r.Warnings = slices.Concat(r.Warnings, primary.incompleteBlocks(r.Audit.Blocks), health.warnings(primary.conditions))
+	for i, t := range r.tables {
+		r.Warnings = slices.Concat(r.Warnings, t.unevenMissing(), readers[i].warnings())
+	}
 	return nil
 }
 

@@ -9,10 +9,23 @@ import (
 	"github.com/labspec/labspec/evidence"
 )
 
-const notRun = "not_run"
+const (
+	notRun  = "not_run"
+	skipped = "skipped"
+)
 
 func started(run evidence.BlockRun) bool {
 	return slices.ContainsFunc(run.Jobs, func(job evidence.JobRun) bool { return len(job.Attempts) > 0 })
+}
+
+// answered ignores the judges of named scores, whose failure is a gap in those scores alone.
+func answered(run evidence.BlockRun) bool {
+	for i, job := range run.Block.Jobs {
+		if job.Judges == "" && run.Jobs[i].Response() == nil {
+			return false
+		}
+	}
+	return true
 }
 
 // An objection says why a response gives a score no value. It is empty if the response does.
@@ -30,7 +43,7 @@ func gapsIn(run evidence.BlockRun, object objection) []Gap {
 		ran := run.Jobs[i]
 		gap := Gap{Block: run.Block.ID, Case: run.Block.Case.ID, Job: job.Name, Condition: job.Condition}
 		switch {
-		case ran.Skip != nil, len(ran.Attempts) == 0 && stopped:
+		case job.Judges != "", ran.Skip != nil, len(ran.Attempts) == 0 && stopped:
 		case len(ran.Attempts) == 0:
 			stopped = true
 			gap.Cause, gap.Message = notRun, "the run stopped before "+job.Name+" was sent"

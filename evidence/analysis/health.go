@@ -19,6 +19,8 @@ type health struct {
 	// failures are by condition, and cutOff by condition or else role.
 	failures, cutOff map[string]int
 	prompts          map[string]promptSizes
+	// judgesCutOff is true if a cut-off reply had no checks to keep it from its judge.
+	judgesCutOff bool
 }
 
 func newHealth() *health {
@@ -36,6 +38,7 @@ func (h *health) add(run evidence.BlockRun) {
 		}
 		if response.Finish == evidence.FinishLength {
 			h.cutOff[cmp.Or(job.Condition, job.Role)]++
+			h.judgesCutOff = h.judgesCutOff || response.Finding == nil && slices.ContainsFunc(run.Block.Jobs, func(j evidence.Job) bool { return j.Judges == job.Name })
 		}
 		// Gateways that do not count report 0.
 		if input := response.Usage.Input; input != nil && *input > 0 {
@@ -75,30 +78,41 @@ func (h *health) warnings(conditions []string) []Warning {
 		cut, total = append(cut, fmt.Sprintf("%d under %s", h.cutOff[name], name)), total+h.cutOff[name]
 	}
 	if total > 0 {
-		list = append(list, warn("cut_off", "The token limit cut off %s (%s). A cut-off reply is scored as it stands, and is never sent to a judge; consider a higher max_tokens.",
-			text.Count(total, "response"), listed(cut)))
+		judging := "is never sent to a judge"
+		if h.judgesCutOff {
+			judging = "so is judged unfinished"
+		}
+		list = append(list, warn("cut_off", "The token limit cut off %s (%s). A cut-off reply is scored as it stands, and %s; consider a higher max_tokens.",
+			text.Count(total, "response"), listed(cut), judging))
 	}
 	return list
 }
 
-// unevenFailures warns when one condition has all of two or more failures, or more of them than
-// chance explains.
 func (h *health) unevenFailures(conditions []string) []Warning {
-	worst, total := "", 0
+	worst, total := concentrated(h.failures, conditions)
+	if worst == "" {
+		return nil
+	}
+	return []Warning{warn("uneven_failures", "Failures are concentrated in one condition: %s has %d of %d. The blocks that remain may flatter it.", worst, h.failures[worst], total)}
+}
+
+// concentrated names the condition, if any, that has all of a count of two or more, or more of it than
+// chance explains.
+func concentrated(counts map[string]int, conditions []string) (worst string, total int) {
 	for _, condition := range conditions {
-		total += h.failures[condition]
-		if h.failures[condition] > h.failures[worst] {
+		total += counts[condition]
+		if counts[condition] > counts[worst] {
 			worst = condition
 		}
 	}
-	most, ways := h.failures[worst], float64(len(conditions))
+	most, ways := counts[worst], float64(len(conditions))
 	if most < 2 || ways < 2 {
-		return nil
+		return "", total
 	}
 	if chance := ways * (distuv.Binomial{N: float64(total), P: 1 / ways}).Survival(float64(most-1)); most < total && chance > 0.05 {
-		return nil
+		return "", total
 	}
-	return []Warning{warn("uneven_failures", "Failures are concentrated in one condition: %s has %d of %d. The blocks that remain may flatter it.", worst, most, total)}
+	return worst, total
 }
 
 // promptSizes groups prompts into bands of size, four to each doubling.

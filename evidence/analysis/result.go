@@ -23,9 +23,11 @@ type Result struct {
 	Contrasts   []Contrast `json:"contrasts"`
 	Exploratory []Contrast `json:"exploratory"`
 	// Conditions has a cell for each condition, and Groups one for each group and condition if the
-	// blocks have factors. Both are empty for a judged run.
+	// blocks have factors. Both are empty unless the primary score is right or wrong.
 	Conditions []Cell `json:"conditions"`
 	Groups     []Cell `json:"groups"`
+	// Scores has every score, the primary one first. The other fields are about that one.
+	Scores []Score `json:"scores"`
 	// Gaps say why blocks that were started could not be compared.
 	Gaps  []Gap        `json:"gaps"`
 	Audit audit.Result `json:"audit"`
@@ -119,7 +121,7 @@ type Gap struct {
 	Job       string `json:"job"`
 	Condition string `json:"condition,omitempty"`
 	// Cause is the class of a failed attempt, the outcome of a response that could not be used,
-	// or "not_run".
+	// "score_error" for a metric that failed, "skipped" or "not_run".
 	Cause   string            `json:"cause"`
 	Finding *evidence.Finding `json:"finding,omitzero"`
 	Message string            `json:"message"`

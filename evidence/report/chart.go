@@ -55,7 +55,33 @@ func ticks(scale analysis.Range, label func(float64) string) []tick {
 	return list
 }
 
-func runChart(r *analysis.Result) *chart {
+// runCharts has a chart for each score, which is nil if there is nothing to draw.
+func runCharts(r *analysis.Result, conditions []string) (charts []*chart) {
+	for _, s := range r.Scores {
+		if hasOwnTable(r, s) {
+			charts = append(charts, primaryChart(r))
+		} else {
+			charts = append(charts, meansChart(s, conditions))
+		}
+	}
+	return charts
+}
+
+func meansChart(s analysis.Score, conditions []string) *chart {
+	c := &chart{Heading: "Mean by condition: " + s.Name, Ticks: ticks(s.Range, plainTick)}
+	for _, condition := range conditions {
+		if mean, between := s.Means[condition], s.Intervals[condition]; mean != nil {
+			c.Rows = append(c.Rows, track{
+				Label: condition, Value: score(mean), From: position(between.Low, s.Range), To: position(between.High, s.Range), At: position(*mean, s.Range),
+			})
+		}
+	}
+	return c.trimmed()
+}
+
+func plainTick(value float64) string { return fmt.Sprintf("%.4g", value) }
+
+func primaryChart(r *analysis.Result) *chart {
 	if r.Judged != nil {
 		c := pairChart("Paired scores", r.Scale, r.Baseline, r.Candidate)
 		for _, s := range r.Scenarios {
@@ -65,7 +91,7 @@ func runChart(r *analysis.Result) *chart {
 	}
 	scale := analysis.Range{Low: 0, High: 1}
 	c := &chart{
-		Heading: "Accuracy by condition",
+		Heading: ofPrimary("Accuracy by condition", r),
 		Note:    fmt.Sprintf("Complete blocks only. Each line is a %s whose n is the number of cases, not of responses.", intervalHeading(r.Alpha)),
 		Ticks:   ticks(scale, func(share float64) string { return percent(&share) }),
 	}
@@ -88,19 +114,21 @@ func runChart(r *analysis.Result) *chart {
 	return c.trimmed()
 }
 
-func comparisonChart(comparison *analysis.Comparison) *chart {
-	a, b := comparison.Runs[0], comparison.Runs[1]
-	c := pairChart("Scores by condition", comparison.Scale, "A: "+a.Name, "B: "+b.Name)
-	for _, contrast := range comparison.Contrasts {
-		if contrast.Cases > 0 {
-			c.addPair(contrast.Condition, *a.Means[contrast.Condition], *b.Means[contrast.Condition], *contrast.Difference, comparison.Scale)
+func comparisonCharts(comparison *analysis.Comparison) (charts []*chart) {
+	for _, s := range comparedScores(comparison) {
+		c := pairChart(ofScore("Scores by condition", s.Name, len(comparison.Scores)), s.Range, "A: "+comparison.Runs[0].Name, "B: "+comparison.Runs[1].Name)
+		for _, contrast := range s.Contrasts {
+			if contrast.Cases > 0 {
+				c.addPair(contrast.Condition, *s.Means[0][contrast.Condition], *s.Means[1][contrast.Condition], *contrast.Difference, s.Range)
+			}
 		}
+		charts = append(charts, c.trimmed())
 	}
-	return c.trimmed()
+	return charts
 }
 
 func pairChart(heading string, scale analysis.Range, first, second string) *chart {
-	return &chart{Heading: heading, Series: []string{first, second}, Ticks: ticks(scale, func(value float64) string { return fmt.Sprintf("%.4g", value) })}
+	return &chart{Heading: heading, Series: []string{first, second}, Ticks: ticks(scale, plainTick)}
 }
 
 func (c *chart) addPair(label string, first, second, difference float64, scale analysis.Range) {

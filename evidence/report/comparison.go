@@ -9,7 +9,7 @@ import (
 )
 
 func comparisonDocument(c *analysis.Comparison, mostRows int) *document {
-	a, b := c.Runs[0], c.Runs[1]
+	a, b, scores := c.Runs[0], c.Runs[1], comparedScores(c)
 	d := &document{
 		Title:      fmt.Sprintf("%s v%d: %s against %s", c.Experiment, c.Version, b.Name, a.Name),
 		Conclusion: c.Conclusion,
@@ -25,14 +25,31 @@ func comparisonDocument(c *analysis.Comparison, mostRows int) *document {
 		fmt.Sprintf("Both audits passed. Complete in both runs: %s of %s, from %s.", text.Thousands(c.Paired), text.Count(c.Blocks, "block"), text.Count(c.Cases, "case")),
 	}})
 
-	contrasts := &table{Header: []string{"condition", "A", "B", "cases", "B - A", intervalHeading(c.Alpha), "p", "Holm p", "conclusion"}, Labels: 1, Words: 1}
-	for _, contrast := range c.Contrasts {
-		contrasts.Rows = append(contrasts.Rows, slices.Concat(
-			[]string{contrast.Condition, score(a.Means[contrast.Condition]), score(b.Means[contrast.Condition])},
-			contrastFigures(contrast), []string{pValue(contrast.HolmP), conclusionInWords(contrast)}))
-	}
-	d.add(section{Heading: "Contrasts", Table: contrasts, Notes: []string{
-		fmt.Sprintf("Scores run from %g to %g, paired by block and averaged within cases. The runs are never pooled.", c.Scale.Low, c.Scale.High),
+	d.add(section{Heading: ofScore("Contrasts", scores[0].Name, len(scores)), Table: comparedTable(scores[0], c.Alpha), Notes: []string{
+		fmt.Sprintf("Scores run from %s, paired by block and averaged within cases. The runs are never pooled.", rangeInWords(c.Scale)),
 	}})
+	var others *table
+	for _, s := range scores[1:] {
+		others = withScore(others, s.Name, comparedTable(s, c.Alpha))
+	}
+	d.addOthers(others, scores[0].Name, len(scores)-1)
 	return d
+}
+
+func comparedTable(s analysis.ComparedScore, alpha float64) *table {
+	t := &table{Header: []string{"condition", "A", "B", "cases", "B - A", intervalHeading(alpha), "p", "Holm p", "conclusion"}, Labels: 1, Words: 1}
+	for _, c := range s.Contrasts {
+		t.Rows = append(t.Rows, slices.Concat(
+			[]string{c.Condition, score(s.Means[0][c.Condition]), score(s.Means[1][c.Condition])},
+			contrastFigures(c), []string{pValue(c.HolmP), conclusionInWords(c)}))
+	}
+	return t
+}
+
+// comparedScores also covers a design with one score that has no name.
+func comparedScores(c *analysis.Comparison) []analysis.ComparedScore {
+	if len(c.Scores) > 0 {
+		return c.Scores
+	}
+	return []analysis.ComparedScore{{Name: "score", Primary: true, Range: c.Scale, Means: [2]map[string]*float64{c.Runs[0].Means, c.Runs[1].Means}, Contrasts: c.Contrasts}}
 }

@@ -45,6 +45,9 @@ type section struct {
 	Notes []string
 	// Aside marks a section that Markdown and HTML fold away.
 	Aside bool
+
+	// scores is the number that share the table, if several do. Each gets the format's length.
+	scores int
 }
 
 type table struct {
@@ -79,16 +82,17 @@ func (d *document) add(s section) {
 	if s.Table == nil && len(s.List) == 0 && len(s.Lead) == 0 {
 		return
 	}
+	most := d.mostRows * max(1, s.scores)
 	more := func(n int) {
-		s.Notes = slices.Insert(s.Notes, 0, fmt.Sprintf("And %s more; --format json has them all.", text.Thousands(n-d.mostRows)))
+		s.Notes = slices.Insert(s.Notes, 0, fmt.Sprintf("And %s more; --format json has them all.", text.Thousands(n-most)))
 	}
-	if s.Table != nil && len(s.Table.Rows) > d.mostRows {
+	if s.Table != nil && len(s.Table.Rows) > most {
 		more(len(s.Table.Rows))
-		s.Table.Rows = s.Table.Rows[:d.mostRows]
+		s.Table.Rows = s.Table.Rows[:most]
 	}
-	if len(s.List) > d.mostRows {
+	if len(s.List) > most {
 		more(len(s.List))
-		s.List = s.List[:d.mostRows]
+		s.List = s.List[:most]
 	}
 	d.Sections = append(d.Sections, s)
 }
@@ -139,14 +143,27 @@ func writeWrapped(w io.Writer, first, rest, words string) {
 	fmt.Fprintln(w, line)
 }
 
-func (t *table) writeText(w io.Writer) {
-	rows, widths := append([][]string{t.Header}, t.Rows...), make([]int, len(t.Header))
-	for _, row := range rows {
+func (t *table) widths() []int {
+	widths := make([]int, len(t.Header))
+	for _, row := range append([][]string{t.Header}, t.Rows...) {
 		for i, cell := range row {
 			widths[i] = max(widths[i], columnsOf(text.Line(cell)))
 		}
 	}
-	for _, row := range rows {
+	return widths
+}
+
+// width is that of the table in a terminal.
+func (t *table) width() (columns int) {
+	for _, width := range t.widths() {
+		columns += 2 + width
+	}
+	return columns
+}
+
+func (t *table) writeText(w io.Writer) {
+	widths := t.widths()
+	for _, row := range append([][]string{t.Header}, t.Rows...) {
 		line := ""
 		for i, cell := range row {
 			cell = text.Line(cell)

@@ -6,6 +6,7 @@ import (
 	"compress/gzip"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -20,6 +21,9 @@ const chunkBytes = 2 << 20
 
 // An explorer is the data behind the page's grid and its list of attempts. See page.js.
 type explorer struct {
+	// Scores names the design's named scores. The grid opens on the first, unless a rubric is primary.
+	Scores   []string        `json:"scores,omitempty"`
+	Rubric   bool            `json:"rubric,omitzero"`
 	Blocks   []gridBlock     `json:"blocks"`
 	Attempts []listedAttempt `json:"attempts"`
 	// Packed holds the chunks of prompts, as gzipped JSON, except for the Last. A small run
@@ -32,6 +36,40 @@ type gridBlock struct {
 	ID string `json:"id"`
 	// Jobs holds each job's name and state, in the design's order of conditions.
 	Jobs [][2]string `json:"jobs"`
+	// Marks has, for each condition, those of its job in the order of the scores.
+	Marks [][]shownMark `json:"marks,omitempty"`
+}
+
+type shownMark struct {
+	// State is an outcome, "number" or "missing".
+	State string   `json:"state"`
+	Value *float64 `json:"value,omitzero"`
+	// Share is how far up its range a number is.
+	Share float64 `json:"share,omitzero"`
+	// Why a value is missing, if a judge or a metric said.
+	Why string `json:"why,omitempty"`
+}
+
+func newExplorer(design evidence.Design) *explorer {
+	e := &explorer{Rubric: design.Analysis.Judging != nil}
+	for _, measure := range design.Scores {
+		e.Scores = append(e.Scores, measure.Name)
+	}
+	return e
+}
+
+func marksOf(run evidence.BlockRun, job int, measures []evidence.Measure) (marks []shownMark) {
+	for _, measure := range measures {
+		switch mark := run.Mark(job, measure.Name); {
+		case mark.Value == nil:
+			marks = append(marks, shownMark{State: "missing", Why: cmp.Or(mark.Error, string(mark.Outcome))})
+		case mark.Outcome == "" || mark.Outcome == evidence.Rated:
+			marks = append(marks, shownMark{State: "number", Value: mark.Value, Share: (*mark.Value - measure.Min) / (measure.Max - measure.Min)})
+		default:
+			marks = append(marks, shownMark{State: string(mark.Outcome)})
+		}
+	}
+	return marks
 }
 
 type listedAttempt struct {
@@ -44,6 +82,8 @@ type listedAttempt struct {
 	State  string `json:"state"`
 	Text   string `json:"text"`
 	Facts  string `json:"facts"`
+	// Column indexes the block's Marks, for the response of a job that has them.
+	Column *int `json:"column,omitzero"`
 }
 
 // A promptChunk stores each distinct line once, since the prompts of a block share most of theirs.
@@ -69,8 +109,16 @@ func (e *explorer) add(run evidence.BlockRun, setup evidence.Setup) error {
 	conditions := setup.Design.Conditions
 	outputs := map[string]string{}
 	ordered, judges := make([][2]string, len(conditions)), [][2]string(nil)
+	var marks [][]shownMark
+	if len(e.Scores) > 0 {
+		marks = make([][]shownMark, len(conditions))
+	}
 	for i, job := range run.Block.Jobs {
-		ran, state := run.Jobs[i], "not_run"
+		ran, state, column := run.Jobs[i], "not_run", slices.Index(conditions, job.Condition)
+		marked := marks != nil && column >= 0
+		if marked {
+			marks[column] = marksOf(run, i, setup.Design.Scores)
+		}
 		if ran.Skip != nil {
 			state = "skipped"
 		}
@@ -80,26 +128,33 @@ func (e *explorer) add(run evidence.BlockRun, setup evidence.Setup) error {
 		for _, try := range ran.Attempts {
 			attempt := listedAttempt{N: try.N, Block: len(e.Blocks), Chunk: len(e.Packed), Prompt: len(e.Last.Prompts) - 1, Job: job.Name, State: string(evidence.ClassUnknown)}
 			if result := try.Result; result != nil {
-				attempt.State, attempt.Text = cmp.Or(string(result.Outcome), string(result.Class)), cmp.Or(result.Text, result.Error)
+				attempt.State, attempt.Text = string(result.Class), cmp.Or(result.Text, result.Error)
 			}
-			attempt.Facts, state = facts(run.Block, job, try), attempt.State
+			var scored evidence.Score
+			if attempt.State == string(evidence.ClassResponse) {
+				scored = outcomeOf(setup.Design, run, i)
+				if attempt.State = cmp.Or(string(scored.Outcome), attempt.State); marked {
+					attempt.Column = &column
+				}
+			}
+			attempt.Facts, state = facts(run.Block, job, try, scored), attempt.State
 			e.Attempts = append(e.Attempts, attempt)
 		}
 		if response := ran.Response(); response != nil {
 			outputs[job.Name] = response.Text
 		}
-		if column := slices.Index(conditions, job.Condition); column >= 0 {
+		if column >= 0 {
 			ordered[column] = [2]string{job.Name, state}
 		} else {
 			judges = append(judges, [2]string{job.Name, state})
 		}
 	}
-	e.Blocks = append(e.Blocks, gridBlock{ID: run.Block.ID, Jobs: append(ordered, judges...)})
+	e.Blocks = append(e.Blocks, gridBlock{ID: run.Block.ID, Jobs: append(ordered, judges...), Marks: marks})
 	return nil
 }
 
 // facts is the line above an attempt's prompt.
-func facts(block evidence.Block, job evidence.Job, try *evidence.AttemptRun) string {
+func facts(block evidence.Block, job evidence.Job, try *evidence.AttemptRun, scored evidence.Score) string {
 	var list []string
 	note := func(when bool, format string, args ...any) {
 		if when {
@@ -110,6 +165,10 @@ func facts(block evidence.Block, job evidence.Job, try *evidence.AttemptRun) str
 	note(len(block.Factors) > 0, "%s", block.Group())
 	note(job.Score.Expected != "", "expected %s", job.Score.Expected)
 	note(len(job.Score.Accept) > 0, "accepts %s", firstFew(job.Score.Accept))
+	for _, name := range slices.Sorted(maps.Keys(job.Scores)) {
+		note(job.Scores[name].Expected != "", "%s expects %s", name, job.Scores[name].Expected)
+		note(len(job.Scores[name].Accept) > 0, "%s accepts %s", name, firstFew(job.Scores[name].Accept))
+	}
 	for _, message := range job.Messages {
 		for _, part := range message.Parts {
 			note(part.Output != "", "%s is %s", part.Label, part.Output)
@@ -118,7 +177,7 @@ func facts(block evidence.Block, job evidence.Job, try *evidence.AttemptRun) str
 	note(try.Retry > 0, "retry %d", try.Retry)
 	note(try.Segment > 1, "segment %d", try.Segment)
 	if result := try.Result; result != nil {
-		note(result.Lure != "", "lure %s", result.Lure)
+		note(scored.Lure != "", "lure %s", scored.Lure)
 		if found := result.Finding; found != nil {
 			note(true, "failed the check %s at line %d, column %d", found.Check, found.Line, found.Column)
 		}

@@ -35,7 +35,7 @@ var (
 
 type page struct {
 	*document
-	Chart *chart
+	Charts []*chart
 	// Explorer is the JSON of an explorer. Without it the page has no script.
 	Explorer template.JS
 
@@ -45,12 +45,12 @@ type page struct {
 }
 
 func writeRunPage(w io.Writer, run *audit.Run) error {
-	e := &explorer{}
+	e := newExplorer(run.Setup.Design)
 	result, err := analysis.Of(run, func(block evidence.BlockRun) error { return e.add(block, run.Setup) })
 	if err != nil {
 		return err
 	}
-	p := page{document: runDocument(result, htmlRows), Chart: runChart(result)}
+	p := page{document: runDocument(result, run.Setup.Design, htmlRows), Charts: runCharts(result, run.Setup.Design.Conditions)}
 	if result.Kind == evidence.KindLive || result.Kind == evidence.KindSimulated {
 		slices.SortFunc(e.Attempts, func(a, b listedAttempt) int { return cmp.Compare(a.N, b.N) })
 		// With every < escaped, nothing in the data can end its script element.

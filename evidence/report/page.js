@@ -7,7 +7,7 @@ const marks = {
   correct: ["good", "\u2713"], correct_abstention: ["good", "\u2713"], passed_checks: ["good", "\u2713"], rated: ["good", "\u2713"],
   incorrect: ["bad", "\u00d7"], failed_check: ["bad", "\u00d7"],
   abstention: ["odd", "?"], refused: ["odd", "?"], format_error: ["odd", "f"],
-  skipped: ["unsent", "s"], not_run: ["unsent", "\u00b7"],
+  response: ["good", "\u2022"], missing: ["unsent", "\u2013"], skipped: ["unsent", "s"], not_run: ["unsent", "\u00b7"],
 };
 const markOf = (state) => marks[state] ?? ["broken", "!"];
 
@@ -25,6 +25,18 @@ function element(tag, className, ...children) {
 function mark(state, title = state) {
   const [className, symbol] = markOf(state);
   return Object.assign(element("span", "mark " + className, symbol), { title: visible(title) });
+}
+
+// A named score's mark is an outcome, a number shaded by its place in the range, or missing.
+const scores = data.scores ?? [];
+const inWords = (m) => m.state === "number" ? String(+m.value.toPrecision(4)) : m.state + (m.why ? ` (${m.why})` : "");
+
+function scoreMark(m, name) {
+  const title = `${name}: ${inWords(m)}`;
+  if (m.state !== "number") return mark(m.state, title);
+  const node = Object.assign(element("span", "mark number", String(+m.value.toPrecision(m.value < 10 ? 3 : 4))), { title: visible(title) });
+  node.style.setProperty("--share", m.share ?? 0);
+  return node;
 }
 
 function button(className, onclick, ...children) {
@@ -54,13 +66,17 @@ async function promptOf(attempt) {
 
 function attemptRow(attempt) {
   const name = data.blocks[attempt.block].id + "/" + attempt.job;
+  const marked = data.blocks[attempt.block].marks?.[attempt.column] ?? [];
   const row = element("details", "", element("summary", "",
     element("span", "", String(attempt.n)),
     element("span", "", name),
-    element("span", "", mark(attempt.state), attempt.state),
+    marked.length
+      ? element("span", "", ...marked.map((m, i) => scoreMark(m, scores[i])))
+      : element("span", "", mark(attempt.state), attempt.state),
     element("span", "reply", attempt.text.slice(0, 200))));
   row.addEventListener("toggle", async () => {
     row.append(element("p", "note", name + (attempt.facts && " \u00b7 " + attempt.facts)));
+    if (marked.length) row.append(element("p", "legend", ...marked.map((m, i) => element("span", "", scoreMark(m, scores[i]), `${scores[i]}: ${inWords(m)}`))));
     try {
       for (const [role, text] of await promptOf(attempt)) row.append(element("h3", "", "Prompt: " + role), element("pre", "", text));
     } catch (error) {
@@ -92,11 +108,23 @@ function choose(block) {
   byId("attempts").scrollIntoView();
 }
 
+// cellsOf gives a block's names and marks in the chosen view: one score, or else every job's state.
+function cellsOf(block, view) {
+  return view === "" ? block.jobs.map(([name, state]) => [name, { state }]) : block.marks.map((marked, i) => [block.jobs[i][0], marked[view]]);
+}
+
 function showBlocks() {
-  const missed = (block) => block.jobs.some(([, state]) => markOf(state)[0] !== "good");
+  const view = byId("view").value, first = data.blocks.slice(0, 1).flatMap((block) => cellsOf(block, view));
+  const states = new Set(data.blocks.flatMap((block) => cellsOf(block, view).map(([, m]) => m.state)));
+  const longestId = data.blocks.reduce((most, block) => Math.max(most, block.id.length), 0);
+  byId("grid").style.setProperty("--tile", Math.min(240, 18 + Math.max((states.delete("number") ? 34 : 20) * first.length, 7 * longestId)) + "px");
+  byId("grid-order").textContent = visible(`Left to right: ${first.map(([name]) => name).join(", ")}. Choose a block to see its attempts.`);
+  byId("grid-legend").replaceChildren(...[...states].map((state) => element("span", "", mark(state), state)));
+
+  const missed = (block) => cellsOf(block, view).some(([, m]) => m.state === "number" ? m.share !== 1 : markOf(m.state)[0] !== "good");
   showPage("grid", byId("misses").checked ? data.blocks.filter(missed) : data.blocks, 120, (block) =>
     Object.assign(button("tile", () => choose(block), element("b", "", block.id),
-      element("span", "", ...block.jobs.map(([name, state]) => mark(state, name + ": " + state)))), { title: visible(block.id) }));
+      element("span", "", ...cellsOf(block, view).map(([name, m]) => scoreMark(m, name)))), { title: visible(block.id) }));
 }
 
 function fillChoices(id) {
@@ -107,13 +135,10 @@ function fillChoices(id) {
   byId(id).onchange = showAttempts;
 }
 
-const firstJobs = data.blocks[0]?.jobs ?? [];
-byId("grid-order").textContent = visible(`Left to right: ${firstJobs.map(([name]) => name).join(", ")}. Choose a block to see its attempts.`);
-const longestId = data.blocks.reduce((most, block) => Math.max(most, block.id.length), 0);
-byId("grid").style.setProperty("--tile", Math.min(240, 18 + Math.max(20 * firstJobs.length, 7 * longestId)) + "px");
-for (const state of new Set(data.blocks.flatMap((block) => block.jobs.map((job) => job[1])))) {
-  byId("grid-legend").append(element("span", "", mark(state), state));
-}
+byId("view").append(...scores.map((name, i) => new Option(visible(name), i)), new Option("every job", "", data.rubric, data.rubric));
+byId("view").parentNode.hidden = byId("marks-order").hidden = !scores.length;
+byId("marks-order").textContent = visible(`A reply's marks, left to right: ${scores.join(", ")}.`);
+byId("view").onchange = showBlocks;
 fillChoices("state");
 fillChoices("job");
 byId("search").oninput = showAttempts;

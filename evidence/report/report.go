@@ -35,6 +35,17 @@ const (
 	HTML Format = "html"
 )
 
+// Rows says what a row of JSONL or CSV stands for.
+type Rows string
+
+// The kinds of row.
+const (
+	// Attempts are the requests, in the order sent.
+	Attempts Rows = "attempts"
+	// Jobs are each an [analysis.Job], in the order of the plan.
+	Jobs Rows = "jobs"
+)
+
 // Write audits the folder dir and writes its report to w. If the audit fails, it writes nothing
 // and returns the audit's error.
 func Write(w io.Writer, dir string, format Format) error {
@@ -45,16 +56,16 @@ func Write(w io.Writer, dir string, format Format) error {
 	return WriteRun(w, run, format)
 }
 
-// WriteRun is [Write] for a folder that is already audited. It reads the blocks once.
+// WriteRun is [Write] for a folder that is already audited.
 func WriteRun(w io.Writer, run *audit.Run, format Format) error {
 	if !slices.Contains([]Format{Text, Markdown, JSON, JSONL, CSV, HTML}, format) {
 		return fmt.Errorf("%q is not a report format; use text, markdown, json, jsonl, csv or html", format)
 	}
+	if format == JSONL || format == CSV {
+		return WriteRows(w, run, format, Attempts)
+	}
 	return buffered(w, func(w io.Writer) error {
-		switch format {
-		case JSONL, CSV:
-			return writeRows(w, run, format)
-		case HTML:
+		if format == HTML {
 			return writeRunPage(w, run)
 		}
 		result, err := analysis.Of(run)
@@ -64,11 +75,29 @@ func WriteRun(w io.Writer, run *audit.Run, format Format) error {
 		case format == JSON:
 			return writeJSON(w, result, indented)
 		case format == Markdown:
-			runDocument(result, markdownRows).writeMarkdown(w)
+			runDocument(result, run.Setup.Design, markdownRows).writeMarkdown(w)
 		default:
-			runDocument(result, textRows).writeText(w)
+			runDocument(result, run.Setup.Design, textRows).writeText(w)
 		}
 		return nil
+	})
+}
+
+// WriteRows writes a row for each attempt or each job of an audited run, as JSONL or CSV.
+func WriteRows(w io.Writer, run *audit.Run, format Format, rows Rows) error {
+	switch {
+	case rows != Attempts && rows != Jobs:
+		return fmt.Errorf("%q is not a kind of row; use attempts or jobs", rows)
+	case format != JSONL && format != CSV:
+		return fmt.Errorf("the format %s has no row for each of the %s; use jsonl or csv", format, rows)
+	case run.Manifest.Kind == evidence.KindAnalysis:
+		return fmt.Errorf("%s holds an analysis, which has no %s; open %s", run.Dir, rows, indexOf(run.Dir))
+	}
+	return buffered(w, func(w io.Writer) error {
+		if rows == Jobs {
+			return writeJobRows(w, run, format)
+		}
+		return writeAttemptRows(w, run, format)
 	})
 }
 
@@ -89,7 +118,7 @@ func Compare(w io.Writer, dirA, dirB string, format Format) error {
 		case CSV:
 			return writeContrastRows(w, comparison)
 		case HTML:
-			return writePage(w, page{document: comparisonDocument(comparison, htmlRows), Chart: comparisonChart(comparison)})
+			return writePage(w, page{document: comparisonDocument(comparison, htmlRows), Charts: comparisonCharts(comparison)})
 		case Markdown:
 			comparisonDocument(comparison, markdownRows).writeMarkdown(w)
 		default:

@@ -18,7 +18,7 @@ import (
 
 func indexOf(dir string) string { return filepath.Join(dir, "index.html") }
 
-func runDocument(r *analysis.Result, mostRows int) *document {
+func runDocument(r *analysis.Result, design evidence.Design, mostRows int) *document {
 	d := &document{Conclusion: r.Conclusion, mostRows: mostRows}
 	d.warn(r.Warnings)
 	if r.Kind == evidence.KindAnalysis {
@@ -38,16 +38,19 @@ func runDocument(r *analysis.Result, mostRows int) *document {
 	d.Title = fmt.Sprintf("%s v%d: %s run on %s", r.Experiment, r.Version, r.Kind, modelsOf(r.Provenance))
 
 	d.add(accounting(r.Audit))
+	d.add(gapList(r))
 	if r.Judged != nil {
 		d.addJudged(r)
-	} else {
-		d.add(gapList(r.Gaps))
+	} else if len(r.Conditions) > 0 {
 		d.addOutcomes(r)
 	}
+	d.addMeans(r, design.Conditions)
+	d.addConfusions(r)
 	d.add(usage(r.Audit))
-	d.add(section{Heading: "Planned contrasts", Table: contrastTable(r.Contrasts, r.Alpha),
+	d.add(section{Heading: ofPrimary("Planned contrasts", r), Table: contrastTable(r.Contrasts, r.Alpha),
 		Notes: []string{"Paired within blocks and averaged within cases. p is the sign-flip test's."}})
-	exploratory := section{Heading: "Exploratory contrasts", Aside: true}
+	d.addOtherContrasts(r)
+	exploratory := section{Heading: ofPrimary("Exploratory contrasts", r), Aside: true}
 	if len(r.Exploratory) > 0 && r.Cases < stats.FewestCases(r.Alpha) {
 		exploratory.Lead = []string{fmt.Sprintf("Too few cases to explore; --format json has all %d exploratory contrasts.", len(r.Exploratory))}
 	} else {
@@ -111,14 +114,6 @@ func accounting(a audit.Result) section {
 	return s
 }
 
-func gapList(gaps []analysis.Gap) section {
-	s := section{Heading: "Failures and incomplete blocks"}
-	for _, gap := range gaps {
-		s.List = append(s.List, "Block "+gap.Block+": "+gap.Message)
-	}
-	return s
-}
-
 func usage(a audit.Result) section {
 	s := section{Heading: "Usage", Lead: []string{"Tokens: no response reported any"}}
 	if u := a.Usage; u.Responses > 0 {
@@ -135,8 +130,8 @@ func usage(a audit.Result) section {
 }
 
 func (d *document) addOutcomes(r *analysis.Result) {
-	const heading = "Outcomes in complete blocks"
-	if r.Audit.Blocks.Complete == 0 {
+	heading := ofPrimary("Outcomes in complete blocks", r)
+	if r.Cases == 0 {
 		d.add(section{Heading: heading, Lead: []string{"No block is complete."}})
 		return
 	}
@@ -149,7 +144,7 @@ func (d *document) addOutcomes(r *analysis.Result) {
 		d.add(section{Heading: heading, Table: outcomeTable(slices.Concat(r.Groups, r.Conditions), r), Notes: note})
 	default:
 		d.add(section{Heading: heading, Table: outcomeTable(r.Conditions, r), Notes: note})
-		d.add(section{Heading: "Outcomes by group", Table: outcomeTable(r.Groups, r), Aside: true})
+		d.add(section{Heading: ofPrimary("Outcomes by group", r), Table: outcomeTable(r.Groups, r), Aside: true})
 	}
 }
 

@@ -52,10 +52,10 @@ func HaveSameLines(conditions ...string) types.GomegaMatcher {
 	}))
 }
 
-// PassAudit matches the path of a folder that is consistent, finished or not.
+// PassAudit matches a folder that is consistent, finished or not. It takes what [HaveStopped] takes.
 func PassAudit() types.GomegaMatcher {
-	return &check[string]{claim: "passes its audit", find: func(dir string) (string, error) {
-		_, err := audit.Open(dir)
+	return &check[any]{claim: "passes its audit", find: func(actual any) (string, error) {
+		_, err := runOf(actual)
 		if failed, ok := errors.AsType[*audit.Error](err); ok {
 			return failed.Error(), nil
 		}
@@ -64,7 +64,8 @@ func PassAudit() types.GomegaMatcher {
 }
 
 // HaveStopped matches a run that passes its audit and ended for this reason. Like every matcher of a
-// run, it takes the folder's path, or the value from [audit.Open], which is not audited again.
+// run, it takes the folder's path, an [*audit.Run] or an [*analysis.Result], and audits only a path.
+// It needs no scores, so it takes an [audit.Result] too.
 func HaveStopped(reason evidence.Stop) types.GomegaMatcher {
 	return audited("stopped as "+string(reason), func(r audit.Result) bool { return r.Stop == reason })
 }
@@ -75,28 +76,12 @@ func HaveCompleteBlocks(n int) types.GomegaMatcher {
 }
 
 func audited(claim string, holds func(audit.Result) bool) types.GomegaMatcher {
-	return runMatcher{&check[*audit.Run]{claim: claim, find: func(run *audit.Run) (string, error) {
-		if holds(run.Audit) {
+	return runMatcher{&check[*givenRun]{claim: claim, find: func(run *givenRun) (string, error) {
+		if holds(run.audited) {
 			return "", nil
 		}
-		return fmt.Sprintf("%s: %s, want a run that %s", run.Dir, account(run.Audit), claim), nil
+		return fmt.Sprintf("%s: %s, want a run that %s", run.audited.Dir, account(run.audited), claim), nil
 	}}}
-}
-
-// A runMatcher lets a matcher of an audited run take the run's path too.
-type runMatcher struct{ types.GomegaMatcher }
-
-func (m runMatcher) Match(actual any) (_ bool, err error) {
-	run, _ := actual.(*audit.Run)
-	if dir, isPath := actual.(string); isPath {
-		if run, err = audit.Open(dir); err != nil {
-			return false, err
-		}
-	}
-	if run == nil {
-		return false, fmt.Errorf("give the folder of a run as a string, or as audit.Open returns it, not %T", actual)
-	}
-	return m.GomegaMatcher.Match(run)
 }
 
 func account(r audit.Result) string {

@@ -66,6 +66,6 @@ var _ = Describe("the matchers of plans and runs", func() {
 	It("pass on no empty input, negated or not", func() {
 		Expect(spec.HaveSameLines("a", "b").Match([]harness.Block{})).Error().To(MatchError(ContainSubstring("no blocks")))
 		Expect(spec.PassAudit().Match(GinkgoT().TempDir())).Error().To(MatchError(evidence.ErrNotEvidence))
-		Expect(spec.PassAudit().Match(7)).Error().To(MatchError("this matcher takes a string, and was given a int"))
+		Expect(spec.PassAudit().Match(7)).Error().To(MatchError("give the folder of a run as a string, or what audit.Open or analysis.Folder returns for it, not this int"))
 	})
 })

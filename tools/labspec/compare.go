@@ -10,7 +10,8 @@ type compareCmd struct {
 
 func (*compareCmd) Help() string {
 	return `Audits both runs, pairs the blocks that are complete in both, and gives B minus A under each
-condition. Different designs are refused, and so is a simulated run beside a live one.
+condition, for each score. Different designs are refused, and so is a simulated run beside a
+live one.
 
     labspec compare runs/small-model runs/large-model`
 }

@@ -8,9 +8,9 @@ import (
 
 type powerCmd struct {
 	sourceArgs
-	Effect   float64  `required:"" placeholder:"SIZE" help:"The true difference to detect: in accuracy, such as 0.2, or in rubric points for a judged design."`
-	Baseline *float64 `placeholder:"LEVEL" help:"The accuracy from which the effect is a drop (default 0.9), or in a judged design the baseline's mean score."`
-	Spread   float64  `placeholder:"POINTS" help:"In a judged design, the standard deviation of a scenario's difference (default 15% of the scale)."`
+	Effect   float64  `required:"" placeholder:"SIZE" help:"The true difference to detect in the primary score: in accuracy, such as 0.2, or in the score's own units."`
+	Baseline *float64 `placeholder:"LEVEL" help:"The accuracy from which the effect is a drop (default 0.9), or for a rating or a number the lower mean."`
+	Spread   float64  `placeholder:"POINTS" help:"For a rating or a number, the standard deviation of a case's difference (default 15% of the scale)."`
 	Cases    *int     `placeholder:"N" help:"Simulate this many cases in place of the design's."`
 	Seed     uint64   `default:"1" help:"The simulation's seed."`
 	JSON     bool     `help:"Print JSON."`

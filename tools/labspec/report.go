@@ -1,17 +1,36 @@
 package main
 
-import "github.com/labspec/labspec/evidence/report"
+import (
+	"fmt"
+
+	"github.com/labspec/labspec/evidence/audit"
+	"github.com/labspec/labspec/evidence/report"
+)
 
 type reportCmd struct {
 	Dir    string        `arg:"" help:"The folder of a run."`
 	Format report.Format `enum:"text,markdown,json,jsonl,csv,html" default:"text" help:"One of ${enum}."`
+	Rows   *report.Rows  `enum:"attempts,jobs" placeholder:"attempts" help:"What a row of jsonl or csv stands for: attempts (the default), or jobs with their scores."`
 }
 
 func (*reportCmd) Help() string {
 	return `Audits the folder, and writes nothing if the audit fails. markdown suits a pull request; jsonl
-and csv have a row for each attempt; html is one file with a chart and every prompt and reply.
+and csv have a row for each attempt or job; html is one file with charts and every prompt and reply.
 
-    labspec report runs/first --format html > report.html`
+    labspec report runs/first --format html > report.html
+    labspec report runs/first --format csv --rows jobs > jobs.csv`
 }
 
-func (c *reportCmd) Run(a *app) error { return report.Write(a.stdout, c.Dir, c.Format) }
+func (c *reportCmd) Run(a *app) error {
+	if c.Rows == nil {
+		return report.Write(a.stdout, c.Dir, c.Format)
+	}
+	if c.Format != report.JSONL && c.Format != report.CSV {
+		return fmt.Errorf("--rows does not apply to the format %s; add --format jsonl or --format csv", c.Format)
+	}
+	run, err := audit.Open(c.Dir)
+	if err != nil {
+		return err
+	}
+	return report.WriteRows(a.stdout, run, c.Format, *c.Rows)
+}

@@ -1,0 +1,100 @@
+package analysis
+
+import (
+	"cmp"
+	"iter"
+	"strings"
+
+	"github.com/labspec/labspec/evidence"
+	"github.com/labspec/labspec/evidence/audit"
+)
+
+// A Job is what became of one case under one condition in one block. Its JSON form is a row of
+// labspec report --rows jobs.
+type Job struct {
+	Block     string `json:"block"`
+	Case      string `json:"case"`
+	Condition string `json:"condition"`
+	// Text is the reply, or nil if there was none.
+	Text *string `json:"text"`
+	// Calls counts the requests that were sent for the job, retries included and its judges' not.
+	Calls int `json:"calls"`
+	// Scores has every score by its name. One that is missing is nil.
+	Scores map[string]*float64 `json:"scores"`
+	// Ending is "finished", "failed", "unknown", "skipped" or "not_run".
+	Ending string `json:"ending"`
+	// Expected is the answer that the first score with one expects, or else the case's.
+	Expected  *string `json:"expected"`
+	Simulated bool    `json:"simulated"`
+}
+
+// course says how many calls a job took, and how it ended.
+func course(ran evidence.JobRun) (calls int, ending string) {
+	switch calls = len(ran.Attempts); {
+	case ran.Response() != nil:
+		return calls, "finished"
+	case ran.Skip != nil:
+		return calls, skipped
+	case calls == 0:
+		return calls, notRun
+	case ran.Attempts[calls-1].Result == nil:
+		return calls, string(evidence.ClassUnknown)
+	}
+	return calls, "failed"
+}
+
+// A JobReader turns a run's blocks into jobs. It keeps nothing of a block.
+type JobReader struct {
+	// Scores names the run's scores, the primary one first.
+	Scores []string
+
+	tables    []*table
+	simulated bool
+}
+
+// NewJobReader returns the reader for the blocks of run.
+func NewJobReader(run *audit.Run) *JobReader {
+	r := &JobReader{tables: tablesOf(run.Setup.Design, ""), simulated: provenanceOf(run).Simulated}
+	for _, t := range r.tables {
+		r.Scores = append(r.Scores, t.id)
+	}
+	return r
+}
+
+// Jobs yields a block's jobs that have a condition, whether or not they ran, each with its index in the block.
+func (r *JobReader) Jobs(run evidence.BlockRun) iter.Seq2[int, Job] {
+	return func(yield func(int, Job) bool) {
+		for i, planned := range run.Block.Jobs {
+			if planned.Condition != "" && !yield(i, r.job(run, i)) {
+				return
+			}
+		}
+	}
+}
+
+func (r *JobReader) job(run evidence.BlockRun, i int) Job {
+	job := Job{Block: run.Block.ID, Case: run.Block.Case.ID, Condition: run.Block.Jobs[i].Condition, Scores: map[string]*float64{}, Simulated: r.simulated}
+	job.Calls, job.Ending = course(run.Jobs[i])
+	if response := run.Jobs[i].Response(); response != nil {
+		job.Text = &response.Text
+	}
+	expected := ""
+	for _, t := range r.tables {
+		job.Scores[t.id] = t.adapter.mark(run, i).Value
+		expected = cmp.Or(expected, expectedBy(t.adapter.scoring(run.Block, i)))
+	}
+	if expected = cmp.Or(expected, run.Block.Case.Expected); expected != "" {
+		job.Expected = &expected
+	}
+	return job
+}
+
+// expected is the answer that a score asks of a job, or else the case's.
+func (t *table) expected(block evidence.Block, job int) string {
+	s := t.adapter.scoring(block, job)
+	return cmp.Or(expectedBy(s), block.Case.Expected, s.Pattern)
+}
+
+func expectedBy(s evidence.Scoring) string {
+	return cmp.Or(s.Expected, strings.Join(s.Accept, " | "), s.Abstain)
+}

@@ -1,0 +1,140 @@
+package report
+
+import (
+	"cmp"
+	"encoding/csv"
+	"io"
+	"maps"
+	"slices"
+
+	"github.com/labspec/labspec/evidence"
+	"github.com/labspec/labspec/evidence/analysis"
+	"github.com/labspec/labspec/evidence/audit"
+)
+
+// An attemptRow is a line of the JSONL and CSV reports. What is not known is nil.
+type attemptRow struct {
+	Job          string            `json:"job"`
+	Block        string            `json:"block"`
+	Condition    *string           `json:"condition"`
+	Class        evidence.Class    `json:"class"`
+	Status       *int              `json:"status"`
+	Text         *string           `json:"text"`
+	Finish       *evidence.Finish  `json:"finish"`
+	Outcome      *evidence.Outcome `json:"outcome"`
+	InputTokens  *int64            `json:"input_tokens"`
+	OutputTokens *int64            `json:"output_tokens"`
+	RetryAfterMS *int64            `json:"retry_after_ms"`
+	Attempt      int               `json:"attempt"`
+	Retry        int               `json:"retry"`
+	Case         string            `json:"case"`
+	Group        *string           `json:"group"`
+	Role         string            `json:"role"`
+	Lure         *string           `json:"lure"`
+	Error        *string           `json:"error"`
+	Simulated    bool              `json:"simulated"`
+	Model        string            `json:"model"`
+	Expected     *string           `json:"expected"`
+	LatencyMS    *int64            `json:"latency_ms"`
+}
+
+var attemptColumns = []string{
+	"job", "block", "condition", "class", "status", "text", "finish", "outcome", "input_tokens", "output_tokens", "retry_after_ms",
+	"attempt", "retry", "case", "group", "role", "lure", "error", "simulated", "model", "expected", "latency_ms",
+}
+
+func (r *attemptRow) fields() []string {
+	return []string{
+		field(&r.Job), field(&r.Block), field(r.Condition), field(&r.Class), field(r.Status), field(r.Text), field(r.Finish), field(r.Outcome),
+		field(r.InputTokens), field(r.OutputTokens), field(r.RetryAfterMS),
+		field(&r.Attempt), field(&r.Retry), field(&r.Case), field(r.Group), field(&r.Role), field(r.Lure), field(r.Error), field(&r.Simulated),
+		field(&r.Model), field(r.Expected), field(r.LatencyMS),
+	}
+}
+
+func newAttemptRow(block evidence.Block, job evidence.Job, try *evidence.AttemptRun) *attemptRow {
+	row := &attemptRow{
+		Job: block.ID + "/" + job.Name, Block: block.ID, Condition: unlessZero(job.Condition), Class: evidence.ClassUnknown,
+		Attempt: try.N, Retry: try.Retry, Case: block.Case.ID, Group: unlessZero(block.Group()), Role: job.Role,
+	}
+	if result := try.Result; result != nil {
+		row.Class, row.Status, row.Finish = result.Class, unlessZero(result.Status), unlessZero(result.Finish)
+		row.InputTokens, row.OutputTokens, row.RetryAfterMS = result.Usage.Input, result.Usage.Output, result.RetryAfterMS
+		row.Error, row.LatencyMS = unlessZero(result.Error), new(try.Ended.Sub(try.Started).Milliseconds())
+		if result.Class == evidence.ClassResponse {
+			row.Text = &result.Text
+		}
+	}
+	return row
+}
+
+// outcomeOf is what a job's response came to: the outcome of its primary score where that is right or
+// wrong, and for a judge whether it gave every rating.
+func outcomeOf(design evidence.Design, run evidence.BlockRun, job int) evidence.Score {
+	outcome, done := run.Jobs[job].Response().Score, run.Jobs[job].Done
+	if done == nil {
+		return outcome
+	}
+	for i, measure := range design.Scores {
+		mark := done.Scores[measure.Name]
+		primary, judged := i == 0 && design.Analysis.Judging == nil, run.Block.Jobs[job].Judges != ""
+		if mark.Outcome != "" && (primary || judged) {
+			if outcome.Outcome, outcome.Lure = mark.Outcome, mark.Lure; mark.Value == nil {
+				break
+			}
+		}
+	}
+	return outcome
+}
+
+// attemptRows returns the attempts in the order they were sent, which with concurrency or a resume
+// is not the plan's.
+func attemptRows(run *audit.Run) ([]*attemptRow, error) {
+	var rows []*attemptRow
+	reader := analysis.NewJobReader(run)
+	result, err := analysis.Of(run, func(ran evidence.BlockRun) error {
+		jobs := maps.Collect(reader.Jobs(ran))
+		for i, job := range ran.Block.Jobs {
+			for _, try := range ran.Jobs[i].Attempts {
+				row := newAttemptRow(ran.Block, job, try)
+				row.Expected = jobs[i].Expected
+				if row.Class == evidence.ClassResponse {
+					scored := outcomeOf(run.Setup.Design, ran, i)
+					row.Outcome, row.Lure = unlessZero(scored.Outcome), unlessZero(scored.Lure)
+				}
+				rows = append(rows, row)
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	for _, row := range rows {
+		row.Simulated, row.Model = result.Simulated, result.Models[row.Role]
+	}
+	slices.SortFunc(rows, func(a, b *attemptRow) int { return cmp.Compare(a.Attempt, b.Attempt) })
+	return rows, nil
+}
+
+func writeAttemptRows(w io.Writer, run *audit.Run, format Format) error {
+	rows, err := attemptRows(run)
+	if err != nil {
+		return err
+	}
+	if format == JSONL {
+		for _, row := range rows {
+			if err := writeJSON(w, row); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	out := csv.NewWriter(w)
+	_ = out.Write(attemptColumns) // Error reports it below.
+	for _, row := range rows {
+		_ = out.Write(row.fields())
+	}
+	out.Flush()
+	return out.Error()
+}
