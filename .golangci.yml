@@ -43,6 +43,7 @@ linters:
           allow:
             - $gostd
             - github.com/go-json-experiment/json
+            - github.com/google/jsonschema-go/jsonschema
             - github.com/labspec/labspec/evidence$
             - github.com/labspec/labspec/evidence/text
         only-specs-use-ginkgo:

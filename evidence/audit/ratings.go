@@ -9,24 +9,48 @@ import (
 	"github.com/labspec/labspec/evidence"
 )
 
-// readRatings reads a judge's reply as docs/scoring.md defines it. rubric may be nil.
-func readRatings(job evidence.Job, reply evidence.Reply, rubric *evidence.Rubric) (evidence.Outcome, map[string][]float64) {
-	switch reply.Finish {
+// withoutRating returns "" unless the judge refused, or its reply cannot count whatever it rates.
+func withoutRating(finish evidence.Finish, refusal jsontext.Value) evidence.Outcome {
+	switch finish {
 	case evidence.FinishFiltered:
-		return evidence.Refused, nil
+		return evidence.Refused
 	case evidence.FinishLength, evidence.FinishToolCall:
-		return evidence.FormatError, nil
+		return evidence.FormatError
 	}
-	members := membersOf(jsonOfReply(reply.Text))
-	switch refusal := members["refuse"]; refusal.Kind() {
+	switch refusal.Kind() {
 	case 't':
-		return evidence.Refused, nil
+		return evidence.Refused
 	case '"':
 		if why, _ := jsontext.AppendUnquote(nil, refusal); !isBlank(string(why)) {
-			return evidence.Refused, nil
+			return evidence.Refused
 		}
 	case '0', '[', '{':
-		return evidence.FormatError, nil
+		return evidence.FormatError
+	}
+	return ""
+}
+
+// ratingOf reads the reply of a job of the kind judge.
+func ratingOf(reply evidence.Reply, measure evidence.Measure) evidence.Mark {
+	members := membersOf(jsontext.Value(jsonInProse(reply.Text)))
+	if outcome := withoutRating(reply.Finish, members["refuse"]); outcome != "" {
+		return evidence.Mark{Outcome: outcome}
+	}
+	rating, err := strconv.ParseFloat(string(members["score"]), 64)
+	switch {
+	case err != nil || rating < measure.Min || rating > measure.Max:
+		return evidence.Mark{Outcome: evidence.FormatError}
+	case rating == 0: // -0 is stored as 0
+		return evidence.Mark{Value: new(0.0), Outcome: evidence.Rated}
+	}
+	return evidence.Mark{Value: &rating, Outcome: evidence.Rated}
+}
+
+// readRatings reads a judge's reply as docs/scoring.md defines it. rubric may be nil.
+func readRatings(job evidence.Job, reply evidence.Reply, rubric *evidence.Rubric) (evidence.Outcome, map[string][]float64) {
+	members := membersOf(jsonOfReply(reply.Text))
+	if outcome := withoutRating(reply.Finish, members["refuse"]); outcome != "" {
+		return outcome, nil
 	}
 	if rubric == nil || len(rubric.Dimensions) == 0 {
 		return evidence.FormatError, nil

@@ -36,6 +36,9 @@ func rescore(job evidence.Job, reply evidence.Reply, rubric *evidence.Rubric) (e
 	case evidence.ScoreRubric:
 		score.Outcome, score.Ratings = readRatings(job, reply, rubric)
 	default:
+		if job.Score.Kind != evidence.ScoreOneOf {
+			job.Score.Accept = nil // only a named score reads it
+		}
 		score.Outcome, score.Lure, err = gradeAnswer(job.Score, strings.TrimSpace(reply.Text))
 	}
 	if err != nil {
@@ -53,10 +56,6 @@ func gradeAnswer(s evidence.Scoring, answer string) (outcome evidence.Outcome, l
 		return "", "", err
 	}
 	fits, err := fitOf(s, answer)
-	wanted := []string{s.Expected}
-	if s.Kind == evidence.ScoreOneOf {
-		wanted = s.Accept
-	}
 	abstained := s.Kind == evidence.ScoreCode && answer == strings.TrimSpace(s.Abstain)
 	switch {
 	case err != nil:
@@ -69,7 +68,7 @@ func gradeAnswer(s evidence.Scoring, answer string) (outcome evidence.Outcome, l
 		return evidence.Abstention, "", nil
 	case fits == nil:
 		return evidence.FormatError, "", nil
-	case slices.ContainsFunc(wanted, fits):
+	case slices.ContainsFunc(rightAnswers(s), fits):
 		return evidence.Correct, "", nil
 	}
 	for _, lure := range s.Lures {
@@ -80,13 +79,20 @@ func gradeAnswer(s evidence.Scoring, answer string) (outcome evidence.Outcome, l
 	return evidence.Incorrect, "", nil
 }
 
+func rightAnswers(s evidence.Scoring) []string {
+	if len(s.Accept) > 0 {
+		return s.Accept
+	}
+	return []string{s.Expected}
+}
+
 func isBlank(text string) bool { return strings.TrimSpace(text) == "" }
 
 // checkNeeds refuses scoring under which every answer, or none, would be right.
 func checkNeeds(s evidence.Scoring) error {
 	switch s.Kind {
 	case evidence.ScoreExact, evidence.ScoreContains, evidence.ScoreNumber, evidence.ScoreJSONField:
-		if isBlank(s.Expected) {
+		if slices.ContainsFunc(rightAnswers(s), isBlank) {
 			return errors.New("it expects nothing")
 		}
 	case evidence.ScoreOneOf:
@@ -118,13 +124,17 @@ func fitOf(s evidence.Scoring, answer string) (fit, error) {
 	switch s.Kind {
 	case evidence.ScoreContains:
 		answer = form(answer)
+		if s.Whole {
+			words := wordLines(answer)
+			return func(expected string) bool { return strings.Contains(words, wordLines(form(expected))) }, nil
+		}
 		return func(expected string) bool { return strings.Contains(answer, form(expected)) }, nil
 	case evidence.ScoreNumber:
 		return numberFit(s, answer)
 	case evidence.ScoreJSONField:
 		return fieldFit(s.Field, answer, equals)
 	case evidence.ScoreRegexp, evidence.ScoreCode:
-		pattern, err := compiledPattern(s.Pattern)
+		pattern, err := compiledPattern(s.Pattern, true)
 		if err != nil {
 			return nil, err
 		}
@@ -146,27 +156,35 @@ const maxPatterns = 256
 
 var patternCache = struct {
 	sync.Mutex
-	compiled map[string]*regexp.Regexp
-}{compiled: map[string]*regexp.Regexp{}}
+	compiled map[patternKey]*regexp.Regexp
+}{compiled: map[patternKey]*regexp.Regexp{}}
 
-// compiledPattern prefers the longest match, which is the whole text whenever that matches.
-func compiledPattern(text string) (*regexp.Regexp, error) {
+type patternKey struct {
+	text    string
+	longest bool
+}
+
+// compiledPattern can prefer the longest match, which is the whole text whenever that matches.
+func compiledPattern(text string, longest bool) (*regexp.Regexp, error) {
 	patternCache.Lock()
 	defer patternCache.Unlock()
-	if pattern := patternCache.compiled[text]; pattern != nil {
+	if pattern := patternCache.compiled[patternKey{text, longest}]; pattern != nil {
 		return pattern, nil
 	}
 	pattern, err := regexp.Compile(text)
 	if err != nil {
 		return nil, err
 	}
-	if pattern.Longest(); pattern.MatchString("") {
+	if longest {
+		pattern.Longest()
+	}
+	if pattern.MatchString("") {
 		return nil, errors.New("its pattern matches the empty text")
 	}
 	if len(patternCache.compiled) == maxPatterns {
 		clear(patternCache.compiled)
 	}
-	patternCache.compiled[text] = pattern
+	patternCache.compiled[patternKey{text, longest}] = pattern
 	return pattern, nil
 }
 
@@ -186,7 +204,7 @@ func numberFit(s evidence.Scoring, answer string) (fit, error) {
 	if tolerance == nil || tolerance.Sign() < 0 {
 		return nil, fmt.Errorf("its tolerance is %v", s.Tolerance)
 	}
-	if decimalValue(strings.TrimSpace(s.Expected)) == nil {
+	if slices.ContainsFunc(rightAnswers(s), func(want string) bool { return decimalValue(strings.TrimSpace(want)) == nil }) {
 		return nil, errors.New("it does not expect a number")
 	}
 	got := decimalValue(answer)

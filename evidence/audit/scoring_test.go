@@ -27,10 +27,20 @@ var _ = Describe("the auditor's own scoring", func() {
 			Reply  evidence.Reply   `json:"reply"`
 			Rubric *evidence.Rubric `json:"rubric"`
 			Want   evidence.Score   `json:"want"`
+
+			Scoring  evidence.Scoring `json:"scoring"`
+			Measure  evidence.Measure `json:"measure"`
+			WantMark *evidence.Mark   `json:"want_mark"`
 		}
 		Expect(json.Unmarshal(data, &examples, json.RejectUnknownMembers(true))).To(Succeed())
 		Expect(examples).NotTo(BeEmpty())
 		for _, example := range examples {
+			if example.WantMark != nil {
+				mark, err := remark(example.Scoring, example.Measure, example.Reply)
+				Expect(err).NotTo(HaveOccurred(), example.Name)
+				Expect(describeMark(mark)).To(Equal(describeMark(*example.WantMark)), example.Name)
+				continue
+			}
 			Expect(rescore(example.Job, example.Reply, example.Rubric)).To(BeComparableTo(example.Want), example.Name)
 		}
 	})
@@ -50,6 +60,16 @@ var _ = Describe("the auditor's own scoring", func() {
 		Entry("a negative tolerance", evidence.Scoring{Kind: evidence.ScoreNumber, Expected: "1", Tolerance: -1}, "tolerance"),
 		Entry("an infinite tolerance", evidence.Scoring{Kind: evidence.ScoreNumber, Expected: "1", Tolerance: math.Inf(1)}, "tolerance"),
 		Entry("an empty step", evidence.Scoring{Kind: evidence.ScoreJSONField, Expected: "1", Field: "a..b"}, "empty step"),
+	)
+
+	DescribeTable("refuses a named score that makes no sense",
+		func(scoring evidence.Scoring, says string) {
+			Expect(remark(scoring, evidence.Measure{Max: 1}, said("1"))).Error().To(MatchError(ContainSubstring(says)))
+		},
+		Entry("an unknown extraction", evidence.Scoring{Kind: evidence.ScoreExact, Expected: "1", Extract: &evidence.Extraction{Kind: "guess"}}, "no extraction"),
+		Entry("an empty pattern", evidence.Scoring{Kind: evidence.ScoreExact, Expected: "1", Extract: &evidence.Extraction{Kind: evidence.ExtractPattern}}, "empty text"),
+		Entry("a blank entry", evidence.Scoring{Kind: evidence.ScoreContains, Accept: []string{"1", " "}}, "expects nothing"),
+		Entry("a schema from elsewhere", evidence.Scoring{Kind: evidence.ScoreJSONSchema, Schema: []byte(`{"$ref":"http://127.0.0.1:1/s.json"}`)}, "schema is not valid"),
 	)
 
 	It("scores from many goroutines, with more patterns than it keeps", func() {

@@ -15,8 +15,8 @@ var choiceRules = []struct {
 }{
 	{regexp.MustCompile(`(?i:\banswer(?: [a-z]+){0,5}? (?:is|be)\b|\b(?:option|choice) is\b|\banswer ?[:=>\n]|\bI (?:choose|pick|select)\b|\bactually,? it(?: is|'s)|答案[是为:])[:\s]*(?i:option |choice )?[(\[']?([A-Za-z])\b`), true},
 	{regexp.MustCompile(`(?m)^ *[(\[]?([A-Za-z])[)\]]?[.。]? *$`), true},
-	{regexp.MustCompile(`(?m)^ *[(\[]?([A-Z])[)\].:,]`), false},
-	{regexp.MustCompile(`(?:\A|\B[(\[]|: ?|[是は选]|(?i:\b(?:is|be|it's|option|choice) ))([A-Z])\b`), false},
+	{regexp.MustCompile(`(?m)^ *[(\[]?([A-Z])[)\].:] +[^a-z ]`), false},
+	{regexp.MustCompile(`(?m)(?:^|\B[(\[]|: ?|[是选]|(?i:\b(?:is|be|it's|option|choice) ))([A-Z])(?:[)\].,:。]|$| (?:is|because|-) )`), false},
 }
 
 var (

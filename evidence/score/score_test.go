@@ -26,6 +26,11 @@ type sharedCase struct {
 	Reply  evidence.Reply   `json:"reply"`
 	Rubric *evidence.Rubric `json:"rubric"`
 	Want   evidence.Score   `json:"want"`
+
+	// A case of a named score has these in place of Job and Want.
+	Scoring  evidence.Scoring `json:"scoring"`
+	Measure  evidence.Measure `json:"measure"`
+	WantMark *evidence.Mark   `json:"want_mark"`
 }
 
 func sharedCases() []sharedCase {
@@ -43,6 +48,13 @@ func sharedCases() []sharedCase {
 var _ = Describe("scoring a response", func() {
 	for _, c := range sharedCases() {
 		It(c.Name, func() {
+			if c.WantMark != nil {
+				Expect(score.ValidateMark(c.Scoring, c.Measure)).To(Succeed())
+				got := score.Mark(c.Scoring, c.Measure, c.Reply)
+				Expect(got).To(BeComparableTo(*c.WantMark))
+				Expect(got.Value != nil && math.Signbit(*got.Value)).To(BeFalse())
+				return
+			}
 			Expect(score.Validate(c.Job.Score)).To(Succeed())
 			got := score.Response(c.Job, c.Reply, c.Rubric)
 			Expect(got).To(Equal(c.Want))
@@ -107,6 +119,11 @@ var _ = DescribeTable("validation refuses",
 	Entry("a lure that is right", scoring{Kind: "number", Expected: "1", Lures: lure("1.0", "x")}, "it is a right answer"),
 	Entry("a field's lure that is right", scoring{Kind: "json_field", Field: "a", Expected: "b", Lures: lure("b", "x")}, "it is a right answer"),
 	Entry("a lure with no label", scoring{Kind: "exact", Expected: "a", Lures: lure("b", "")}, "no label"),
+	Entry("a kind for named scores", scoring{Kind: "judge"}, "move it from Job.Score to Job.Scores"),
+	Entry("an extraction", scoring{Kind: "exact", Expected: "a", Extract: by("boxed")}, `"extract" in Job.Score; remove it, or move the scoring to Job.Scores`),
+	Entry("whole words", scoring{Kind: "contains", Expected: "a", Whole: true}, "Job.Scores"),
+	Entry("a list of numbers", scoring{Kind: "number", Accept: []string{"1"}}, "Job.Scores"),
+	Entry("a schema", scoring{Kind: "exact", Expected: "a", Schema: []byte("{}")}, `does not use "schema"`),
 	Entry("a blank lure", scoring{Kind: "contains", Expected: "a", Lures: lure("", "x")}, "it is blank"),
 )
 
@@ -117,7 +134,11 @@ func FuzzResponse(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, i uint, text string) {
 		c := cases[i%uint(len(cases))]
-		if score.Response(c.Job, evidence.Reply{Text: text}, c.Rubric).Outcome == "" {
+		outcome := score.Mark(c.Scoring, c.Measure, evidence.Reply{Text: text}).Outcome
+		if c.WantMark == nil {
+			outcome = score.Response(c.Job, evidence.Reply{Text: text}, c.Rubric).Outcome
+		}
+		if outcome == "" {
 			t.Errorf("%s: %q has no outcome", c.Name, text)
 		}
 	})
