@@ -95,10 +95,14 @@ func (w *witness) crash(t *rapid.T, g Gomega, dir string) {
 	g.Expect(strings.Contains(warnings, "torn_record: "+filepath.Base(stem))).To(Equal(cut != whole), warnings)
 }
 
-var _ = It("keeps the budget and agrees with the audit, for any plan, faults, concurrency and crashes", func() {
+func seedRapid() {
 	if flag.Lookup("rapid.seed").Value.String() == "0" {
 		Expect(flag.Set("rapid.seed", "1")).To(Succeed())
 	}
+}
+
+var _ = It("keeps the budget and agrees with the audit, for any plan, faults, concurrency and crashes", func() {
+	seedRapid()
 	rapid.Check(GinkgoTB(), func(t *rapid.T) {
 		g := NewWithT(t)
 		exp, jobs := drawExperiment(t)

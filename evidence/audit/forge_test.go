@@ -75,7 +75,7 @@ func (f *forgery) endAfter(n int, stop evidence.Stop) {
 func lines[T any](values []T) []byte {
 	var data []byte
 	for _, value := range values {
-		data = append(append(data, must(json.Marshal(value))...), '\n')
+		data = append(append(data, must(json.Marshal(value, json.Deterministic(true)))...), '\n')
 	}
 	return data
 }

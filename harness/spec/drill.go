@@ -27,13 +27,16 @@ const (
 // usable passes the output checks, so that jobs which read it are sent.
 var usable = fakes.Say("A plain reply.")
 
-// A drill runs the start of an experiment's plan, under its own protocol, one request at a time.
+// A drill runs the start of an experiment's plan, under its own protocol, one request at a time. Each
+// job is one request there: episodes are cut to their first step, and have specs of their own.
 type drill struct {
 	exp    harness.Experiment
 	blocks []harness.Block
 	jobs   int
 	// independent counts the jobs that read no output, and so are sent whatever else fails.
 	independent int
+	// dialogue is the plan's first block with an episode, uncut.
+	dialogue *harness.Block
 }
 
 func describeDrill(exp harness.Experiment) {
@@ -61,7 +64,11 @@ func describeDrill(exp harness.Experiment) {
 				d.stopAfter(sent)
 			}
 		})
-		ginkgo.It("a resumed run sends only what was never attempted", func() { d.resume() })
+		ginkgo.It("a resumed run sends only what was never attempted, or may be resent", func() { d.resume() })
+		if hasEpisodes(exp) {
+			ginkgo.It("a model that only calls tools is stopped at max_calls", func() { d.runAway() })
+			ginkgo.It("a stop at any step of an episode is resumed without paying for a reply twice", func() { d.resumeMidway() })
+		}
 	})
 }
 
@@ -92,14 +99,18 @@ func newDrill(exp harness.Experiment) *drill {
 		if d.jobs > 0 && d.jobs+len(block.Jobs) > drilledJobs {
 			break
 		}
-		d.blocks, d.jobs = append(d.blocks, block), d.jobs+len(block.Jobs)
+		if d.dialogue == nil && slices.ContainsFunc(block.Jobs, isEpisode) {
+			d.dialogue = &block
+		}
+		d.blocks, d.jobs = append(d.blocks, firstSteps(block)), d.jobs+len(block.Jobs)
 		for _, job := range block.Jobs {
 			if !slices.ContainsFunc(job.Messages, readsOutput) {
 				d.independent++
 			}
 		}
 	}
-	d.exp = unfrozen(harness.Experiment{Design: plan.Design, Scorers: exp.Scorers, Metrics: exp.Metrics, Blocks: yieldAll(d.blocks)})
+	d.exp = unfrozen(harness.Experiment{Design: plan.Design, Scorers: exp.Scorers, Blocks: yieldAll(d.blocks)})
+	standIn(&d.exp, exp)
 	return d
 }
 
@@ -233,12 +244,28 @@ func (d *drill) stopAfter(sent int) drilled {
 }
 
 func (d *drill) resume() {
+	resent, blocks := 0, audit.Blocks{Complete: len(d.blocks) - 1, Incomplete: 1}
+	if d.resends() {
+		resent, blocks = 1, audit.Blocks{Complete: len(d.blocks)}
+	}
+	if d.jobs+resent > d.exp.Design.Protocol.Budget {
+		ginkgo.Skip("the budget has no room to resend a request")
+	}
 	first, rest := d.stopAfter(d.jobs/2), d.script(usable)
-	_, err := harness.Resume(context.Background(), first.Dir, harness.Options{Transports: harness.Use(rest), Clock: fakes.NewClock(), Scorers: d.exp.Scorers, Metrics: d.exp.Metrics})
-	must(err)
-	got := audit.Folder(first.Dir, audit.Options{})
-	must(got.Err())
+	got := d.goOn(first.Dir, rest)
 	expect(d, got.Stop, evidence.StopCompleted, "the stop reason")
-	expect(d, first.Attempts+len(rest.Requests())+got.Skipped, d.jobs, "requests in both segments, and skipped jobs")
-	expect(d, got.Blocks, audit.Blocks{Complete: len(d.blocks) - 1, Incomplete: 1}, "blocks")
+	expect(d, first.Attempts+len(rest.Requests())+got.Skipped, d.jobs+resent, "requests in both segments, and skipped jobs")
+	expect(d, got.Blocks, blocks, "blocks")
+}
+
+func (d *drill) resends() bool {
+	return d.exp.Design.Protocol.Resend != nil && *d.exp.Design.Protocol.Resend > 0
+}
+
+func (d *drill) goOn(dir string, script *fakes.Scripted) audit.Result {
+	_, err := harness.Resume(context.Background(), dir, harness.Options{Transports: harness.Use(script), Clock: fakes.NewClock()}.With(d.exp))
+	must(err)
+	got := audit.Folder(dir, audit.Options{})
+	must(got.Err())
+	return got
 }

@@ -1,6 +1,8 @@
 package spec_test
 
 import (
+	"context"
+	"encoding/json"
 	"os"
 	"path/filepath"
 	"time"
@@ -33,8 +35,34 @@ func drilled(name string, protocol harness.Protocol) harness.Experiment {
 	}
 }
 
+// talking makes each job an episode whose tool must never run in a drill.
+func talking() harness.Experiment {
+	exp := drilled("talking", harness.Protocol{Retries: &harness.Retries{On: []string{"5xx"}, PerJob: 1}})
+	plain := exp.Blocks
+	exp.Design.Scores = []harness.Measure{{Name: "calls"}}
+	exp.Environments = map[string]harness.OpenEnvironment{"bank": func(context.Context, json.RawMessage) (harness.Environment, error) { panic("opened") }}
+	exp.Agents = map[string]harness.Agent{"own": func(context.Context, harness.Task, harness.Model) (string, error) { panic("started") }}
+	exp.Blocks = func(yield func(harness.Block, error) bool) {
+		for block := range plain {
+			for i, episode := range []*harness.Episode{
+				{Agent: "own"},
+				{Tools: []harness.Tool{{Name: "pay"}}, Environment: &evidence.Environment{Name: "bank", Once: true}, Followups: []string{"Sure?"},
+					Context: evidence.ContextPolicy{Policy: evidence.PolicySummarize, Chars: 40}},
+			} {
+				job := &block.Jobs[i]
+				job.Episode, job.Score, job.Scores = episode, harness.Scoring{}, map[string]harness.Scoring{"calls": {Kind: evidence.ScoreToolCalls, Expected: "[]"}}
+			}
+			if !yield(block, nil) {
+				return
+			}
+		}
+	}
+	return exp
+}
+
 // The drill works out what to expect from each protocol.
 var (
+	_ = spec.Offline(talking())
 	_ = spec.Offline(drilled("retrying", harness.Protocol{
 		Pause: new(harness.Duration(time.Second)), Retries: &harness.Retries{On: []string{"429", "5xx"}, PerJob: 2}}))
 	_ = spec.Offline(drilled("tight", harness.Protocol{

@@ -10,6 +10,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"os/signal"
+	"regexp"
 	"syscall"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -48,6 +49,20 @@ var _ = Describe("a run that is cut off", func() {
 		b.release()
 		ends(b.resume(), 0)
 		b.expectFinished()
+	})
+
+	It("by the removal of its folder, as git stash -u does, stops and saves every reply elsewhere", func() {
+		b.hold(3)
+		run := b.start()
+		Eventually(b.received).Should(HaveLen(3))
+		Expect(os.RemoveAll(b.path("run"))).To(Succeed())
+		b.release()
+		saved := regexp.MustCompile(`is saved in (.*)`).FindStringSubmatch(ends(run, 3))
+		Expect(b.received()).To(HaveLen(3))
+		Expect(saved).To(HaveLen(2))
+
+		ends(b.spawn("sh", "-c", "mv "+saved[1]+" run && labspec resume run"), 0)
+		Expect(b.expectFinished().Responses).To(Equal(benchJobs))
 	})
 
 	It("by a full disk sends nothing that it could not record", func() {
