@@ -18,13 +18,14 @@ demo: $(LABSPEC)
 	$(LABSPEC) run position --fake --weakness middle --config experiments/position/hard/labspec.yaml --out $(DEMO)/position-hard
 	$(LABSPEC) run blindab --fake --out $(DEMO)/blindab
 	$(LABSPEC) run prompts --fake --out $(DEMO)/prompts
+	$(LABSPEC) run window --fake --out $(DEMO)/window
 	$(LABSPEC) drift --fake --out $(DEMO)/drift
-	@for run in position position-hard blindab prompts; do \
+	@for run in position position-hard blindab prompts window; do \
 		$(LABSPEC) report $(DEMO)/$$run --format html >$(DEMO)/$$run.html && \
 		$(LABSPEC) report $(DEMO)/$$run --format markdown >$(DEMO)/$$run.md || exit 1; \
 	done
 	@echo
-	@for run in position position-hard blindab prompts drift; do \
+	@for run in position position-hard blindab prompts window drift; do \
 		$(LABSPEC) audit $(DEMO)/$$run >$(DEMO)/$$run.audit.txt 2>&1 || { cat $(DEMO)/$$run.audit.txt; exit 1; }; \
 		grep '^OK' $(DEMO)/$$run.audit.txt; \
 	done
@@ -34,7 +35,7 @@ demo: $(LABSPEC)
 test:
 	$(call in-each-module,go test ./...)
 
-# EXPERIMENT picks the live suite: position, blindab, prompts or prompts/meetings.
+# EXPERIMENT picks the live suite: position, blindab, prompts, prompts/meetings, window or window/small.
 live:
 	go test -tags live -timeout 0 -v ./experiments/$(or $(EXPERIMENT),position) -ginkgo.v -ginkgo.timeout=0 -ginkgo.label-filter=live
 

@@ -2,6 +2,8 @@ package fakes
 
 import (
 	"context"
+	"slices"
+	"strings"
 
 	"github.com/labspec/labspec/evidence"
 	"github.com/labspec/labspec/harness"
@@ -9,6 +11,9 @@ import (
 
 // A Model is a transport that answers with a function of the request. It sees what a real model
 // would, and never the expected answer. Its usage is one token for every four bytes.
+//
+// To call one of the request's tools, it answers with the tool's name, a space and the arguments:
+// get_price {"item": "mug"}.
 type Model func(harness.Request) string
 
 // Target implements harness.Transport.
@@ -21,6 +26,9 @@ func (m Model) Send(_ context.Context, request harness.Request) harness.Reply {
 		size += len(message.Content)
 	}
 	input, output := int64(size+3)/4, int64(len(reply.Text)+3)/4
+	if name, arguments, found := strings.Cut(reply.Text, " {"); found && slices.ContainsFunc(request.Tools, func(t harness.Tool) bool { return t.Name == name }) {
+		reply = Call(name, "{"+arguments)
+	}
 	reply.Usage = evidence.Usage{Input: &input, Output: &output, Total: new(input + output)}
 	return reply
 }
@@ -29,10 +37,11 @@ func (m Model) Send(_ context.Context, request harness.Request) harness.Reply {
 func Always(text string) Model { return func(harness.Request) string { return text } }
 
 // Simulated is the model behind --fake. By reading the prompt it looks up a hand-over code, reviews
-// code, judges two outputs, or answers the example's questions. To anything else it says UNKNOWN.
+// code, judges two outputs, answers the example's questions, or serves in the window experiment's shop.
+// To anything else it says UNKNOWN.
 func Simulated() Model {
 	return func(request harness.Request) string {
-		for _, skill := range []func([]harness.Message) (string, bool){answerJudge, answerRecords, answerReview, answerQuestion} {
+		for _, skill := range []func([]harness.Message) (string, bool){answerCustomer, answerJudge, answerRecords, answerReview, answerQuestion} {
 			if answer, understood := skill(request.Messages); understood {
 				return answer
 			}

@@ -33,7 +33,7 @@ func (c *resumeCmd) Run(a *app) error {
 			fmt.Fprintf(a.stderr, "labspec: warning: ignoring %s. A run keeps the settings that it started with: %s. To change them, start a new run.\n", ignored, kept)
 		}
 	}
-	summary, err := harness.Resume(a.ctx, c.Dir, a.attend(opts))
+	summary, err := harness.Resume(a.ctx, c.Dir, a.attend(opts.With(withCode(harness.Experiment{}))))
 	if err == nil && summary.Stop == evidence.StopCompleted && summary.Attempts == 0 {
 		fmt.Fprintln(a.stderr, "labspec: the run is finished, so nothing was sent.")
 	}

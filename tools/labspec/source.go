@@ -8,11 +8,12 @@ import (
 	"github.com/labspec/labspec/experiments/blindab"
 	"github.com/labspec/labspec/experiments/position"
 	"github.com/labspec/labspec/experiments/prompts"
+	"github.com/labspec/labspec/experiments/window"
 	"github.com/labspec/labspec/harness"
 )
 
 type sourceArgs struct {
-	Source string   `arg:"" help:"position, blindab, prompts, or a prepared folder."`
+	Source string   `arg:"" help:"position, blindab, prompts, window, or a prepared folder."`
 	Config nonEmpty `placeholder:"FILE" help:"A YAML or JSON config; paths in it are relative to it. Without one, the shipped design is used."`
 }
 
@@ -41,6 +42,14 @@ var sources = map[string]struct {
 	"position": {func() harness.Experiment { return position.New(position.Config{}) }, position.Load},
 	"blindab":  {blindab.Example, blindab.Load},
 	"prompts":  {prompts.Example, prompts.Load},
+	"window":   {func() harness.Experiment { return window.New(window.Config{}) }, window.Load},
+}
+
+// withCode adds the code that a stored plan may name, which its folder cannot hold. A plan uses only
+// what it names, so every folder gets all of it.
+func withCode(stored harness.Experiment) harness.Experiment {
+	stored.Environments = window.New(window.Config{}).Environments
+	return stored
 }
 
 func loadSource(name, configPath string) harness.Experiment {
@@ -52,13 +61,13 @@ func loadSource(name, configPath string) harness.Experiment {
 	case known:
 		return source.load(configPath)
 	case err != nil:
-		err = fmt.Errorf("%q is neither an experiment nor a folder; name position, blindab, prompts or a prepared folder", name)
+		err = fmt.Errorf("%q is neither an experiment nor a folder; name position, blindab, prompts, window or a prepared folder", name)
 	case !info.IsDir():
 		err = fmt.Errorf("%s is a file; name its experiment first, as in: prompts --config %s", name, name)
 	case configPath != "":
-		err = fmt.Errorf("%s is a folder, whose plan is fixed; leave out --config, or name position, blindab or prompts", name)
+		err = fmt.Errorf("%s is a folder, whose plan is fixed; leave out --config, or name position, blindab, prompts or window", name)
 	default:
-		return harness.Prepared(name)
+		return withCode(harness.Prepared(name))
 	}
 	return harness.Experiment{Err: err}
 }

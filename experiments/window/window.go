@@ -1,0 +1,136 @@
+// Package window asks whether long dialogues fail because the context window is too small, or because
+// the model drifts.
+//
+// Each task is a customer's dialogue with a small shop, told once briefly and once at length. Its
+// conditions change the context policy and nothing else. This is the worked example of an experiment on
+// episodes, and docs/window.md says how to read its report.
+package window
+
+import (
+	"embed"
+	"fmt"
+	"path/filepath"
+	"reflect"
+	"slices"
+
+	"github.com/labspec/labspec/evidence"
+	"github.com/labspec/labspec/harness"
+	"github.com/labspec/labspec/harness/input"
+)
+
+const (
+	// shippedVersion is that of the zero Config. Raise it to change that design, and run make freeze.
+	shippedVersion = 1
+
+	// callsPerTurn is room for a call, a second try and the reply.
+	callsPerTurn = 3
+)
+
+// The levels of the one factor.
+var (
+	short = harness.Factor{Name: "length", Level: "short"}
+	long  = harness.Factor{Name: "length", Level: "long"}
+)
+
+//go:embed frozen
+var shipped embed.FS
+
+// New returns the experiment. The zero Config is the shipped design, which carries its own frozen
+// file; any other is frozen in the working folder.
+func New(config Config) harness.Experiment {
+	var origin harness.Origin
+	if reflect.ValueOf(config).IsZero() {
+		origin.FS, config.Version = shipped, shippedVersion
+	}
+	exp, err := build(config)
+	exp.Origin, exp.Err = origin, err
+	return exp
+}
+
+// Load returns the experiment that a YAML or JSON file configures. It is frozen beside the file.
+func Load(path string) harness.Experiment {
+	var config Config
+	var exp harness.Experiment
+	err := input.Dir{}.Config(path, &config)
+	if err == nil {
+		if exp, err = build(config); err != nil {
+			err = fmt.Errorf("%s: %w", path, err)
+		}
+	}
+	exp.Origin = harness.Origin{Dir: filepath.Dir(path), Config: filepath.Base(path), Source: "window", Inputs: []string{path}}
+	exp.Err = err
+	return exp
+}
+
+func build(config Config) (harness.Experiment, error) {
+	c := config.withDefaults()
+	design := harness.Design{
+		Experiment: "window", Version: c.Version, Protocol: c.Protocol, Templates: templates(),
+		Scores: []harness.Measure{{Name: "state"}, {Name: "tool_calls"}, {Name: "drift", LowerIsBetter: true}},
+	}
+	if err := c.check(); err != nil {
+		return harness.Experiment{Design: design}, err
+	}
+	for _, context := range c.contexts() {
+		design.Conditions = append(design.Conditions, nameOf(context))
+	}
+	for _, limited := range design.Conditions[1:] {
+		design.Analysis.Contrasts = append(design.Analysis.Contrasts, harness.Contrast{A: design.Conditions[0], B: limited})
+	}
+	return harness.Experiment{
+		Design: design, Blocks: c.blocks, Invariants: invariants,
+		Environments: map[string]harness.OpenEnvironment{shopName: openShop},
+	}, nil
+}
+
+// contexts has one for each condition: no limit, and then each policy at each limit.
+func (c Config) contexts() []evidence.ContextPolicy {
+	contexts := []evidence.ContextPolicy{{Policy: evidence.PolicyFull}}
+	for _, policy := range c.Policies {
+		for _, limit := range c.Limits {
+			contexts = append(contexts, evidence.ContextPolicy{Policy: policy, Chars: limit})
+		}
+	}
+	return contexts
+}
+
+func nameOf(context evidence.ContextPolicy) string {
+	if context.Chars == 0 {
+		return string(evidence.PolicyFull)
+	}
+	return fmt.Sprintf("%s_%d", context.Policy, context.Chars)
+}
+
+// blocks keeps a task's two lengths together, so that a run that stops early leaves pairs. Each task
+// rotates the conditions one place further.
+func (c Config) blocks(yield func(harness.Block, error) bool) {
+	contexts := c.contexts()
+	for i := range c.Tasks {
+		t, first := newTask(c.Seed, i+1, c.Lengths.Long), i%len(contexts)
+		order := slices.Concat(contexts[first:], contexts[:first])
+		if !yield(block(t, short, c.Lengths.Short, order), nil) || !yield(block(t, long, c.Lengths.Long, order), nil) {
+			return
+		}
+	}
+}
+
+func block(t task, length harness.Factor, turns int, contexts []evidence.ContextPolicy) harness.Block {
+	says, goal, gold := t.dialogue(turns), t.goal.String(), string(encode(t.gold))
+	b := harness.Block{ID: t.id + "/" + length.Level, Case: harness.Case{ID: t.id, Expected: goal}, Factors: []harness.Factor{length}}
+	for _, context := range contexts {
+		b.Jobs = append(b.Jobs, harness.Job{
+			Condition: nameOf(context),
+			Messages:  []harness.Message{{Role: "system", Content: instruction}, {Role: "user", Content: says[0]}},
+			Episode: &harness.Episode{
+				Tools: tools, Environment: &evidence.Environment{Name: shopName, Setup: encode(t.start)},
+				Followups: says[1:], MaxCalls: callsPerTurn * turns, Context: context,
+			},
+			Scores: map[string]harness.Scoring{
+				"state":      {Kind: evidence.ScoreExact, Expected: goal, State: true},
+				"tool_calls": {Kind: evidence.ScoreToolCalls, Expected: gold},
+				"drift":      {Kind: evidence.ScoreDrift, Expected: gold},
+			},
+		})
+	}
+	return b
+}
