@@ -3,16 +3,18 @@ package prompts
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"strconv"
 	"strings"
 
+	"github.com/labspec/labspec/evidence"
 	"github.com/labspec/labspec/harness"
 	"github.com/labspec/labspec/harness/input"
 )
 
 // blocks asks every case once before it repeats any, so a run that stops early has the most cases.
 func (s *study) blocks(yield func(harness.Block, error) bool) {
-	pattern, orders := parseTemplate(s.score.Pattern), rotation{conditions: len(s.conditions)}
+	orders := rotation{conditions: len(s.conditions)}
 	review, err := s.reviews.get(s)
 	if err != nil {
 		yield(harness.Block{}, err)
@@ -27,7 +29,9 @@ func (s *study) blocks(yield func(harness.Block, error) bool) {
 			}
 			var block harness.Block
 			if err == nil {
-				block, err = s.block(c, round, pattern, orders.next())
+				if block, err = s.block(c, round, orders.next()); err != nil {
+					err = fmt.Errorf("%s: %w", s.cases.title(c), err)
+				}
 			}
 			if !yield(block, err) || err != nil {
 				return
@@ -37,25 +41,83 @@ func (s *study) blocks(yield func(harness.Block, error) bool) {
 	}
 }
 
-func (s *study) block(c input.Case, round int, pattern template, order []int) (harness.Block, error) {
-	scoring, err := s.score.of(c, pattern)
-	if err != nil {
-		return harness.Block{}, fmt.Errorf("%s: %w", s.cases.title(c), err)
-	}
-	// A list of answers is spelled one way, whichever way the file had it.
-	block := harness.Block{ID: c.ID, Case: harness.Case{ID: c.ID, Expected: cmp.Or(strings.Join(scoring.Accept, " | "), c.Expected)}}
+func (s *study) block(c input.Case, round int, order []int) (harness.Block, error) {
+	block := harness.Block{ID: c.ID, Case: harness.Case{ID: c.ID, Expected: s.expected(c)}}
 	if s.repeats > 1 {
 		block.ID += "#" + strconv.Itoa(round+1)
 	}
 	for _, name := range s.factors {
-		block.Factors = append(block.Factors, harness.Factor{Name: name, Level: cmp.Or(c.Fields[name], "no")})
+		block.Factors = append(block.Factors, harness.Factor{Name: name, Level: cmp.Or(valueOf(c, name), "no")})
 	}
-	block.Jobs = make([]harness.Job, len(order))
-	for place, i := range order {
-		asked := s.conditions[i]
-		block.Jobs[place] = harness.Job{Condition: asked.name, Role: asked.role, Params: asked.params, Messages: asked.render(c), Score: scoring}
+	jobs, err := s.jobs(c, order)
+	if err != nil {
+		return block, err
+	}
+	block.Jobs = jobs
+	for _, scorer := range s.scorers {
+		if scorer.Kind != evidence.ScoreJudge {
+			continue
+		}
+		judges, err := scorer.judgeJobs(c, s.askedFields(c), jobs)
+		if err != nil {
+			return block, scorer.blame(err)
+		}
+		block.Jobs = append(block.Jobs, judges...)
 	}
 	return block, nil
+}
+
+// jobs returns the conditions' jobs, in the given order.
+func (s *study) jobs(c input.Case, order []int) ([]harness.Job, error) {
+	var scored harness.Job
+	for _, scorer := range s.scorers {
+		if scorer.Kind == evidence.ScoreJudge {
+			continue
+		}
+		switch scoring, err := scorer.of(c); {
+		case err != nil:
+			return nil, scorer.blame(err)
+		case scorer.named:
+			scored.Scores = with(scored.Scores, scorer.name, scoring)
+		default:
+			scored.Score = scoring
+		}
+	}
+	jobs := make([]harness.Job, len(order))
+	for place, i := range order {
+		asked := s.conditions[i]
+		messages, err := asked.render(c)
+		jobs[place] = harness.Job{Condition: asked.name, Role: asked.role, Params: asked.params, Messages: messages, Score: scored.Score, Scores: maps.Clone(scored.Scores)}
+		if err == nil && s.extend != nil {
+			err = s.extend(c, &jobs[place])
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return jobs, nil
+}
+
+// expected is the answer that reports show for a case: that of its first score to have one. A list is
+// spelled one way, whichever way the file had it.
+func (s *study) expected(c input.Case) string {
+	for _, scorer := range s.scorers {
+		if answers, err := scorer.answers(c); err == nil && len(answers) > 0 {
+			for i, answer := range answers {
+				answers[i] = scorer.extracted(answer)
+			}
+			return strings.Join(answers, " | ")
+		}
+	}
+	return c.Expected
+}
+
+// askedFields lists the fields that any condition takes from a case.
+func (s *study) askedFields(c input.Case) (fields []string) {
+	for _, asked := range s.conditions {
+		fields = append(fields, asked.fields(c)...)
+	}
+	return fieldNames(fields)
 }
 
 // A rotation deals out the rows of a Williams square. Each run of as many blocks as conditions

@@ -5,7 +5,10 @@ import (
 	"fmt"
 	"io/fs"
 	"iter"
+	"maps"
 	"os"
+	"reflect"
+	"slices"
 	"strings"
 
 	"github.com/labspec/labspec/harness/input"
@@ -13,18 +16,24 @@ import (
 
 // A source is a file of cases, or cases from Go, whose Line is their index.
 type source struct {
-	files input.Dir
-	name  string
-	given []input.Case
+	files   input.Dir
+	name    string
+	options input.CaseOptions
+	given   []input.Case
 }
 
 func newSource(config Config, files input.Dir) (source, error) {
-	s := source{files: files, name: config.CasesFile}
+	s := source{files: files, name: config.CasesFile, options: config.CaseOptions}
+	s.options.Expected = input.FieldName(s.options.Expected)
 	switch {
 	case s.name != "" && len(config.Cases) > 0:
 		return s, errors.New("both CasesFile and Cases are set; keep one")
 	case s.name == "" && len(config.Cases) == 0:
 		return s, errors.New("there are no cases; name a file, as in cases: cases.csv, or set Config.Cases")
+	case s.name == "" && !reflect.ValueOf(s.options).IsZero():
+		return s, errors.New("CaseOptions say how to read CasesFile, and the cases are in Cases; remove them")
+	case s.options.Seed != 0 && s.options.Sample == 0:
+		return s, errors.New("seed draws a sample of the cases, and there is none; add sample, or for the model's seed write protocol: {extra_body: {seed: 7}}")
 	}
 	for i, c := range config.Cases {
 		if strings.TrimSpace(c.ID) == "" {
@@ -45,7 +54,7 @@ func newSource(config Config, files input.Dir) (source, error) {
 
 func (s source) all() iter.Seq2[input.Case, error] {
 	if s.name != "" {
-		return s.files.Cases(s.name)
+		return s.files.CasesWith(s.name, s.options)
 	}
 	return func(yield func(input.Case, error) bool) {
 		for _, c := range s.given {
@@ -72,4 +81,34 @@ func (s source) stat() fs.FileInfo {
 	}
 	info, _ := os.Stat(s.files.Resolve(s.name))
 	return info
+}
+
+// valueOf is empty for a field that the case lacks.
+func valueOf(c input.Case, field string) string {
+	value, _ := c.Field(field)
+	return value
+}
+
+func hasText(text string) bool { return strings.TrimSpace(text) != "" }
+
+func anyFilled(fields []string, c input.Case) bool {
+	return slices.ContainsFunc(fields, func(field string) bool { return hasText(valueOf(c, field)) })
+}
+
+func fieldList(c input.Case) string { return strings.Join(slices.Sorted(maps.Keys(c.Fields)), ", ") }
+
+// fieldNames normalises names and drops the repeats. It keeps nil apart from none.
+func fieldNames(given []string) []string {
+	names := given[:0:0]
+	for _, name := range given {
+		names = appendNew(names, input.FieldName(name))
+	}
+	return names
+}
+
+func appendNew(list []string, item string) []string {
+	if slices.Contains(list, item) {
+		return list
+	}
+	return append(list, item)
 }

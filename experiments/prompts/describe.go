@@ -1,6 +1,7 @@
 package prompts
 
 import (
+	"encoding/json"
 	"fmt"
 	"strings"
 
@@ -11,7 +12,7 @@ import (
 )
 
 // templates puts in words what the blocks are built from. Without the settings, a frozen file's
-// diff would show a new scorer or temperature only as new hashes.
+// diff would show a new scorer or temperature only as new hashes. They are part of the design hash.
 func (s *study) templates() []harness.Template {
 	var all []harness.Template
 	add := func(name, text string) {
@@ -21,34 +22,70 @@ func (s *study) templates() []harness.Template {
 	}
 	for _, c := range s.conditions {
 		for _, m := range c.messages {
-			add(c.name+" "+m.name, m.text)
+			add(c.name+" "+m.name, m.Text)
 		}
-		body := jsontext.Value(c.params.ExtraBody).Clone()
-		_ = body.Canonicalize() // the harness reports a bad one
-		var settings lines
-		settings.add(c.role != evidence.RoleSubject, "role", c.role)
-		settings.add(c.params.Temperature != nil, "temperature", c.params.Temperature)
-		settings.add(c.params.MaxTokens != 0, "max_tokens", c.params.MaxTokens)
-		settings.add(len(body) > len("{}"), "extra_body", body)
-		add(c.name+" settings", strings.Join(settings, "\n"))
+		var set settings
+		set.add(c.role != evidence.RoleSubject, "role", c.role)
+		set.addParams(c.params)
+		add(c.name+" settings", set.String())
 	}
-	var settings lines
-	settings.add(true, "score", s.score.Kind)
-	settings.add(s.score.Name != "", "scorer", s.score.Name)
-	settings.add(s.score.IgnoreCase, "ignore_case", true)
-	settings.add(s.score.Pattern != "", "pattern", s.score.Pattern)
-	settings.add(s.score.Tolerance != 0, "tolerance", s.score.Tolerance)
-	settings.add(s.score.Field != "", "field", s.score.Field)
-	settings.add(s.repeats > 1, "repeats", s.repeats)
-	settings.add(len(s.factors) > 0, "factors", strings.Join(s.factors, ", "))
-	add("settings", strings.Join(settings, "\n"))
+	var set settings
+	for _, scorer := range s.scorers {
+		if scorer.name == loneScore {
+			set = scorer.describe()
+		} else {
+			add("score "+scorer.name, scorer.describe().String())
+		}
+		if scorer.Kind == evidence.ScoreJudge {
+			add("judge of "+scorer.name+", system", scorer.judgeInstructions())
+			add("judge of "+scorer.name+", user", scorer.judgeTemplate())
+		}
+	}
+	set.add(s.repeats > 1, "repeats", s.repeats)
+	set.add(len(s.factors) > 0, "factors", strings.Join(s.factors, ", "))
+	// The other options only say how the file is laid out, which is no part of a design.
+	options := s.cases.options
+	set.add(options.Limit > 0, "limit", options.Limit)
+	set.add(options.Sample > 0, "sample", options.Sample)
+	set.add(options.Sample > 0, "seed", options.Seed)
+	set.add(options.KeepSpace, "keep_space", true)
+	add("settings", set.String())
 	return all
 }
 
-type lines []string
+func (s scorer) describe() (set settings) {
+	set.add(true, "score", s.Kind)
+	set.add(isFunction(s.Kind), "scorer", s.Name)
+	return append(set, s.options()...)
+}
 
-func (l *lines) add(set bool, name string, value any) {
+type settings []setting
+
+type setting struct{ key, value string }
+
+func (s *settings) add(set bool, key string, value any) {
 	if set {
-		*l = append(*l, fmt.Sprintf("%s: %v", name, value))
+		*s = append(*s, setting{key, fmt.Sprint(value)})
 	}
+}
+
+func (s *settings) addParams(p harness.Params) {
+	body := canonicalJSON(p.ExtraBody)
+	s.add(p.Temperature != nil, "temperature", p.Temperature)
+	s.add(p.MaxTokens != 0, "max_tokens", p.MaxTokens)
+	s.add(len(body) > len("{}"), "extra_body", body)
+}
+
+func (s settings) String() string {
+	lines := make([]string, len(s))
+	for i, each := range s {
+		lines[i] = each.key + ": " + each.value
+	}
+	return strings.Join(lines, "\n")
+}
+
+func canonicalJSON(raw json.RawMessage) string {
+	value := jsontext.Value(raw).Clone()
+	_ = value.Canonicalize() // the harness reports a bad one
+	return string(value)
 }

@@ -10,6 +10,7 @@
 //	  - {name: terse, system: Reply with the number only., user: "{{question}}"}
 //	score: exact
 //
-// Its invariants catch a missing field, duplicate ids, identical conditions and an expected answer
-// that leaks into a template. docs/prompts.md is the reference.
+// A reply may get several scores, from rules, a judge or Go functions. The invariants catch a missing
+// field, duplicate ids, identical conditions and an expected answer that leaks into a template.
+// docs/prompts.md is the reference.
 package prompts

@@ -103,6 +103,9 @@ conditions:
 		Entry("and never expands case text", "{{the question}} {{id}}", "{{expected}} {{id}} $1 %s {{", "{{expected}} {{id}} $1 %s {{ c1"),
 		Entry("around JSON", `{"a":{"b":{{the question}}}} {{"k": 1}} {{}}`, "1", `{"a":{"b":1}} {{"k": 1}} {{}}`),
 		Entry("inside braces", `{{{the question}}}`, "1", `{1}`),
+		Entry("with a field as a JSON string", `{"q": {{json the question}}}`, "a \"b\"\n\\", `{"q": "a \"b\"\n\\"}`),
+		Entry("with a field inside a JSON string", `{"q": "\"Say {{ JSON the question }}"}`, `"hi"`, `{"q": "\"Say \"hi\""}`),
+		Entry("with a value inside a field", "{{the question.parts.1.Text}}", `{"parts": [1, {"text": "hi"}]}`, "hi"),
 		Entry("and keeps escaped braces", `{{"{{"}}name}} {{the question}}`, "1", `{{name}} 1`),
 	)
 

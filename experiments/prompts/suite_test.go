@@ -1,6 +1,7 @@
 package prompts_test
 
 import (
+	"context"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -10,7 +11,10 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
+	"github.com/labspec/labspec/evidence"
+	"github.com/labspec/labspec/evidence/audit"
 	"github.com/labspec/labspec/experiments/prompts"
+	"github.com/labspec/labspec/fakes"
 	"github.com/labspec/labspec/harness"
 )
 
@@ -71,4 +75,36 @@ func broken(exp harness.Experiment) string {
 		return err.Error()
 	}
 	return strings.ReplaceAll(err.Error(), exp.Origin.Dir+string(filepath.Separator), "")
+}
+
+// warned returns the warnings of a plan that holds.
+func warned(exp harness.Experiment) string {
+	GinkgoHelper()
+	return strings.Join(inspect(exp).Warnings, "\n")
+}
+
+// marksOf runs and audits exp. For each block it returns the values by "condition score", without the
+// missing ones.
+func marksOf(exp harness.Experiment, model harness.Transport) (blocks []map[string]float64) {
+	GinkgoHelper()
+	dir := filepath.Join(GinkgoT().TempDir(), "run")
+	Expect(harness.Run(context.Background(), exp, dir, harness.Options{Transports: harness.Use(model), Clock: fakes.NewClock()})).Error().NotTo(HaveOccurred())
+	run, err := audit.Open(dir)
+	Expect(err).NotTo(HaveOccurred())
+	for block, err := range run.BlockRuns() {
+		Expect(err).NotTo(HaveOccurred())
+		marks := map[string]float64{}
+		for i, job := range block.Block.Jobs[:len(exp.Design.Conditions)] {
+			if job.Score.Kind != "" {
+				marks[job.Condition+" score"] = map[evidence.Outcome]float64{evidence.Correct: 1}[block.Jobs[i].Response().Outcome]
+			}
+			for _, measure := range exp.Design.Scores {
+				if value := block.Mark(i, measure.Name).Value; value != nil {
+					marks[job.Condition+" "+measure.Name] = *value
+				}
+			}
+		}
+		blocks = append(blocks, marks)
+	}
+	return blocks
 }

@@ -3,7 +3,7 @@
 name: <% printf "%q" .Name %>
 version: 1
 
-cases: cases.csv # columns id and expected, and any others for the templates
+cases: cases.csv # expected holds the answer, and the other columns fill the templates
 
 conditions:
   - name: plain
@@ -12,7 +12,9 @@ conditions:
     system: Reply with the number only.
     user: "{{question}}"
 
-score: exact # or one_of, contains, regexp, number, json_field
+# The other kinds are one_of, contains, regexp, number, json_field, json_schema and judge.
+# For an answer inside a sentence, use {kind: number, extract: last_number} or {kind: contains, whole: true}.
+score: exact
 
 protocol:
   max_tokens: 256

@@ -1,0 +1,42 @@
+package prompts
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/goccy/go-yaml"
+
+	"github.com/labspec/labspec/harness/input"
+)
+
+// schemaFile is empty for a schema that is written in place.
+func schemaFile(schema json.RawMessage) string {
+	var name string
+	if json.Unmarshal(schema, &name) != nil {
+		return ""
+	}
+	return name
+}
+
+func readSchema(given json.RawMessage, files input.Dir) (json.RawMessage, error) {
+	name := schemaFile(given)
+	switch {
+	case given == nil:
+		return nil, errors.New("json_schema needs a schema, such as {kind: json_schema, schema: reply.json}")
+	case name == "":
+		return given, nil
+	case strings.HasPrefix(strings.TrimSpace(name), "{"):
+		return nil, errors.New("the schema is in quotes, which makes it the name of a file; remove the quotes")
+	}
+	text, err := files.Text(name)
+	if err != nil || json.Valid([]byte(text)) {
+		return json.RawMessage(text), err
+	}
+	schema, err := yaml.YAMLToJSON([]byte(text))
+	if err != nil {
+		return nil, fmt.Errorf("%s is neither JSON nor YAML: %s", files.Resolve(name), yaml.FormatError(err, false, false))
+	}
+	return schema, nil
+}
