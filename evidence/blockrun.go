@@ -34,7 +34,7 @@ type JobRun struct {
 // has an ending that is scored, and has no usage: see its Attempts.
 func (j JobRun) Response() *Result {
 	if j.Done != nil && j.Done.Ending.Scored() {
-		return &Result{Reply: Reply{Class: ClassResponse, Text: j.Done.Text}}
+		return &Result{Reply: Reply{Class: ClassResponse, Text: j.Done.Text}, Score: Score{Finding: j.Done.Finding}}
 	}
 	if len(j.Attempts) == 0 || j.Attempts[0].Step > 0 {
 		return nil

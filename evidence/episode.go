@@ -16,7 +16,8 @@ type Episode struct {
 	User    *SimulatedUser `json:"user,omitzero"`
 	Context ContextPolicy  `json:"context,omitzero"`
 
-	// Agent names Go code with a loop of its own, which takes the place of the environment and the user.
+	// Agent names Go code with a loop of its own, which takes the place of the user and calls its
+	// own tools. It is handed the environment, if there is one.
 	Agent string `json:"agent,omitempty"`
 	// Roles are those that the Agent may call, besides the job's.
 	Roles []string `json:"roles,omitempty"`
@@ -92,7 +93,7 @@ type Given struct {
 	Add []Message `json:"add,omitempty"`
 	// Use lists the request's messages, as ranges of the transcript: from an index, up to another.
 	Use [][2]int `json:"use"`
-	// Tools is left out where ToolsOf names an earlier step that had the same.
+	// Tools is left out where ToolsOf is the number of an earlier attempt that had the same.
 	Tools   []Tool          `json:"tools,omitempty"`
 	ToolsOf int             `json:"tools_of,omitzero"`
 	Params  Params          `json:"params,omitzero"`
@@ -119,6 +120,8 @@ const (
 	EndingMaxCalls      Ending = "max_calls"
 	EndingOverflow      Ending = "overflow"
 	EndingMalformedCall Ending = "malformed_call"
+	// EndingTimeout is that of an agent which hung.
+	EndingTimeout Ending = "timeout"
 )
 
 // The endings that say nothing about the model. Such an episode has no scores.
@@ -133,5 +136,5 @@ const (
 
 // Scored reports whether an episode with this ending counts.
 func (e Ending) Scored() bool {
-	return e == EndingFinished || e == EndingMaxCalls || e == EndingOverflow || e == EndingMalformedCall
+	return e == EndingFinished || e == EndingMaxCalls || e == EndingOverflow || e == EndingMalformedCall || e == EndingTimeout
 }

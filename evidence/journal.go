@@ -44,7 +44,7 @@ type Attempt struct {
 	Role string `json:"role,omitempty"`
 	// Covers is the index in the transcript up to which a summary goes.
 	Covers int `json:"covers,omitzero"`
-	// Given is set on the first attempt of an agent's step.
+	// Given is set on a segment's first attempt of an agent's step.
 	Given *Given `json:"given,omitzero"`
 }
 
@@ -85,7 +85,8 @@ type Reply struct {
 	Tools *ToolUse `json:"tools,omitzero"`
 	Carry *Carry   `json:"carry,omitzero"`
 	// Overflow says that the request, or the reply on top of it, did not fit the model's context.
-	Overflow bool `json:"overflow,omitzero"`
+	Overflow bool    `json:"overflow,omitzero"`
+	Native   *Native `json:"-"`
 }
 
 // Usage is the token counts that a server reported. A missing count is nil, not 0.
@@ -191,6 +192,10 @@ type Done struct {
 	Text string `json:"text,omitempty"`
 	// State is the environment's at the end.
 	State string `json:"state,omitempty"`
+	// Note is what the agent had to report, such as a program's exit status and the end of its errors.
+	Note string `json:"note,omitempty"`
+	// Finding is the first of the job's Checks that its answer and its state fail.
+	Finding *Finding `json:"finding,omitzero"`
 }
 
 // End closes a segment. Its totals cover that segment, and the audit recomputes them.

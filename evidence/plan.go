@@ -91,6 +91,7 @@ type Message struct {
 	Carry      *Carry     `json:"carry,omitzero"`
 	ToolCallID string     `json:"tool_call_id,omitempty"`
 	IsError    bool       `json:"is_error,omitzero"`
+	Native     *Native    `json:"-"`
 }
 
 // A Part is either Text, or the Output of an earlier job in the block, fenced and shown as Label.
@@ -99,8 +100,21 @@ type Part struct {
 	Text   string `json:"text,omitempty"`
 	Output string `json:"output,omitempty"`
 	Label  string `json:"label,omitempty"`
-	// Transcript shows an episode's dialogue, after its opening messages, in place of its answer.
+	// Transcript shows an episode's dialogue, after its opening messages, in place of its answer. State
+	// shows its environment's final state, such as a workspace's diff.
 	Transcript bool `json:"transcript,omitzero"`
+	State      bool `json:"state,omitzero"`
+}
+
+// Key is the name under which [Setup.Request] looks for the text that the part shows.
+func (p Part) Key() string {
+	switch {
+	case p.Transcript:
+		return p.Output + "\x00transcript"
+	case p.State:
+		return p.Output + "\x00state"
+	}
+	return p.Output
 }
 
 // OutputChecks guard an output before another job reads it. An output fails when it is empty or

@@ -21,6 +21,7 @@ type Request struct {
 	Tools []Tool
 	// Schema, if set, is the JSON Schema that the provider is asked to hold the reply to.
 	Schema json.RawMessage
+	Native *Native
 	// ConnectTimeout is not part of the hash. The whole request's limit is the context's deadline.
 	ConnectTimeout Duration
 }
@@ -63,7 +64,7 @@ func fill(parts []Part, outputs map[string]string) string {
 	digest := sha256.New()
 	for _, part := range parts {
 		if part.Output != "" {
-			fmt.Fprintf(digest, "%d:%s", len(outputs[part.Output]), outputs[part.Output])
+			fmt.Fprintf(digest, "%d:%s", len(outputs[part.Key()]), outputs[part.Key()])
 		}
 	}
 	mark := hex.EncodeToString(digest.Sum(nil)[:12])
@@ -75,7 +76,7 @@ func fill(parts []Part, outputs map[string]string) string {
 			continue
 		}
 		fmt.Fprintf(&text, "Output %[1]s is everything between the two lines marked %[2]s.\n<<<BEGIN %[1]s %[2]s>>>\n%[3]s\n<<<END %[1]s %[2]s>>>",
-			part.Label, mark, outputs[part.Output])
+			part.Label, mark, outputs[part.Key()])
 	}
 	return text.String()
 }

@@ -22,6 +22,8 @@ type Mark struct {
 	Lure    string  `json:"lure,omitempty"`
 	// Error is that of a ScoreMetric without a value.
 	Error string `json:"error,omitempty"`
+	// Note is what a ScoreMetric had to report, such as why a test command failed.
+	Note string `json:"note,omitempty"`
 }
 
 // Scoring describes how a response is scored. docs/scoring.md defines each kind.

@@ -49,3 +49,11 @@ type Carry struct {
 	// SHA256 is that of Data, and stands for it in a request's hash. The executor sets it.
 	SHA256 string `json:"sha256"`
 }
+
+// Native is a request, a message or a reply as an outside program or its provider wrote it, so that a
+// proxy can pass on what labspec does not know. It is never stored or hashed: the other members of its
+// owner are the record. Only the transport can read Data.
+type Native struct {
+	API  API
+	Data []byte
+}

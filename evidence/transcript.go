@@ -13,6 +13,9 @@ type Turn struct {
 	Message
 	// From is the attempt whose reply this is, and nil for any other message.
 	From *AttemptRun
+	// Aside is empty in the dialogue of the model under test. An agent may hold others beside it, and
+	// their turns have the role of the model that it called.
+	Aside string
 }
 
 // Transcript returns a job's whole dialogue so far, whatever its context policy let the model see. It
@@ -30,7 +33,9 @@ func (b BlockRun) Transcript(job int) []Turn {
 	followups, observed := episode.Followups, ran.Observations
 	for _, attempt := range ran.Attempts {
 		if attempt.Given != nil {
-			add(attempt.Given.Add...)
+			for _, m := range attempt.Given.Add {
+				turns = append(turns, Turn{Message: m, Aside: attempt.Role})
+			}
 		}
 		reply := attempt.Result
 		switch {
@@ -38,11 +43,11 @@ func (b BlockRun) Transcript(job int) []Turn {
 			continue
 		case attempt.Purpose == PurposeUser:
 			if !strings.Contains(reply.Text, episode.User.Stop) {
-				turns = append(turns, Turn{Message{Role: "user", Content: reply.Text}, attempt})
+				turns = append(turns, Turn{Message: Message{Role: "user", Content: reply.Text}, From: attempt})
 			}
 			continue
 		}
-		turns = append(turns, Turn{reply.Message(), attempt})
+		turns = append(turns, Turn{reply.Message(), attempt, attempt.Role})
 		if planned.Episode == nil || episode.Agent != "" || reply.Overflow || attempt == ran.Attempts[len(ran.Attempts)-1] && reply.Malformed() {
 			continue
 		}

@@ -30,7 +30,8 @@ var ErrBroken = errors.New("the environment is broken")
 
 // An Agent is Go code with a loop of its own. It returns its answer, or an error if it is at fault
 // itself. It is started again by a resume, and gets the recorded replies for as long as it makes the
-// same requests. It may take the protocol's timeout between one call and the next.
+// same requests. If it takes more than the protocol's timeout between one call and the next, the episode
+// ends as timeout.
 type Agent func(ctx context.Context, task Task, model Model) (string, error)
 
 // A Task is what an [Agent] is given.
@@ -39,10 +40,15 @@ type Task struct {
 	// Messages and Tools are the job's.
 	Messages []Message
 	Tools    []Tool
+	// Environment is the episode's, if it has one.
+	Environment Environment
+	// Note keeps some text with the episode's ending, in place of any before. The agent may call it until
+	// it returns.
+	Note func(string)
 }
 
-// A Model makes one step of an agent's episode: the request is journalled, budgeted, retried and held
-// to the context policy. It reads the request's Messages, Tools, Schema and Params, and its Role if that
+// A Model makes one step of an agent's episode: the request is journalled, budgeted, retried and, in
+// the job's own role, held to the context policy. It reads the request's Messages, Tools, Schema and Params, and its Role if that
 // is not the job's. The reply is always a response. An error means that the request is not valid, or
 // that the episode is over and the agent should return. Calls made at once are sent in turn.
 type Model func(ctx context.Context, request Request) (Reply, error)

@@ -352,18 +352,64 @@ var _ = Describe("an episode", func() {
 			Expect(rest.Requests()).To(HaveLen(2))
 		})
 
+		It("is scored as timeout if it hangs, with its note and its environment's state, and is called unmetered", func() {
+			own(func(ctx context.Context, task harness.Task, _ harness.Model) (string, error) {
+				_, _ = task.Environment.Call(ctx, add(5).Tools.Calls[0])
+				<-ctx.Done()
+				task.Note("killed")
+				return "", ctx.Err()
+			})
+			c.episode.Environment, c.Design.Protocol.Timeout = &evidence.Environment{Name: "counter"}, harness.Duration(300*time.Millisecond)
+			result := run(c.Experiment, on(fakes.Script()))
+			Expect(firstBlock(result.Dir).Jobs[0].Done).To(And(HaveField("Ending", evidence.EndingTimeout), HaveField("State", "5"), HaveField("Note", "killed")))
+			Expect(result.Warnings).To(ContainElement(HavePrefix("unmetered: in 1 episode")))
+		})
+
+		It("is scored as malformed_call if it falls over one", func() {
+			own(func(ctx context.Context, task harness.Task, model harness.Model) (string, error) {
+				reply, _ := model(ctx, harness.Request{Messages: task.Messages})
+				return "", json.Unmarshal([]byte(reply.ToolCalls()[0].Arguments), new(struct{}))
+			})
+			done, _ := play(fakes.Call("add", "{"))
+			Expect(done.Ending).To(Equal(evidence.EndingMalformedCall))
+		})
+
+		It("has its talk with another role kept apart from the context policy and the scores", func() {
+			own(func(ctx context.Context, task harness.Task, model harness.Model) (string, error) {
+				long := []harness.Message{{Role: "user", Content: strings.Repeat("x", 99)}}
+				if _, err := model(ctx, harness.Request{Role: "user", Messages: long}); err != nil {
+					return "", err
+				}
+				return looping(ctx, task, model)
+			})
+			c.episode.Roles, c.episode.Context = []string{"user"}, evidence.ContextPolicy{Policy: evidence.PolicyOverflow, Chars: 50}
+			done, requests := play(add(7), add(1), add(2), yes)
+			Expect(requests[0].Role).To(Equal("user"))
+			Expect(value(done.Scores["calls"])).To(Equal(1.0))
+		})
+
+		It("passes a program's own form of a request on, within the output limit, and never stores it", func() {
+			native := &evidence.Native{API: evidence.APIOpenAI, Data: []byte("NATIVE-MARKER")}
+			own(func(ctx context.Context, _ harness.Task, model harness.Model) (string, error) {
+				messages := []harness.Message{{Role: "user", Content: "hi", Native: native}}
+				reply, err := model(ctx, harness.Request{Messages: messages, Native: native, Params: harness.Params{MaxTokens: 32_000}})
+				return reply.Text, err
+			})
+			c.Design.Protocol.Retries = &harness.Retries{On: []string{"500"}, PerJob: 1}
+			script := fakes.Script(fakes.Status(500), yes)
+			result := run(c.Experiment, on(script))
+			Expect(script.Requests()).To(HaveEach(And(HaveField("Native", native), HaveField("MaxTokens", 1024), HaveField("Messages", HaveEach(HaveField("Native", native))))))
+			Expect(result.Retries).To(Equal(1))
+			Expect(os.ReadFile(filepath.Join(result.Dir, "journal-0001.jsonl"))).NotTo(ContainSubstring("ative"))
+		})
+
 		DescribeTable("fails if it",
 			func(agent harness.Agent, why string) {
 				own(agent)
-				c.Design.Protocol.Timeout = harness.Duration(200 * time.Millisecond)
 				done, _ := play()
 				Expect(done).To(And(HaveField("Ending", evidence.EndingFailed), HaveField("Error", ContainSubstring(why))))
 			},
 			Entry("panics", func(context.Context, harness.Task, harness.Model) (string, error) { panic("boom") }, "panicked: boom"),
-			Entry("hangs", func(ctx context.Context, _ harness.Task, _ harness.Model) (string, error) {
-				<-ctx.Done()
-				return "", nil
-			}, "within the timeout"),
 			Entry("calls a role that the plan lacks", func(ctx context.Context, task harness.Task, model harness.Model) (string, error) {
 				_, err := model(ctx, harness.Request{Role: "critic", Messages: task.Messages})
 				return "", err

@@ -55,6 +55,10 @@ type Answer struct {
 	Transcript []evidence.Turn
 	Ending     evidence.Ending
 	State      string
+	// Environment is the episode's, still open, if it has one.
+	Environment Environment
+	// Note keeps some text with the score, in place of any before.
+	Note func(string)
 }
 
 // Origin locates an experiment's files. The zero Origin is the working folder, which under go test

@@ -112,8 +112,8 @@ func (e Experiment) checkJob(job Job, earlier []Job) error {
 			if source < 0 || part.Output != job.Judges && (earlier[source].Checks == nil || earlier[source].Score.Kind != evidence.ScoreOutput) {
 				return fmt.Errorf("it reads the output of %q, which must be an earlier job in the block, with Checks and scored as output", part.Output)
 			}
-			if part.Transcript && earlier[source].Episode == nil {
-				return fmt.Errorf("it shows the transcript of %q, which is not an episode", part.Output)
+			if (part.Transcript || part.State) && earlier[source].Episode == nil || part.Transcript && part.State {
+				return fmt.Errorf("a part shows the transcript or else the state of an episode, and that of %q does not", part.Output)
 			}
 			if part.Label == "" || part.Text != "" {
 				return fmt.Errorf("the part that shows %q needs a label and no text", part.Output)

@@ -92,14 +92,14 @@ func compact(value json.RawMessage) (json.RawMessage, error) {
 func (e Experiment) checkEpisode(job Job) error {
 	episode, opening := job.Episode, job.Messages[len(job.Messages)-1]
 	switch {
-	case len(e.Design.Scores) == 0 || job.Score.Kind != "" || job.Judges != "":
-		return errors.New("an episode is scored by Design.Scores and Job.Scores, and judges no other job; leave out Score and Judges")
+	case job.Judges != "" || job.Score.Kind != evidence.ScoreOutput && (len(e.Design.Scores) == 0 || job.Score.Kind != ""):
+		return errors.New("an episode judges no other job, and has Design.Scores and Job.Scores, or a Score of the kind output for a rubric to read")
 	case len(shownJobs(job)) > 0 || slices.ContainsFunc(job.Messages, func(m Message) bool { return m.Content == "" }):
 		return errors.New("an episode's messages have content, and no parts")
 	case episode.MaxCalls < 1 || episode.MaxCalls > mostCalls:
 		return fmt.Errorf("max_calls is %d; give 1 to %d", episode.MaxCalls, mostCalls)
 	case episode.Agent != "":
-		return cmp.Or(e.checkAgent(episode), checkContext(episode.Context))
+		return cmp.Or(e.checkAgent(episode), e.checkEnvironment(episode), checkContext(episode.Context))
 	case len(episode.Roles) > 0:
 		return errors.New("it has Roles, which only an Agent calls; leave them out")
 	case opening.Role != "user" && episode.User == nil:
@@ -114,8 +114,8 @@ func (e Experiment) checkAgent(episode *Episode) error {
 	switch {
 	case e.Agents[episode.Agent] == nil:
 		return fmt.Errorf("its agent %q is not in Experiment.Agents; run it from the Go code that defines the agent", episode.Agent)
-	case episode.Environment != nil || episode.User != nil || len(episode.Followups) > 0 || slices.ContainsFunc(episode.Tools, func(t Tool) bool { return t.Returns != nil }):
-		return errors.New("an agent runs its own tools and dialogue; leave out the environment, the tools' results, the followups and the simulated user")
+	case episode.User != nil || len(episode.Followups) > 0 || slices.ContainsFunc(episode.Tools, func(t Tool) bool { return t.Returns != nil }):
+		return errors.New("an agent runs its own tools and dialogue; leave out the tools' results, the followups and the simulated user")
 	case episode.Context.Policy == evidence.PolicySummarize:
 		return errors.New("an agent keeps its own history, so labspec cannot summarize it; let the agent do that, or use another policy")
 	}
@@ -125,7 +125,7 @@ func (e Experiment) checkAgent(episode *Episode) error {
 func (e Experiment) checkEnvironment(episode *Episode) error {
 	switch env := episode.Environment; {
 	case env == nil:
-		if i := slices.IndexFunc(episode.Tools, func(t Tool) bool { return t.Returns == nil }); i >= 0 {
+		if i := slices.IndexFunc(episode.Tools, func(t Tool) bool { return t.Returns == nil }); i >= 0 && episode.Agent == "" {
 			return fmt.Errorf("nothing answers the tool %s; give it a result to return, or give the episode an environment", episode.Tools[i].Name)
 		}
 	case e.Environments[env.Name] == nil:

@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"reflect"
+	"slices"
 	"time"
 
 	"github.com/labspec/labspec/evidence"
@@ -80,7 +82,7 @@ func Run(ctx context.Context, exp Experiment, dir string, opts Options) (Summary
 		return Summary{}, err
 	}
 	if opts.Warn != nil {
-		for _, warning := range plan.Warnings {
+		for _, warning := range append(plan.Warnings, unmetered(bound.setup)...) {
 			opts.Warn(warning)
 		}
 	}
@@ -185,4 +187,15 @@ func (p Plan) bind(opts Options) (binding, error) {
 		b.transports[role], b.setup.Targets[role] = transport, target
 	}
 	return b, checkTwins(p.twins, b.setup.Targets)
+}
+
+// unmetered warns of targets whose tokens a budget cannot see.
+func unmetered(setup evidence.Setup) (warnings []string) {
+	for _, role := range slices.Sorted(maps.Keys(setup.Targets)) {
+		if api := setup.Targets[role].API; setup.Design.Protocol.TokenBudget > 0 && (api == evidence.APICommand || api == evidence.APIFunc) {
+			warnings = append(warnings, fmt.Sprintf("the %s is unmetered: a %s target reports no tokens, so token_budget does not limit what it spends. "+
+				"To meter an agent, run it as a program or a harness.Agent", role, api))
+		}
+	}
+	return warnings
 }

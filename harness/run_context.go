@@ -72,7 +72,7 @@ func masked(messages []Message, limit int) []Message {
 	shown, size := slices.Clone(messages), sizeOf(messages)
 	for i := range newest(messages, 0, -1) {
 		if saved := sizeOf(shown[i:i+1]) - len(maskedResult); size > limit && shown[i].Role == "tool" && saved > 0 {
-			shown[i].Content, size = maskedResult, size-saved
+			shown[i].Content, shown[i].Native, size = maskedResult, nil, size-saved
 		}
 	}
 	return shown

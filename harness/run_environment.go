@@ -17,21 +17,30 @@ import (
 type session struct {
 	environment Environment
 	agent       *runningAgent
-	hashers     map[evidence.Purpose]*evidence.RequestHasher
+	hashers     map[string]*evidence.RequestHasher
 	// keys are kept out of whatever the user's code gives us to store.
 	keys secret.HeldKeys
 }
 
-func (s *session) hasher(purpose evidence.Purpose) *evidence.RequestHasher {
+// hasher keeps one for each of the conversations that take turns in an episode.
+func (s *session) hasher(conversation string) *evidence.RequestHasher {
 	if s.hashers == nil {
-		s.hashers = map[evidence.Purpose]*evidence.RequestHasher{}
+		s.hashers = map[string]*evidence.RequestHasher{}
 	}
-	s.hashers[purpose] = cmp.Or(s.hashers[purpose], new(evidence.RequestHasher))
-	return s.hashers[purpose]
+	s.hashers[conversation] = cmp.Or(s.hashers[conversation], new(evidence.RequestHasher))
+	return s.hashers[conversation]
 }
 
 func (s *session) clean(text string) string {
 	return s.keys.Redact(strings.ToValidUTF8(text, "\uFFFD"))
+}
+
+// storableNote keeps the end of a long text, which is where a program says what went wrong.
+func storableNote(text string) string {
+	if text == "" {
+		return ""
+	}
+	return secret.Tail(secret.Held().Redact(strings.ToValidUTF8(text, "\uFFFD")), 4000)
 }
 
 // workContext limits a piece of the user's code as a request is limited.
@@ -43,20 +52,31 @@ func (e *executor) workContext() (context.Context, context.CancelFunc) {
 func (e *executor) drop(l *lane) { e.dropped.Go(func() { e.closeSession(l) }) }
 
 func (e *executor) closeSession(l *lane) {
-	s := l.session
-	if l.session = (session{}); s.environment == nil && s.agent == nil {
-		return
+	e.stopAgent(l)
+	if environment := l.session.environment; environment != nil {
+		e.windUp(environment.Close)
 	}
-	// Even an abort waits a little, so that no program outlives the run.
-	ctx, cancel := context.WithTimeout(context.Background(), min(time.Duration(e.protocol.Timeout), 10*time.Second))
+	l.session = session{}
+}
+
+// stopAgent returns the agent's note.
+func (e *executor) stopAgent(l *lane) string {
+	a := l.session.agent
+	if a == nil {
+		return ""
+	}
+	a.cancel()
+	e.windUp(func() error { <-a.returned; return nil })
+	l.session.agent = nil
+	return storableNote(*cmp.Or(a.note.Load(), new("")))
+}
+
+// windUp waits a little even after an abort, so that no program outlives the run. The episode's outcome
+// is settled, whatever end says.
+func (e *executor) windUp(end func() error) {
+	ctx, cancel := context.WithTimeout(context.Background(), 10*time.Second)
 	defer cancel()
-	_, _ = within(ctx, func() (struct{}, error) { // the episode's outcome is settled, whatever this says
-		if s.agent != nil {
-			s.agent.stop()
-			return struct{}{}, nil
-		}
-		return struct{}{}, s.environment.Close()
-	})
+	_, _ = within(ctx, func() (struct{}, error) { return struct{}{}, end() })
 }
 
 // lacksEnvironment says that the move needs an environment which is not open yet.
@@ -70,7 +90,7 @@ func (l *lane) lacksEnvironment() bool {
 func (e *executor) openEnvironment(l *lane) {
 	planned := l.job().Episode.Environment
 	e.away(l, func(ev *event) {
-		if planned.Once && (len(l.ran().Observations) > 0 || l.move.kind == moveCall) {
+		if planned.Once && (len(l.ran().Observations) > 0 || l.move.kind == moveCall || l.move.kind == moveConsult && len(l.ran().Attempts) > 0) {
 			ev.news = &news{ending: evidence.EndingInterrupted, why: "its environment has effects outside itself, so its calls were not repeated"}
 			return
 		}
@@ -144,11 +164,13 @@ func (e *executor) observe(l *lane, call ToolCall) (text string, isError bool, _
 }
 
 // readState completes the done record of an episode that is to be scored.
-func (l *lane) readState(ctx context.Context, done *evidence.Done) {
+func (e *executor) readState(l *lane, done *evidence.Done) {
 	environment := l.session.environment
 	if environment == nil || !done.Ending.Scored() {
 		return
 	}
+	ctx, cancel := e.workContext()
+	defer cancel()
 	state, err := within(ctx, func() (string, error) { return environment.State(ctx) })
 	if err == nil && len(state) > mostResultBytes {
 		err = fmt.Errorf("it is over the limit of %d MiB", mostResultBytes>>20)

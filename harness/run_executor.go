@@ -254,7 +254,7 @@ func (e *executor) ask(l *lane) bool {
 		attempt.Role = request.Role
 	}
 	e.write(evidence.Record{At: attempt.Started, Attempt: &attempt.Attempt})
-	l.ran().Attempts, l.news = append(l.ran().Attempts, attempt), news{}
+	l.ran().Attempts = append(l.ran().Attempts, attempt)
 	return true
 }
 

@@ -32,7 +32,7 @@ func (l *lane) request(m move) (_ hashedRequest, err error) {
 	switch r := &l.requests[m.job]; {
 	case m.step > 0:
 		r.Request = m.request
-		r.hash, err = l.session.hasher(m.purpose).Hash(m.request)
+		r.hash, err = l.session.hasher(m.request.Role + string(m.purpose)).Hash(m.request)
 	case r.hash == "":
 		outputs, _ := l.shownOutputs(m.job)
 		r.Request = l.setup.Request(l.Block.Jobs[m.job], outputs)

@@ -127,8 +127,11 @@ func (p position) shownOutputs(job int) (outputs map[string]string, missing stri
 			if outputs == nil {
 				outputs = map[string]string{}
 			}
-			if outputs[part.Output] = response.Text; part.Transcript {
-				outputs[part.Output] = written(messagesOf(p.Transcript(source)[len(p.Block.Jobs[source].Messages):]))
+			if outputs[part.Key()] = response.Text; part.Transcript {
+				turns := p.Transcript(source)[len(p.Block.Jobs[source].Messages):]
+				outputs[part.Key()] = written(messagesOf(slices.DeleteFunc(turns, func(t evidence.Turn) bool { return t.Aside != "" })))
+			} else if part.State {
+				outputs[part.Key()] = p.Jobs[source].Done.State
 			}
 		}
 	}

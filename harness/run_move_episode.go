@@ -1,7 +1,6 @@
 package harness
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,9 +10,9 @@ import (
 
 // news is what an episode's environment or agent has said that is not yet on record.
 type news struct {
-	// given and role are the agent's next request.
+	// asked is the agent's next request, and given the same as a change to the transcript.
+	asked Request
 	given *evidence.Given
-	role  string
 	// ending, if set, ends the episode, with an answer or a reason.
 	ending    evidence.Ending
 	text, why string
@@ -38,6 +37,9 @@ func ends(ending evidence.Ending, why string) move {
 }
 
 func (d dialogue) move() move {
+	if d.news.ending == evidence.EndingFailed && d.Agent != "" && d.lastReplyIsMalformed() {
+		return ends(evidence.EndingMalformedCall, "") // the agent fell over the model's mistake
+	}
 	if d.news.ending != "" {
 		return move{kind: moveFinish, ending: d.news.ending, why: d.news.why, answer: d.news.text}
 	}
@@ -75,7 +77,7 @@ func (d dialogue) move() move {
 
 // again is the move after a step that has no response.
 func (d dialogue) again(last *evidence.AttemptRun) move {
-	if last.Result != nil && last.Result.Overflow && last.Purpose != evidence.PurposeUser {
+	if last.Result != nil && last.Result.Overflow && last.Role == "" && last.Purpose != evidence.PurposeUser {
 		return ends(evidence.EndingOverflow, "")
 	}
 	next := d.tryAgain(d.attempts[len(d.attempts)-1-last.Retry:])
@@ -95,7 +97,7 @@ func (d dialogue) endedBy(last *evidence.AttemptRun) move {
 		return move{kind: moveFinish, ending: evidence.EndingFinished, answer: d.answer()}
 	case user && strings.TrimSpace(reply.Text) == "":
 		return ends(evidence.EndingFailed, fmt.Sprintf("the simulated user said nothing in step %d", last.Step))
-	case !user && reply.Overflow:
+	case !user && last.Role == "" && reply.Overflow:
 		return ends(evidence.EndingOverflow, "")
 	case last.Purpose == "" && d.Agent == "" && reply.Malformed():
 		return ends(evidence.EndingMalformedCall, "")
@@ -199,42 +201,27 @@ func (d dialogue) ifSendable(next move, request Request) move {
 	return next
 }
 
+func (d dialogue) lastReplyIsMalformed() bool {
+	if len(d.attempts) == 0 {
+		return false
+	}
+	last := d.attempts[len(d.attempts)-1]
+	return last.Role == "" && last.Result != nil && last.Result.Malformed()
+}
+
+// agentMove sends what the agent has asked for. A step that a resume takes up waits to be asked for
+// again, since only the agent has the request whole.
 func (d dialogue) agentMove(next move) move {
-	given, role, transcript := d.news.given, d.news.role, messagesOf(d.turns)
 	switch {
-	case next.retry > 0:
-		first := d.attempts[len(d.attempts)-next.retry]
-		given, role = first.Given, first.Role
-	case given == nil:
+	case d.news.given == nil:
 		return move{kind: moveConsult}
 	case next.step > d.MaxCalls:
 		return ends(evidence.EndingMaxCalls, "")
-	default:
-		next.given, transcript = given, append(transcript, given.Add...)
+	case next.retry == 0 || d.attempts[len(d.attempts)-1].Segment != d.segment:
+		next.given = d.news.given
 	}
-	asked := Request{Role: role, Messages: usedBy(given, transcript), Params: given.Params, Schema: given.Schema, Tools: given.Tools}
-	for _, attempt := range d.attempts {
-		if attempt.Step == given.ToolsOf && attempt.Given != nil {
-			asked.Tools = attempt.Given.Tools
-		}
+	if d.news.asked.Role != d.job.Role {
+		return d.ifSendable(next, d.news.asked)
 	}
-	return d.ask(next, d.agentRequest(asked), 0)
-}
-
-func usedBy(given *evidence.Given, transcript []Message) (messages []Message) {
-	for _, span := range given.Use {
-		messages = append(messages, transcript[span[0]:span[1]]...)
-	}
-	return messages
-}
-
-// agentRequest fills in what an agent left to the job and the protocol.
-func (d dialogue) agentRequest(asked Request) Request {
-	request := d.setup.Request(Job{Role: cmp.Or(asked.Role, d.job.Role), Params: d.job.Params}, nil)
-	request.Temperature, request.MaxTokens = cmp.Or(asked.Temperature, request.Temperature), cmp.Or(asked.MaxTokens, request.MaxTokens)
-	if asked.ExtraBody != nil {
-		request.ExtraBody = asked.ExtraBody
-	}
-	request.Messages, request.Tools, request.Schema = asked.Messages, asked.Tools, asked.Schema
-	return request
+	return d.ask(next, d.news.asked, 0)
 }

@@ -53,6 +53,9 @@ func (e *executor) recordResult(l *lane, result *evidence.Result) {
 
 	// An episode counts as one success or failure, when it is done.
 	responded, oneStep, status := result.Class == evidence.ClassResponse, attempt.Step == 0, statusOf(result.Reply)
+	if responded {
+		l.news = news{} // until now, a retry needed the agent's request
+	}
 	switch next := l.tryAgain(tries[len(tries)-1-attempt.Retry:]); {
 	case responded && oneStep:
 		e.failuresInRow = 0

@@ -95,7 +95,8 @@ func withUniqueIDs(r Reply, attempts []*evidence.AttemptRun) Reply {
 		earlier := func(a *evidence.AttemptRun) bool {
 			return a.Result != nil && slices.ContainsFunc(a.Result.ToolCalls(), same)
 		}
-		if call.ID == "" || slices.ContainsFunc(calls[:i], same) || slices.ContainsFunc(attempts, earlier) {
+		// A program that gets the reply as it came will send the server's own ids back.
+		if r.Native == nil && (call.ID == "" || slices.ContainsFunc(calls[:i], same) || slices.ContainsFunc(attempts, earlier)) {
 			call.ID = fmt.Sprintf("labspec_%d_%d", attempts[len(attempts)-1].Step, i+1)
 		}
 	}

@@ -2,7 +2,6 @@ package harness
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 
 	"github.com/labspec/labspec/evidence"
@@ -40,9 +39,7 @@ func (e *executor) score(job Job, ev *event) {
 func (e *executor) finishJob(l *lane) {
 	job, m := l.job(), l.move
 	e.away(l, func(ev *event) {
-		ctx, cancel := e.workContext()
-		defer cancel()
-		done, scoring := &evidence.Done{Block: l.Number, Job: job.Name, Ending: m.ending, Text: m.answer, Error: m.why}, ""
+		done, scoring := &evidence.Done{Block: l.Number, Job: job.Name, Ending: m.ending, Text: m.answer, Error: m.why, Note: e.stopAgent(l)}, ""
 		defer func() {
 			if cause := recover(); scoring != "" {
 				ev.err = fmt.Errorf("%s: the score %s panicked: %v; its replies are kept, so mend it and resume", l.title(), scoring, cause)
@@ -56,22 +53,24 @@ func (e *executor) finishJob(l *lane) {
 		reply := Reply{Text: done.Text}
 		if job.Episode == nil {
 			reply = l.ran().Response().Reply
-		} else if l.readState(ctx, done); !done.Ending.Scored() {
+		} else if e.readState(l, done); !done.Ending.Scored() {
 			return
+		} else if job.Score.Kind == evidence.ScoreOutput {
+			done.Finding = score.Response(job, Reply{Text: done.Text + "\n" + done.State}, nil).Finding
 		}
-		answer := Answer{Case: l.Block.Case.ID, Text: reply.Text, Ending: done.Ending, State: done.State, Transcript: l.Transcript(m.job)}
+		answer := Answer{Case: l.Block.Case.ID, Text: reply.Text, Ending: done.Ending, State: done.State, Transcript: l.Transcript(m.job), Environment: l.session.environment}
 		done.Scores = map[string]evidence.Mark{}
 		for _, measure := range e.setup.Design.Scores {
 			if s, has := job.Scores[measure.Name]; has {
 				scoring, answer.Expected = measure.Name, s.Expected
-				done.Scores[measure.Name] = e.mark(ctx, job, s, measure, reply, answer)
+				done.Scores[measure.Name] = e.mark(job, s, measure, reply, answer)
 			}
 		}
 		scoring = ""
 	})
 }
 
-func (e *executor) mark(ctx context.Context, job Job, s Scoring, measure Measure, reply Reply, answer Answer) evidence.Mark {
+func (e *executor) mark(job Job, s Scoring, measure Measure, reply Reply, answer Answer) evidence.Mark {
 	if s.State {
 		reply.Text = answer.State
 	}
@@ -86,14 +85,23 @@ func (e *executor) mark(ctx context.Context, job Job, s Scoring, measure Measure
 	case evidence.ScoreToolCalls, evidence.ScoreDrift:
 		return score.MarkCalls(s, job.Episode.Tools, answer.Transcript)
 	case evidence.ScoreMetric:
-		value, err := e.Metrics[s.Name](ctx, answer)
-		if err == nil && !(value >= measure.Min && value <= measure.Max) {
-			err = fmt.Errorf("%g is outside the score's range of %g to %g", value, measure.Min, measure.Max)
-		}
-		if err != nil {
-			return evidence.Mark{Error: cmp.Or(storableError(err.Error()), "the metric failed")}
-		}
-		return evidence.Mark{Value: &value}
+		return e.measure(s, measure, answer)
 	}
 	return score.Mark(s, measure, reply)
+}
+
+func (e *executor) measure(s Scoring, measure Measure, answer Answer) (mark evidence.Mark) {
+	ctx, cancel := e.workContext()
+	defer cancel()
+	answer.Note = func(note string) { mark.Note = storableNote(note) }
+	value, err := e.Metrics[s.Name](ctx, answer)
+	if err == nil && !(value >= measure.Min && value <= measure.Max) {
+		err = fmt.Errorf("%g is outside the score's range of %g to %g", value, measure.Min, measure.Max)
+	}
+	if err != nil {
+		mark.Error = cmp.Or(storableError(err.Error()), "the metric failed")
+	} else {
+		mark.Value = &value
+	}
+	return mark
 }

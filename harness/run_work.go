@@ -89,7 +89,7 @@ func (e *executor) send(l *lane) {
 		reply := guarded(func() Reply { return e.transports[request.Role].Send(ctx, request) })
 		ev.abandoned = reply.Class == evidence.ClassTransportError && (e.sends.Err() != nil || cut && ctx.Err() != nil)
 		reply = storable(withoutReasoning(reply, e.protocol.ReasoningTags), e.format)
-		if ev.result.Reply = withUniqueIDs(reply, l.ran().Attempts); reply.Class == evidence.ClassResponse && job.Score.Kind != "" {
+		if ev.result.Reply = withUniqueIDs(reply, l.ran().Attempts); reply.Class == evidence.ClassResponse && job.Score.Kind != "" && job.Episode == nil {
 			e.score(job, ev)
 		}
 	})

@@ -190,7 +190,7 @@ func (r *replay) checkResponse(b *openBlock, result evidence.Result) evidence.Sc
 }
 
 func (r *replay) expectedScore(job evidence.Job, result evidence.Result) (evidence.Score, error) {
-	if job.Score.Kind == "" && len(r.folder.Setup.Design.Scores) > 0 {
+	if job.Episode != nil || job.Score.Kind == "" && len(r.folder.Setup.Design.Scores) > 0 {
 		return evidence.Score{}, nil // its marks follow in a record of their own
 	}
 	if job.Score.Kind == evidence.ScoreCustom {

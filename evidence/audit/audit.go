@@ -68,6 +68,8 @@ type auditor struct {
 	problems int
 	// unscored counts responses whose custom score could not be recomputed.
 	unscored int
+	// unmetered counts the episodes whose agent made no call that we saw.
+	unmetered int
 	// format is the lowest that the blocks need.
 	format int
 }

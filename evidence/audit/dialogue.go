@@ -25,8 +25,9 @@ type dialogue struct {
 	open     []evidence.ToolCall
 	answered int
 	// ended is set by a reply that ends the episode.
-	ended  evidence.Ending
-	answer string
+	ended     evidence.Ending
+	answer    string
+	malformed bool
 	// replies are those of the model under test whose calls count.
 	replies []evidence.Reply
 	// summary stands for the lines from the head up to covers. It was made in the step summarized.
@@ -37,15 +38,15 @@ type dialogue struct {
 	began    int
 	carried  map[string]int
 	observed bool
-	// toolsOf holds the tools of an agent's steps.
+	// toolsOf holds the tools of an agent's requests, by attempt.
 	toolsOf map[int][]evidence.Tool
-	hashers map[evidence.Purpose]*hasher
+	hashers map[string]*hasher
 }
 
 func newDialogue(job evidence.Job) *dialogue {
 	d := &dialogue{
 		Episode: job.Episode, opening: len(job.Messages), followups: job.Episode.Followups,
-		carried: map[string]int{}, toolsOf: map[int][]evidence.Tool{}, hashers: map[evidence.Purpose]*hasher{},
+		carried: map[string]int{}, toolsOf: map[int][]evidence.Tool{}, hashers: map[string]*hasher{},
 	}
 	d.add(job.Messages...)
 	return d
@@ -53,8 +54,16 @@ func newDialogue(job evidence.Job) *dialogue {
 
 func (d *dialogue) add(messages ...evidence.Message) {
 	for _, m := range messages {
-		d.lines = append(d.lines, &line{Message: m})
+		d.lines = append(d.lines, &line{Message: m, aside: d.aside()})
 	}
+}
+
+// aside is the role of the latest step, if an agent made it to another model than the one under test.
+func (d *dialogue) aside() string {
+	if d.Agent == "" {
+		return ""
+	}
+	return d.first.Role
 }
 
 // hear takes in the response to the latest step.
@@ -76,7 +85,7 @@ func (d *dialogue) hear(reply evidence.Reply, segment int) {
 	default:
 		d.hearModel(reply)
 	}
-	if reply.Overflow {
+	if reply.Overflow && d.aside() == "" {
 		d.ended = evidence.EndingOverflow
 	}
 }
@@ -90,6 +99,9 @@ func (d *dialogue) hearModel(reply evidence.Reply) {
 	wellFormed := len(calls) > 0 || reply.Finish != evidence.FinishToolCall
 	for _, call := range calls {
 		wellFormed = wellFormed && jsontext.Value(call.Arguments).IsValid() && strings.HasPrefix(strings.TrimSpace(call.Arguments), "{")
+	}
+	if d.malformed = !wellFormed && d.aside() == ""; d.aside() != "" {
+		return
 	}
 	if !wellFormed || reply.Overflow {
 		reply.Tools = nil
@@ -135,7 +147,7 @@ func (d *dialogue) move(p evidence.Protocol, tries []try, segment int) move {
 	if len(tries) > 0 && !tries[len(tries)-1].responded() {
 		last := tries[len(tries)-1]
 		switch m = afterTries(p, tries, segment); {
-		case last.result != nil && last.result.Overflow && d.first.Purpose != evidence.PurposeUser:
+		case last.result != nil && last.result.Overflow && d.first.Role == "" && d.first.Purpose != evidence.PurposeUser:
 			return ending(evidence.EndingOverflow)
 		case m.kind == over && last.segment == segment:
 			return ending(evidence.EndingFailed)
@@ -150,8 +162,8 @@ func (d *dialogue) move(p evidence.Protocol, tries []try, segment int) move {
 	switch {
 	case d.ended != "":
 		return ending(d.ended)
-	case d.Agent != "" && m.retry == 0:
-		return move{kind: agentsTurn, step: m.step}
+	case d.Agent != "" && (m.retry == 0 || tries[len(tries)-1].segment != segment):
+		return move{kind: agentsTurn, step: m.step, retry: m.retry}
 	case d.Agent != "":
 		return d.show(m, d.used(d.first.Given), 0, p, segment)
 	case len(d.open) > 0:
@@ -198,7 +210,10 @@ func (d *dialogue) asTheUserSeesIt() (shown []*line) {
 
 // show completes a send to the model under test, unless the context policy or lost reasoning prevents it.
 func (d *dialogue) show(m move, lines []*line, opening int, p evidence.Protocol, segment int) move {
-	if m = d.applyPolicy(m, lines, opening); m.kind != send || p.KeepReasoning || len(d.carried) == 0 {
+	if m.shown = lines; d.aside() == "" {
+		m = d.applyPolicy(m, lines, opening)
+	}
+	if m.kind != send || p.KeepReasoning || len(d.carried) == 0 {
 		return m
 	}
 	for _, l := range m.shown {

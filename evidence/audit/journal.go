@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/labspec/labspec/evidence"
+	"github.com/labspec/labspec/evidence/text"
 )
 
 // A replay walks the journal, asking of each record whether the protocol allowed it.
@@ -65,6 +66,9 @@ func (a *auditor) checkRun() {
 	}
 	if a.unscored > 0 {
 		a.warn("custom_score", "%d scores come from a custom scorer and could not be recomputed", a.unscored)
+	}
+	if a.unmetered > 0 {
+		a.warn("unmetered", "in %s the agent made no call through labspec; if it reached a model some other way, no budget saw that", text.Count(a.unmetered, "episode"))
 	}
 	for _, role := range slices.Sorted(maps.Keys(a.ServedModels)) {
 		if a.Kind == evidence.KindLive && a.ServedModels[role] == evidence.SimulatedModel {

@@ -25,7 +25,7 @@ func (r *replay) checkDone(done evidence.Done) {
 	case b.next.kind != finish:
 		r.wrong("%s: it is scored, and has no response that awaits its scores", b.jobTitle())
 		return
-	case string(done.Ending)+done.Error+done.Text+done.State != "":
+	case string(done.Ending)+done.Error+done.Text+done.State+done.Note != "" || done.Finding != nil:
 		r.wrong("%s: its done record has a member of an episode's", b.jobTitle())
 	}
 	records.done = &done
@@ -68,12 +68,12 @@ func (r *replay) expectedMark(s evidence.Scoring, measure evidence.Measure, repl
 		}
 	case evidence.ScoreMetric:
 		if r.unscored++; recorded.Value == nil && recorded.Error != "" {
-			return evidence.Mark{Error: recorded.Error}, nil
+			return evidence.Mark{Error: recorded.Error, Note: recorded.Note}, nil
 		}
 		if recorded.Value == nil || *recorded.Value < measure.Min || *recorded.Value > measure.Max {
 			return evidence.Mark{}, fmt.Errorf("it has neither an error nor a value from %g to %g", measure.Min, measure.Max)
 		}
-		return evidence.Mark{Value: recorded.Value}, nil
+		return evidence.Mark{Value: recorded.Value, Note: recorded.Note}, nil
 	}
 	return remark(s, measure, reply)
 }

@@ -2,6 +2,7 @@ package audit
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/labspec/labspec/evidence"
@@ -28,7 +29,7 @@ type try struct {
 func (j jobRecords) response() *evidence.Result {
 	switch {
 	case j.dialogue != nil && j.done != nil && j.done.Ending.Scored():
-		return &evidence.Result{Reply: evidence.Reply{Class: evidence.ClassResponse, Text: j.done.Text}}
+		return &evidence.Result{Reply: evidence.Reply{Class: evidence.ClassResponse, Text: j.done.Text}, Score: evidence.Score{Finding: j.done.Finding}}
 	case j.dialogue == nil && len(j.tries) > 0 && j.tries[len(j.tries)-1].responded():
 		return j.tries[len(j.tries)-1].result
 	}
@@ -132,8 +133,8 @@ func afterTries(p evidence.Protocol, tries []try, segment int) move {
 	return again
 }
 
-// outputsFor returns the texts that a job shows, by job name, or else the first name that it must go without.
-func outputsFor(job evidence.Job, jobs []evidence.Job, records []jobRecords) (outputs map[string]string, lacks string) {
+// outputsFor returns the texts that a job shows, by part, or else the first name that it must go without.
+func outputsFor(job evidence.Job, jobs []evidence.Job, records []jobRecords) (outputs map[evidence.Part]string, lacks string) {
 	for _, part := range shownParts(job) {
 		found := false
 		for i, source := range jobs {
@@ -142,10 +143,12 @@ func outputsFor(job evidence.Job, jobs []evidence.Job, records []jobRecords) (ou
 				continue
 			}
 			if found = true; outputs == nil {
-				outputs = map[string]string{}
+				outputs = map[evidence.Part]string{}
 			}
-			if outputs[source.Name] = response.Text; part.Transcript && source.Episode != nil {
-				outputs[source.Name] = setOut(records[i].dialogue.lines[len(source.Messages):])
+			if outputs[part] = response.Text; part.Transcript && source.Episode != nil {
+				outputs[part] = setOut(slices.DeleteFunc(slices.Clone(records[i].dialogue.lines[len(source.Messages):]), func(l *line) bool { return l.aside != "" }))
+			} else if part.State && source.Episode != nil {
+				outputs[part] = records[i].done.State
 			}
 		}
 		if !found {

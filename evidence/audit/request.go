@@ -32,8 +32,10 @@ func shownParts(job evidence.Job) (parts []evidence.Part) {
 // A line is a message, with what is worked out once however many requests show it.
 type line struct {
 	evidence.Message
-	size int
-	form []byte
+	// aside is the role of an agent's call that was not to the model under test.
+	aside string
+	size  int
+	form  []byte
 }
 
 // This stops compiling when a message gains a member, which the line's form must then cover too.
@@ -44,6 +46,7 @@ var _ = struct {
 	Carry         *evidence.Carry
 	ToolCallID    string
 	IsError       bool
+	Native        *evidence.Native
 }(evidence.Message{})
 
 func (l *line) chars() int {
@@ -106,7 +109,7 @@ type ask struct {
 }
 
 // requestHash rebuilds the request of a job that is no episode from the plan and the recorded outputs.
-func requestHash(setup evidence.Setup, job evidence.Job, outputs map[string]string) string {
+func requestHash(setup evidence.Setup, job evidence.Job, outputs map[evidence.Part]string) string {
 	asked := ask{role: job.Role, params: []evidence.Params{job.Params}, schema: job.Schema}
 	for _, m := range job.Messages {
 		m.Content = content(m, outputs)
@@ -185,13 +188,13 @@ func canonical[T any](object T) (string, error) {
 	return string(form[1 : len(form)-1]), nil
 }
 
-func content(m evidence.Message, outputs map[string]string) string {
+func content(m evidence.Message, outputs map[evidence.Part]string) string {
 	if len(m.Parts) == 0 {
 		return m.Content
 	}
 	shown := ""
 	for _, part := range shownParts(evidence.Job{Messages: []evidence.Message{m}}) {
-		shown += strconv.Itoa(len(outputs[part.Output])) + ":" + outputs[part.Output]
+		shown += strconv.Itoa(len(outputs[part])) + ":" + outputs[part]
 	}
 	sum := sha256.Sum256([]byte(shown))
 	mark, text := hex.EncodeToString(sum[:])[:24], m.Content
@@ -201,7 +204,7 @@ func content(m evidence.Message, outputs map[string]string) string {
 			continue
 		}
 		text += "Output " + part.Label + " is everything between the two lines marked " + mark + ".\n" +
-			"<<<BEGIN " + part.Label + " " + mark + ">>>\n" + outputs[part.Output] + "\n<<<END " + part.Label + " " + mark + ">>>"
+			"<<<BEGIN " + part.Label + " " + mark + ">>>\n" + outputs[part] + "\n<<<END " + part.Label + " " + mark + ">>>"
 	}
 	return text
 }

@@ -14,7 +14,7 @@ type Result struct {
 	OK       bool     `json:"ok"`
 	Problems []string `json:"problems"`
 	// Warnings each start with a code and a colon: unfrozen, unfinished, torn_record, simulated,
-	// simulated_model, replay, deviations, custom_score, input_missing or after_seal.
+	// simulated_model, replay, deviations, custom_score, unmetered, input_missing or after_seal.
 	Warnings   []string      `json:"warnings"`
 	Kind       evidence.Kind `json:"kind"`
 	Experiment string        `json:"experiment"`

@@ -68,6 +68,9 @@ func (a *auditor) checkKind() {
 		if target.API == evidence.APIReplay {
 			a.warn("replay", "the %s's replies were replayed from the run %s", role, target.ReplayOf)
 		}
+		if setup.Design.Protocol.TokenBudget > 0 && (target.API == evidence.APICommand || target.API == evidence.APIFunc) {
+			a.warn("unmetered", "the %s is a %s target, which reports no tokens, so token_budget did not limit it", role, target.API)
+		}
 		if a.Kind == evidence.KindLive && (target.API == evidence.APISimulated || target.API == evidence.APIReplay) {
 			a.problem("the kind is live, but the %s's target is %s", role, target.API)
 		}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"fmt"
+	"reflect"
 	"slices"
 
 	"github.com/labspec/labspec/evidence"
@@ -14,16 +15,19 @@ func (r *replay) checkStep(b *openBlock, attempt evidence.Attempt) string {
 	job, records, m := b.job(), &b.records[b.next.job], b.next
 	d := records.dialogue
 	if (attempt.Given != nil) != (m.kind == agentsTurn) {
-		r.wrong("%s: the first attempt of an agent's step has its request, and no other attempt has", b.jobTitle())
+		r.wrong("%s: a segment's first attempt of an agent's step has its request, and no other attempt has", b.jobTitle())
 	}
 	if m.retry == 0 {
 		d.step, d.first, d.began, records.tries = d.step+1, attempt, cmp.Or(d.began, r.segment.Number), nil
 	}
+	if m.kind == agentsTurn {
+		d.first, d.malformed = attempt, false
+	}
 	given := cmp.Or(d.first.Given, &evidence.Given{})
 	if m.kind == agentsTurn {
 		d.add(given.Add...)
-		if d.toolsOf[d.step] = given.Tools; given.ToolsOf != 0 {
-			d.toolsOf[d.step] = d.toolsOf[given.ToolsOf]
+		if d.toolsOf[attempt.N] = given.Tools; given.ToolsOf != 0 {
+			d.toolsOf[attempt.N] = d.toolsOf[given.ToolsOf]
 		}
 		m.kind = send
 		if m = d.show(m, d.used(given), 0, r.protocol, r.segment.Number); len(m.shown) == 0 || d.step > d.MaxCalls {
@@ -42,7 +46,7 @@ func (r *replay) checkStep(b *openBlock, attempt evidence.Attempt) string {
 		if slices.Contains(d.Roles, d.first.Role) {
 			asked.role = d.first.Role
 		}
-		asked.params, asked.schema, asked.tools = []evidence.Params{job.Params, given.Params}, given.Schema, d.toolsOf[d.step]
+		asked.params, asked.schema, asked.tools = []evidence.Params{job.Params, given.Params}, given.Schema, d.toolsOf[d.first.N]
 	}
 	describe := func(step int, purpose evidence.Purpose, role string, covers int) string {
 		return fmt.Sprintf("step %d (%s) by %s, covering %d", step, cmp.Or(purpose, "the model's"), role, covers)
@@ -50,8 +54,9 @@ func (r *replay) checkStep(b *openBlock, attempt evidence.Attempt) string {
 	if got, want := describe(attempt.Step, attempt.Purpose, cmp.Or(attempt.Role, job.Role), attempt.Covers), describe(m.step, m.purpose, asked.role, m.covers); got != want {
 		r.wrong("%s: it is %s, want %s", b.jobTitle(), got, want)
 	}
-	d.hashers[m.purpose] = cmp.Or(d.hashers[m.purpose], new(hasher))
-	return d.hashers[m.purpose].hash(r.folder.Setup, asked)
+	conversation := asked.role + string(m.purpose)
+	d.hashers[conversation] = cmp.Or(d.hashers[conversation], new(hasher))
+	return d.hashers[conversation].hash(r.folder.Setup, asked)
 }
 
 func (r *replay) checkObservation(o evidence.Observation) {
@@ -76,10 +81,12 @@ func (r *replay) checkEnding(b *openBlock, done evidence.Done) {
 	resumed, agent := d.began != 0 && d.began != r.segment.Number, due.kind == agentsTurn
 	possible := due.kind == finish && due.ending == done.Ending
 	switch done.Ending {
-	case evidence.EndingFinished:
+	case evidence.EndingFinished, evidence.EndingTimeout:
 		possible = possible || agent
+	case evidence.EndingMalformedCall:
+		possible = possible || agent && d.malformed
 	case evidence.EndingMaxCalls:
-		possible = possible || agent && d.step == d.MaxCalls
+		possible = possible || agent && due.step > d.MaxCalls
 	case evidence.EndingOverflow:
 		possible = possible || agent && d.Context.Policy == evidence.PolicyOverflow
 	case evidence.EndingFailed:
@@ -101,6 +108,16 @@ func (r *replay) checkEnding(b *openBlock, done evidence.Done) {
 	}
 	if scored := done.Ending.Scored(); scored == (done.Error != "") || done.State != "" && (!scored || d.Environment == nil) {
 		r.wrong("%s: only an ending that is not scored has an error, and only a scored one has an environment's state", b.jobTitle())
+	}
+	var finding *evidence.Finding
+	if job := b.job(); job.Score.Kind == evidence.ScoreOutput && done.Ending.Scored() {
+		finding = firstFinding(evidence.Reply{Text: done.Text + "\n" + done.State}, job.Checks)
+	}
+	if !reflect.DeepEqual(done.Finding, finding) {
+		r.wrong("%s: its checks found%s, want%s", b.jobTitle(), describeScore(evidence.Score{Finding: done.Finding}), describeScore(evidence.Score{Finding: finding}))
+	}
+	if d.Agent != "" && d.step == 0 && done.Ending != evidence.EndingOverflow {
+		r.unmetered++
 	}
 	if r.Endings == nil {
 		r.Endings = map[evidence.Ending]int{}
@@ -128,7 +145,7 @@ func (r *replay) checkLaterMembers(reply evidence.Reply) {
 func (p *planned) checkEpisode(job evidence.Job, setup evidence.Setup) {
 	e := job.Episode
 	policies := []evidence.Policy{"", evidence.PolicyOverflow, evidence.PolicyDropOldest, evidence.PolicyDropMiddle, evidence.PolicyMaskResults, evidence.PolicySummarize}
-	if e.MaxCalls < 1 || !slices.Contains(policies, e.Context.Policy) || e.User != nil && e.User.Stop == "" || job.Score.Kind != "" || len(shownParts(job)) > 0 {
+	if e.MaxCalls < 1 || !slices.Contains(policies, e.Context.Policy) || e.User != nil && e.User.Stop == "" || job.Score.Kind != "" && job.Score.Kind != evidence.ScoreOutput || len(shownParts(job)) > 0 {
 		p.problem(", job %s: its max_calls, context policy, simulated user, score or messages are not an episode's", job.Name)
 	}
 	roles := slices.Clone(e.Roles)

@@ -70,7 +70,7 @@ func MarkCalls(s evidence.Scoring, tools []evidence.Tool, transcript []evidence.
 	var strayed []bool
 	sum, steps := 0.0, 0
 	for _, turn := range transcript {
-		if turn.From == nil || turn.Role != "assistant" {
+		if turn.From == nil || turn.Role != "assistant" || turn.Aside != "" {
 			continue
 		}
 		for _, write := range Writes(turn.From.Result.Reply, tools) {
