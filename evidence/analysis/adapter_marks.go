@@ -20,7 +20,7 @@ type marks struct {
 func (m *marks) score() score {
 	// A design that was never planned may leave the range to its default.
 	scale := cmp.Or(Range{m.Min, m.Max}, Range{0, 1})
-	return score{id: m.Name, name: m.Name, scale: scale, unit: "case", declared: true, numeric: scale != Range{0, 1}}
+	return score{id: m.Name, name: m.Name, scale: scale, unit: "case", declared: true, numeric: scale != Range{0, 1}, lowerIsBetter: m.LowerIsBetter}
 }
 
 func (m *marks) mark(run evidence.BlockRun, job int) evidence.Mark { return run.Mark(job, m.Name) }
@@ -51,6 +51,8 @@ func (m *marks) read(t *table, run evidence.BlockRun, r *row) (gaps []Gap) {
 			t.numeric, t.judge = true, scorer.Role
 		case evidence.ScoreMetric:
 			t.numeric = true
+		case evidence.ScoreDrift:
+			t.numeric, t.lowerIsBetter = true, true
 		}
 		mark := m.mark(run, i)
 		r.values[column] = *cmp.Or(mark.Value, new(math.NaN()))
@@ -61,7 +63,7 @@ func (m *marks) read(t *table, run evidence.BlockRun, r *row) (gaps []Gap) {
 		if gap.Cause == notRun && slices.ContainsFunc(gaps, func(g Gap) bool { return g.Cause == notRun }) {
 			continue // the jobs that a stop left unsent are one cause between them
 		}
-		if gaps = append(gaps, gap); run.Jobs[i].Response() != nil && gap.Cause != notRun {
+		if gaps = append(gaps, gap); run.Jobs[i].Response() != nil && gap.Cause != notRun && gap.Cause != NoWrite {
 			t.unmarked[job.Condition]++
 		}
 	}
@@ -83,8 +85,10 @@ func (m *marks) gap(run evidence.BlockRun, job int) Gap {
 	switch {
 	case ran.Skip != nil:
 		gap.Cause, gap.Message = skipped, fmt.Sprintf("%s was not sent, for want of the output of %s", cause.Name, ran.Skip.Needs)
-	case len(ran.Attempts) == 0:
+	case !begun(ran):
 		gap.Cause, gap.Message = notRun, "the run stopped before "+cause.Name+" was sent"
+	case ran.Response() != nil && cause.Scores[m.Name].Kind == evidence.ScoreDrift:
+		gap.Cause, gap.Message = NoWrite, fmt.Sprintf("the episode of %s made no write, so it has no drift", cause.Name)
 	case mark.Error != "":
 		gap.Cause, gap.Message = "score_error", fmt.Sprintf("the metric failed on %s: %s", cause.Name, excerpt(mark.Error))
 	case mark.Outcome == evidence.Refused:
@@ -96,7 +100,7 @@ func (m *marks) gap(run evidence.BlockRun, job int) Gap {
 			gap.Message += "; it was cut off at the token limit"
 		}
 	default:
-		gap.explain(cause, ran.Attempts[len(ran.Attempts)-1].Result, nil)
+		gap.explain(cause, ran, nil)
 	}
 	if gap.Cause == "" {
 		gap.Cause, gap.Message = notRun, "the run stopped before the reply of "+cause.Name+" was scored"

@@ -39,6 +39,8 @@ type ComparedScore struct {
 	Name    string `json:"name"`
 	Primary bool   `json:"primary"`
 	Range   Range  `json:"range"`
+	// LowerIsBetter is as in [Score].
+	LowerIsBetter bool `json:"lower_is_better,omitzero"`
 	// Paired counts the blocks that have this score under every condition in both runs.
 	Paired int `json:"paired_blocks"`
 	Cases  int `json:"cases"`
@@ -104,7 +106,7 @@ func Compare(dirA, dirB string) (*Comparison, error) {
 	if len(runs[0].Setup.Design.Scores) == 0 {
 		c.Scores = nil
 	}
-	c.Conclusion = concludeInWords(c.Contrasts, c.Cases, c.Alpha)
+	c.Conclusion = concludeInWords(c.Contrasts, c.Cases, c.Alpha) + a.tables[0].direction()
 	c.warn(results)
 	return c, nil
 }
@@ -135,7 +137,7 @@ func runNames(dirs [2]string) [2]string {
 }
 
 func compareScore(a, b *table, runs [2]string) ComparedScore {
-	c := ComparedScore{Name: a.id, Range: a.scale, Means: [2]map[string]*float64{{}, {}}}
+	c := ComparedScore{Name: a.id, Range: a.scale, LowerIsBetter: a.lowerIsBetter, Means: [2]map[string]*float64{{}, {}}}
 	for column := range a.conditions {
 		c.pair(a, b, column, runs)
 	}
@@ -195,7 +197,11 @@ func (c *Comparison) warn(results [2]*Result) {
 		"Both runs are at the ceiling under NAMES, which does not show that they are equal.",
 		"Both runs are at the floor under NAMES, which does not show that they are equal.")...)
 	if c.Paired < c.Blocks {
-		c.Warnings = append(c.Warnings, warn("incomplete_blocks", "The comparison leaves out %d of %s, which one run or both did not complete.%s",
-			c.Blocks-c.Paired, text.Count(c.Blocks, "block"), eitherWay(c.Contrasts)))
+		why := "which one run or both did not complete"
+		if a.tables[0].declared {
+			why = "in which one run or both lack a value of " + a.tables[0].id
+		}
+		c.Warnings = append(c.Warnings, warn("incomplete_blocks", "The comparison leaves out %d of %s, %s.%s",
+			c.Blocks-c.Paired, text.Count(c.Blocks, "block"), why, eitherWay(c.Contrasts)))
 	}
 }

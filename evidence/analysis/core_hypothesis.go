@@ -24,8 +24,8 @@ type Answer struct {
 }
 
 // Exceeds answers whether condition b minus condition a is above bound. A bound of 0 asks whether
-// b is better, and takes the contrast's [Higher] or [Lower]. Any other is judged by the interval
-// alone: -0.05 asks whether b is no worse than 0.05 below a.
+// b is higher, and takes the contrast's [Higher] or [Lower]. Any other is judged by the interval
+// alone: -0.05 asks whether b is no more than 0.05 below a.
 func (r *Result) Exceeds(a, b string, bound float64) (Answer, error) {
 	s, err := r.Score("")
 	if err != nil {

@@ -2,6 +2,7 @@ package analysis
 
 import (
 	"cmp"
+	"fmt"
 	"hash/fnv"
 	"math"
 	"slices"
@@ -23,6 +24,7 @@ type score struct {
 	scale    Range
 	// declared is true of one of Design.Scores, and numeric of a score that is not right or wrong.
 	declared, numeric bool
+	lowerIsBetter     bool
 	// unit is the word for a case.
 	unit string
 	// judge is the role of the model that gives the values, if one does.
@@ -92,6 +94,22 @@ func newTable(a adapter, design evidence.Design, designHash string) *table {
 }
 
 func (s score) span() float64 { return s.scale.High - s.scale.Low }
+
+// best is the better end of the scale.
+func (s score) best() float64 {
+	if s.lowerIsBetter {
+		return s.scale.Low
+	}
+	return s.scale.High
+}
+
+// direction follows a conclusion in which "higher" could be taken for "better".
+func (s score) direction() string {
+	if s.lowerIsBetter {
+		return fmt.Sprintf(" For %s, lower is better.", s.id)
+	}
+	return ""
+}
 
 func (t *table) column(condition string) int { return slices.Index(t.conditions, condition) }
 

@@ -78,7 +78,7 @@ func (t *table) contrasted(means []*float64) []rivals {
 
 func (t *table) incompleteBlocks(blocks audit.Blocks) []Warning {
 	missing := t.blocksLeftOut()
-	if missing == 0 {
+	if missing == 0 || t.onlyLacksWrites() {
 		return nil
 	}
 	causes := fmt.Sprintf("%d incomplete, %d not started", blocks.Incomplete, blocks.NotStarted)

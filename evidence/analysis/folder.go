@@ -51,7 +51,7 @@ func Of(run *audit.Run, watchers ...func(evidence.BlockRun) error) (*Result, err
 
 func (r *Result) analyse(run *audit.Run, watchers []func(evidence.BlockRun) error) error {
 	r.tables = tablesOf(run.Setup.Design, r.Audit.DesignHash)
-	health := newHealth()
+	health, episodes := newHealth(), episodeTallies{}
 	readers, err := readersOf(run, r.tables)
 	if err != nil {
 		return err
@@ -61,6 +61,7 @@ func (r *Result) analyse(run *audit.Run, watchers []func(evidence.BlockRun) erro
 			return err
 		}
 		health.add(block)
+		episodes.add(block)
 		for i, t := range r.tables {
 			t.add(block)
 			readers[i].add(block)
@@ -78,7 +79,11 @@ func (r *Result) analyse(run *audit.Run, watchers []func(evidence.BlockRun) erro
 
 	primary := r.tables[0]
 	r.Cases, r.Gaps, r.Contrasts, r.Exploratory = primary.casesCompared(), primary.gaps, primary.contrasts, primary.exploratory()
-	r.Conclusion = concludeInWords(r.Contrasts, r.Cases, r.Alpha)
+	r.Episodes = episodes.summary(primary.conditions)
+	r.Conclusion = concludeInWords(r.Contrasts, r.Cases, r.Alpha) + primary.direction()
+	if primary.onlyLacksWrites() {
+		r.Conclusion += fmt.Sprintf(" This leaves out %s in which an episode made no write, and so has no drift.", text.Count(primary.blocksLeftOut(), "block"))
+	}
 	r.Warnings = append(r.Warnings, fewCases(r.Cases, primary.unit, r.Alpha, len(r.Contrasts))...)
 	primary.adapter.describe(primary, r)
 	if r.Audit.Stop != evidence.StopCompleted {

@@ -10,13 +10,18 @@ import (
 )
 
 const (
-	notRun  = "not_run"
-	skipped = "skipped"
+	notRun     = "not_run"
+	skipped    = "skipped"
+	unfinished = "unfinished"
 )
 
-func started(run evidence.BlockRun) bool {
-	return slices.ContainsFunc(run.Jobs, func(job evidence.JobRun) bool { return len(job.Attempts) > 0 })
-}
+// NoWrite is the cause of a [Gap] that is no failure: an episode made no write, and so has no drift.
+const NoWrite = "no_write"
+
+// begun is also true of an episode that ended before its first call.
+func begun(job evidence.JobRun) bool { return len(job.Attempts) > 0 || job.Done != nil }
+
+func started(run evidence.BlockRun) bool { return slices.ContainsFunc(run.Jobs, begun) }
 
 // answered ignores the judges of named scores, whose failure is a gap in those scores alone.
 func answered(run evidence.BlockRun) bool {
@@ -43,12 +48,12 @@ func gapsIn(run evidence.BlockRun, object objection) []Gap {
 		ran := run.Jobs[i]
 		gap := Gap{Block: run.Block.ID, Case: run.Block.Case.ID, Job: job.Name, Condition: job.Condition}
 		switch {
-		case job.Judges != "", ran.Skip != nil, len(ran.Attempts) == 0 && stopped:
-		case len(ran.Attempts) == 0:
+		case job.Judges != "", ran.Skip != nil, !begun(ran) && stopped:
+		case !begun(ran):
 			stopped = true
 			gap.Cause, gap.Message = notRun, "the run stopped before "+job.Name+" was sent"
 		default:
-			gap.explain(job, ran.Attempts[len(ran.Attempts)-1].Result, object)
+			gap.explain(job, ran, object)
 		}
 		if gap.Cause != "" {
 			gaps = append(gaps, gap)
@@ -57,9 +62,15 @@ func gapsIn(run evidence.BlockRun, object objection) []Gap {
 	return gaps
 }
 
-// explain sets the cause and the message, unless the result can be used.
-func (g *Gap) explain(job evidence.Job, result *evidence.Result, object objection) {
-	switch {
+// explain sets the cause and the message, unless what a begun job came to can be used.
+func (g *Gap) explain(job evidence.Job, ran evidence.JobRun, object objection) {
+	if job.Episode != nil {
+		if ran.Response() == nil {
+			g.explainEpisode(job, ran)
+		}
+		return
+	}
+	switch result := ran.Attempts[len(ran.Attempts)-1].Result; {
 	case result == nil:
 		g.Cause = string(evidence.ClassUnknown)
 		g.Message = job.Name + " was sent, but the run ended before its result was recorded"

@@ -18,20 +18,33 @@ import (
 type health struct {
 	// failures are by condition, and cutOff by condition or else role.
 	failures, cutOff map[string]int
-	prompts          map[string]promptSizes
+	prompts          map[promptKind]promptSizes
 	// judgesCutOff is true if a cut-off reply had no checks to keep it from its judge.
 	judgesCutOff bool
+	// stepsCutOff counts the cut-off replies that were in an episode.
+	stepsCutOff int
+	hasEpisodes bool
+}
+
+// A promptKind keeps requests with other tools apart, since servers differ in what they count for them.
+type promptKind struct {
+	role      string
+	toolBytes int
 }
 
 func newHealth() *health {
-	return &health{failures: map[string]int{}, cutOff: map[string]int{}, prompts: map[string]promptSizes{}}
+	return &health{failures: map[string]int{}, cutOff: map[string]int{}, prompts: map[promptKind]promptSizes{}}
 }
 
 func (h *health) add(run evidence.BlockRun) {
 	for i, job := range run.Block.Jobs {
 		response := run.Jobs[i].Response()
-		if len(run.Jobs[i].Attempts) > 0 && job.Condition != "" && (response == nil || response.Finding != nil) {
+		if begun(run.Jobs[i]) && job.Condition != "" && (response == nil || response.Finding != nil) {
 			h.failures[job.Condition]++
+		}
+		if job.Episode != nil {
+			h.addEpisode(run, i)
+			continue
 		}
 		if response == nil {
 			continue
@@ -40,14 +53,34 @@ func (h *health) add(run evidence.BlockRun) {
 			h.cutOff[cmp.Or(job.Condition, job.Role)]++
 			h.judgesCutOff = h.judgesCutOff || response.Finding == nil && slices.ContainsFunc(run.Block.Jobs, func(j evidence.Job) bool { return j.Judges == job.Name })
 		}
-		// Gateways that do not count report 0.
-		if input := response.Usage.Input; input != nil && *input > 0 {
-			if h.prompts[job.Role] == nil {
-				h.prompts[job.Role] = promptSizes{}
-			}
-			h.prompts[job.Role].add(promptBytes(job, run), *input)
+		h.addPrompt(promptKind{role: job.Role}, promptBytes(job, run), response.Usage)
+	}
+}
+
+func (h *health) addEpisode(run evidence.BlockRun, i int) {
+	job, sizes := run.Block.Jobs[i], stepBytes(run, i)
+	h.hasEpisodes = true
+	for _, try := range run.Jobs[i].Attempts {
+		// A higher max_tokens would not help a reply that filled the context.
+		if responded(try) && try.Result.Finish == evidence.FinishLength && !try.Result.Overflow {
+			h.cutOff[cmp.Or(try.Role, job.Condition, job.Role)]++
+			h.stepsCutOff++
+		}
+		if size, known := sizes[try]; known {
+			h.addPrompt(promptKind{cmp.Or(try.Role, job.Role), size.tools}, size.messages, try.Result.Usage)
 		}
 	}
+}
+
+func (h *health) addPrompt(kind promptKind, bytes int, usage evidence.Usage) {
+	// Gateways that do not count report 0.
+	if usage.Input == nil || *usage.Input <= 0 {
+		return
+	}
+	if h.prompts[kind] == nil {
+		h.prompts[kind] = promptSizes{}
+	}
+	h.prompts[kind].add(bytes, *usage.Input)
 }
 
 func promptBytes(job evidence.Job, run evidence.BlockRun) int {
@@ -57,7 +90,13 @@ func promptBytes(job evidence.Job, run evidence.BlockRun) int {
 		for _, part := range message.Parts {
 			size += len(part.Text)
 			shown := slices.IndexFunc(run.Block.Jobs, func(other evidence.Job) bool { return other.Name == part.Output })
-			if shown >= 0 && run.Jobs[shown].Response() != nil {
+			switch {
+			case shown < 0:
+			case part.Transcript:
+				for _, turn := range run.Transcript(shown)[len(run.Block.Jobs[shown].Messages):] {
+					size += messageBytes(turn.Message)
+				}
+			case run.Jobs[shown].Response() != nil:
 				size += len(run.Jobs[shown].Response().Text)
 			}
 		}
@@ -67,9 +106,13 @@ func promptBytes(job evidence.Job, run evidence.BlockRun) int {
 
 func (h *health) warnings(conditions []string) []Warning {
 	list := h.unevenFailures(conditions)
-	for _, role := range slices.Sorted(maps.Keys(h.prompts)) {
-		if sign := h.prompts[role].truncation(); sign != "" {
-			list = append(list, warn("prompt_truncated", "The %s's input tokens do not grow with the prompt: %s. The server may be cutting prompts short; check its context size.", role, sign))
+	signs := map[string]string{}
+	for kind, sizes := range h.prompts {
+		signs[kind.role] = max(signs[kind.role], sizes.truncation()) // any one, and always the same
+	}
+	for _, role := range slices.Sorted(maps.Keys(signs)) {
+		if signs[role] != "" {
+			list = append(list, warn("prompt_truncated", "The %s's input tokens do not grow with the prompt: %s. The server may be cutting prompts short; check its context size.", role, signs[role]))
 		}
 	}
 	var cut []string
@@ -78,12 +121,13 @@ func (h *health) warnings(conditions []string) []Warning {
 		cut, total = append(cut, fmt.Sprintf("%d under %s", h.cutOff[name], name)), total+h.cutOff[name]
 	}
 	if total > 0 {
-		judging := "is never sent to a judge"
-		if h.judgesCutOff {
-			judging = "so is judged unfinished"
+		effect := "A cut-off reply is scored as it stands, and is never sent to a judge"
+		if h.stepsCutOff > 0 {
+			effect = "An episode goes on with a cut-off reply as it stands, and a call that is cut short ends it as malformed_call"
+		} else if h.judgesCutOff {
+			effect = "A cut-off reply is scored as it stands, and so is judged unfinished"
 		}
-		list = append(list, warn("cut_off", "The token limit cut off %s (%s). A cut-off reply is scored as it stands, and %s; consider a higher max_tokens.",
-			text.Count(total, "response"), listed(cut), judging))
+		list = append(list, warn("cut_off", "The token limit cut off %s (%s). %s; consider a higher max_tokens.", text.Count(total, "response"), listed(cut), effect))
 	}
 	return list
 }
@@ -93,7 +137,11 @@ func (h *health) unevenFailures(conditions []string) []Warning {
 	if worst == "" {
 		return nil
 	}
-	return []Warning{warn("uneven_failures", "Failures are concentrated in one condition: %s has %d of %d. The blocks that remain may flatter it.", worst, h.failures[worst], total)}
+	lost := "Failures"
+	if h.hasEpisodes {
+		lost = "Episodes that were lost, with no scored ending,"
+	}
+	return []Warning{warn("uneven_failures", "%s are concentrated in one condition: %s has %d of %d. The blocks that remain may flatter it.", lost, worst, h.failures[worst], total)}
 }
 
 // concentrated names the condition, if any, that has all of a count of two or more, or more of it than

@@ -15,32 +15,37 @@ type Job struct {
 	Block     string `json:"block"`
 	Case      string `json:"case"`
 	Condition string `json:"condition"`
-	// Text is the reply, or nil if there was none.
+	// Text is the reply, or nil if there was none. That of an episode with a scored ending is its answer.
 	Text *string `json:"text"`
-	// Calls counts the requests that were sent for the job, retries included and its judges' not.
+	// Calls counts the requests that were sent for the job, retries included and its judges' not. In an
+	// episode, those of a simulated user and of summaries count too.
 	Calls int `json:"calls"`
 	// Scores has every score by its name. One that is missing is nil.
 	Scores map[string]*float64 `json:"scores"`
-	// Ending is "finished", "failed", "unknown", "skipped" or "not_run".
+	// Ending is "finished", "failed", "unknown", "skipped" or "not_run". That of an episode is its
+	// [evidence.Ending], "unfinished" or "not_run".
 	Ending string `json:"ending"`
 	// Expected is the answer that the first score with one expects, or else the case's.
 	Expected  *string `json:"expected"`
 	Simulated bool    `json:"simulated"`
 }
 
-// course says how many calls a job took, and how it ended.
-func course(ran evidence.JobRun) (calls int, ending string) {
-	switch calls = len(ran.Attempts); {
+func endingOf(ran evidence.JobRun) string {
+	switch calls := len(ran.Attempts); {
+	case ran.Done != nil && ran.Done.Ending != "":
+		return string(ran.Done.Ending)
 	case ran.Response() != nil:
-		return calls, "finished"
+		return string(evidence.EndingFinished)
 	case ran.Skip != nil:
-		return calls, skipped
+		return skipped
 	case calls == 0:
-		return calls, notRun
+		return notRun
+	case ran.Attempts[0].Step > 0:
+		return unfinished
 	case ran.Attempts[calls-1].Result == nil:
-		return calls, string(evidence.ClassUnknown)
+		return string(evidence.ClassUnknown)
 	}
-	return calls, "failed"
+	return string(evidence.EndingFailed)
 }
 
 // A JobReader turns a run's blocks into jobs. It keeps nothing of a block.
@@ -74,7 +79,7 @@ func (r *JobReader) Jobs(run evidence.BlockRun) iter.Seq2[int, Job] {
 
 func (r *JobReader) job(run evidence.BlockRun, i int) Job {
 	job := Job{Block: run.Block.ID, Case: run.Block.Case.ID, Condition: run.Block.Jobs[i].Condition, Scores: map[string]*float64{}, Simulated: r.simulated}
-	job.Calls, job.Ending = course(run.Jobs[i])
+	job.Calls, job.Ending = len(run.Jobs[i].Attempts), endingOf(run.Jobs[i])
 	if response := run.Jobs[i].Response(); response != nil {
 		job.Text = &response.Text
 	}

@@ -60,8 +60,14 @@ func (r *replyReader) add(run evidence.BlockRun) {
 			continue
 		}
 		s, reply := r.adapter.scoring(run.Block, i), run.Jobs[i].Response().Reply
+		if s.State {
+			reply.Text = run.Jobs[i].Done.State
+		}
 		if r.labelled != nil && r.rows[len(r.rows)-1].usable {
 			r.labelled.count(column, s, reply, mark.Outcome)
+		}
+		if s.State || s.Kind == evidence.ScoreToolCalls {
+			continue // the wording of a reply has no part in these
 		}
 		if isSuccess(mark.Outcome) {
 			if r.right++; onlyEchoes(s, job.Messages[len(job.Messages)-1].Content, reply.Text) {

@@ -28,6 +28,8 @@ type Result struct {
 	Groups     []Cell `json:"groups"`
 	// Scores has every score, the primary one first. The other fields are about that one.
 	Scores []Score `json:"scores"`
+	// Episodes has an entry for each condition whose jobs are episodes.
+	Episodes []Episodes `json:"episodes,omitempty"`
 	// Gaps say why blocks that were started could not be compared.
 	Gaps  []Gap        `json:"gaps"`
 	Audit audit.Result `json:"audit"`
@@ -121,7 +123,8 @@ type Gap struct {
 	Job       string `json:"job"`
 	Condition string `json:"condition,omitempty"`
 	// Cause is the class of a failed attempt, the outcome of a response that could not be used,
-	// "score_error" for a metric that failed, "skipped" or "not_run".
+	// "score_error" for a metric that failed, "skipped" or "not_run". For an episode it may be an ending
+	// that is not scored, "unfinished" or [NoWrite].
 	Cause   string            `json:"cause"`
 	Finding *evidence.Finding `json:"finding,omitzero"`
 	Message string            `json:"message"`

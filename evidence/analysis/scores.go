@@ -16,6 +16,8 @@ type Score struct {
 	// Primary is true of the score that carries the run's conclusion.
 	Primary bool  `json:"primary"`
 	Range   Range `json:"range"`
+	// LowerIsBetter does not turn the contrasts round: Higher is always the larger number.
+	LowerIsBetter bool `json:"lower_is_better,omitzero"`
 	// Cases is the number of cases that were compared.
 	Cases int                 `json:"cases"`
 	Means map[string]*float64 `json:"means"`
@@ -36,7 +38,7 @@ type Score struct {
 
 func (t *table) summary(run *audit.Run, primary bool, confusion *Confusion) Score {
 	s := Score{
-		Name: t.id, Primary: primary, Range: t.scale, Cases: t.casesCompared(), Contrasts: t.contrasts, Gaps: t.gaps, Confusion: confusion,
+		Name: t.id, Primary: primary, Range: t.scale, LowerIsBetter: t.lowerIsBetter, Cases: t.casesCompared(), Contrasts: t.contrasts, Gaps: t.gaps, Confusion: confusion,
 		Means: map[string]*float64{}, Intervals: map[string]*Range{}, Missing: map[string]int{}, table: t, run: run,
 	}
 	for _, condition := range t.conditions {

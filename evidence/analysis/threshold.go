@@ -9,6 +9,7 @@ import (
 
 	"github.com/labspec/labspec/evidence"
 	"github.com/labspec/labspec/evidence/audit"
+	scorer "github.com/labspec/labspec/evidence/score"
 	"github.com/labspec/labspec/evidence/text"
 )
 
@@ -59,7 +60,7 @@ func (t *table) extremeLevel(condition string, fill float64) float64 {
 }
 
 // Passes answers whether each reply to a case under a condition is right, or for a score that is a
-// number, at the top of its range. The reason quotes the replies that settle it.
+// number, at the better end of its range. The reason quotes the replies that settle it.
 func (s *Score) Passes(condition, caseID string) (Answer, error) {
 	if err := s.check(condition); err != nil {
 		return Answer{}, err
@@ -78,7 +79,7 @@ func (s *Score) Passes(condition, caseID string) (Answer, error) {
 		switch mark := t.adapter.mark(run, job); {
 		case mark.Value == nil:
 			missing = append(missing, fmt.Sprintf("block %s has no value of %s (%s)", run.Block.ID, t.id, t.whyMissing(run.Block.ID, condition)))
-		case t.snap(*mark.Value-t.scale.High) == 0:
+		case t.snap(*mark.Value-t.best()) == 0:
 			passed = append(passed, t.quote(run, job, mark))
 		default:
 			failed = append(failed, t.quote(run, job, mark))
@@ -125,11 +126,36 @@ func (t *table) quote(run evidence.BlockRun, job int, mark evidence.Mark) string
 	if t.numeric {
 		verdict = fmt.Sprintf("scores %.6g of %g", *mark.Value, t.scale.High)
 	}
-	words := fmt.Sprintf("in block %s the reply %q %s", run.Block.ID, bothEnds(run.Jobs[job].Response().Text), verdict)
+	if t.lowerIsBetter {
+		verdict += ", where lower is better"
+	}
+	words := fmt.Sprintf("in block %s %s %s", run.Block.ID, whatWasScored(run, job, t.adapter.scoring(run.Block, job)), verdict)
 	if expected := t.expected(run.Block, job); expected != "" {
 		words += fmt.Sprintf(" (expected %q)", bothEnds(expected))
 	}
 	return words
+}
+
+func whatWasScored(run evidence.BlockRun, job int, s evidence.Scoring) string {
+	ran := run.Jobs[job]
+	if run.Block.Jobs[job].Episode == nil {
+		return fmt.Sprintf("the reply %q", bothEnds(ran.Response().Text))
+	}
+	with := fmt.Sprintf("the answer %q", bothEnds(ran.Done.Text))
+	if s.State {
+		with = fmt.Sprintf("the state %q", bothEnds(ran.Done.State))
+	} else if s.Kind == evidence.ScoreToolCalls || s.Kind == evidence.ScoreDrift {
+		var writes []string
+		for _, try := range ran.Attempts {
+			if responded(try) && try.Purpose == "" {
+				for _, call := range scorer.Writes(try.Result.Reply, run.Block.Jobs[job].Episode.Tools) {
+					writes = append(writes, call.Name+call.Arguments)
+				}
+			}
+		}
+		with = "the writes [" + bothEnds(strings.Join(writes, ", ")) + "]"
+	}
+	return fmt.Sprintf("the episode, which ended as %s with %s,", ran.Done.Ending, with)
 }
 
 // bothEnds shortens a long text in the middle, since an answer tends to come last.

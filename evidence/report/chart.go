@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/labspec/labspec/evidence/analysis"
 	"github.com/labspec/labspec/evidence/text"
@@ -68,7 +69,7 @@ func runCharts(r *analysis.Result, conditions []string) (charts []*chart) {
 }
 
 func meansChart(s analysis.Score, conditions []string) *chart {
-	c := &chart{Heading: "Mean by condition: " + s.Name, Ticks: ticks(s.Range, plainTick)}
+	c := &chart{Heading: "Mean by condition: " + s.Name, Note: strings.Join(direction(s.Name, s.LowerIsBetter), ""), Ticks: ticks(s.Range, plainTick)}
 	for _, condition := range conditions {
 		if mean, between := s.Means[condition], s.Intervals[condition]; mean != nil {
 			c.Rows = append(c.Rows, track{
@@ -117,6 +118,7 @@ func primaryChart(r *analysis.Result) *chart {
 func comparisonCharts(comparison *analysis.Comparison) (charts []*chart) {
 	for _, s := range comparedScores(comparison) {
 		c := pairChart(ofScore("Scores by condition", s.Name, len(comparison.Scores)), s.Range, "A: "+comparison.Runs[0].Name, "B: "+comparison.Runs[1].Name)
+		c.Note = strings.Join(direction(s.Name, s.LowerIsBetter), "")
 		for _, contrast := range s.Contrasts {
 			if contrast.Cases > 0 {
 				c.addPair(contrast.Condition, *s.Means[0][contrast.Condition], *s.Means[1][contrast.Condition], *contrast.Difference, s.Range)

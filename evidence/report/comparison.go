@@ -29,10 +29,11 @@ func comparisonDocument(c *analysis.Comparison, mostRows int) *document {
 		fmt.Sprintf("Scores run from %s, paired by block and averaged within cases. The runs are never pooled.", rangeInWords(c.Scale)),
 	}})
 	var others *table
+	var notes []string
 	for _, s := range scores[1:] {
-		others = withScore(others, s.Name, comparedTable(s, c.Alpha))
+		others, notes = withScore(others, s.Name, comparedTable(s, c.Alpha)), append(notes, direction(s.Name, s.LowerIsBetter)...)
 	}
-	d.addOthers(others, scores[0].Name, len(scores)-1)
+	d.addOthers(others, scores[0].Name, len(scores)-1, notes)
 	return d
 }
 

@@ -22,10 +22,12 @@ const chunkBytes = 2 << 20
 // An explorer is the data behind the page's grid and its list of attempts. See page.js.
 type explorer struct {
 	// Scores names the design's named scores. The grid opens on the first, unless a rubric is primary.
-	Scores   []string        `json:"scores,omitempty"`
-	Rubric   bool            `json:"rubric,omitzero"`
-	Blocks   []gridBlock     `json:"blocks"`
-	Attempts []listedAttempt `json:"attempts"`
+	Scores []string `json:"scores,omitempty"`
+	Rubric bool     `json:"rubric,omitzero"`
+	// LowerIsBetter names the scores of which that is true.
+	LowerIsBetter []string        `json:"lowerIsBetter,omitempty"`
+	Blocks        []gridBlock     `json:"blocks"`
+	Attempts      []listedAttempt `json:"attempts"`
 	// Packed holds the chunks of prompts, as gzipped JSON, except for the Last. A small run
 	// therefore has its prompts in plain sight.
 	Packed [][]byte    `json:"packed"`
@@ -72,8 +74,12 @@ func marksOf(run evidence.BlockRun, job int, measures []evidence.Measure) (marks
 	return marks
 }
 
+// A listedAttempt is an attempt, or a whole episode.
 type listedAttempt struct {
+	// N is that of an episode's first attempt, or 0 if it has none.
 	N int `json:"n"`
+	// Ending is set for an episode, whose prompt is its transcript.
+	Ending string `json:"ending,omitempty"`
 	// Block indexes Blocks, and Prompt the prompts of chunk number Chunk.
 	Block  int    `json:"block"`
 	Chunk  int    `json:"chunk"`
@@ -97,8 +103,12 @@ type promptChunk struct {
 
 type chunkedTurn struct {
 	Role  string `json:"role"`
+	Note  string `json:"note,omitempty"`
 	Lines []int  `json:"lines"`
 }
+
+// A shownTurn is a text under its heading: a prompt's message, or a piece of a transcript.
+type shownTurn struct{ role, note, text string }
 
 func (e *explorer) add(run evidence.BlockRun, setup evidence.Setup) error {
 	if e.Last.size > chunkBytes {
@@ -107,7 +117,6 @@ func (e *explorer) add(run evidence.BlockRun, setup evidence.Setup) error {
 		}
 	}
 	conditions := setup.Design.Conditions
-	outputs := map[string]string{}
 	ordered, judges := make([][2]string, len(conditions)), [][2]string(nil)
 	var marks [][]shownMark
 	if len(e.Scores) > 0 {
@@ -122,26 +131,23 @@ func (e *explorer) add(run evidence.BlockRun, setup evidence.Setup) error {
 		if ran.Skip != nil {
 			state = "skipped"
 		}
-		if len(ran.Attempts) > 0 {
-			e.Last.add(setup.Request(job, outputs).Messages)
+		var prompt []shownTurn
+		var entries []listedAttempt
+		switch {
+		case job.Episode != nil && (len(ran.Attempts) > 0 || ran.Done != nil):
+			prompt, entries = transcriptOf(run, i), []listedAttempt{listedEpisode(setup.Design, run, i)}
+		case len(ran.Attempts) > 0:
+			prompt, entries = promptOf(setup, run, job), listedAttempts(setup.Design, run, i)
 		}
-		for _, try := range ran.Attempts {
-			attempt := listedAttempt{N: try.N, Block: len(e.Blocks), Chunk: len(e.Packed), Prompt: len(e.Last.Prompts) - 1, Job: job.Name, State: string(evidence.ClassUnknown)}
-			if result := try.Result; result != nil {
-				attempt.State, attempt.Text = string(result.Class), cmp.Or(result.Text, result.Error)
+		if len(entries) > 0 {
+			e.Last.add(prompt)
+			if state = entries[len(entries)-1].State; marked && ran.Response() != nil {
+				entries[len(entries)-1].Column = &column
 			}
-			var scored evidence.Score
-			if attempt.State == string(evidence.ClassResponse) {
-				scored = outcomeOf(setup.Design, run, i)
-				if attempt.State = cmp.Or(string(scored.Outcome), attempt.State); marked {
-					attempt.Column = &column
-				}
-			}
-			attempt.Facts, state = facts(run.Block, job, try, scored), attempt.State
-			e.Attempts = append(e.Attempts, attempt)
 		}
-		if response := ran.Response(); response != nil {
-			outputs[job.Name] = response.Text
+		for _, entry := range entries {
+			entry.Block, entry.Chunk, entry.Prompt, entry.Job = len(e.Blocks), len(e.Packed), len(e.Last.Prompts)-1, job.Name
+			e.Attempts = append(e.Attempts, entry)
 		}
 		if column >= 0 {
 			ordered[column] = [2]string{job.Name, state}
@@ -153,14 +159,56 @@ func (e *explorer) add(run evidence.BlockRun, setup evidence.Setup) error {
 	return nil
 }
 
-// facts is the line above an attempt's prompt.
-func facts(block evidence.Block, job evidence.Job, try *evidence.AttemptRun, scored evidence.Score) string {
-	var list []string
-	note := func(when bool, format string, args ...any) {
-		if when {
-			list = append(list, fmt.Sprintf(format, args...))
+// promptOf is the request of a job that was sent, with the outputs that it was shown.
+func promptOf(setup evidence.Setup, run evidence.BlockRun, job evidence.Job) (turns []shownTurn) {
+	outputs := map[string]string{}
+	for _, message := range job.Messages {
+		for _, part := range message.Parts {
+			switch source := slices.IndexFunc(run.Block.Jobs, func(j evidence.Job) bool { return j.Name == part.Output }); {
+			case source < 0:
+			case part.Transcript:
+				outputs[part.Output] = setOut(run.Transcript(source)[len(run.Block.Jobs[source].Messages):])
+			default:
+				outputs[part.Output] = run.Jobs[source].Response().Text
+			}
 		}
 	}
+	for _, message := range setup.Request(job, outputs).Messages {
+		turns = append(turns, shownTurn{role: message.Role, text: message.Content})
+	}
+	return turns
+}
+
+func listedAttempts(design evidence.Design, run evidence.BlockRun, job int) (list []listedAttempt) {
+	for _, try := range run.Jobs[job].Attempts {
+		attempt := listedAttempt{N: try.N, State: string(evidence.ClassUnknown)}
+		if result := try.Result; result != nil {
+			attempt.State, attempt.Text = string(result.Class), cmp.Or(result.Text, result.Error)
+		}
+		var scored evidence.Score
+		if attempt.State == string(evidence.ClassResponse) {
+			scored = outcomeOf(design, run, job)
+			attempt.State = cmp.Or(string(scored.Outcome), attempt.State)
+		}
+		attempt.Facts = slices.Concat(jobFacts(run.Block, run.Block.Jobs[job]), attemptFacts(try, scored)).String()
+		list = append(list, attempt)
+	}
+	return list
+}
+
+// facts make the line above a prompt, or beside a step.
+type facts []string
+
+func (f *facts) note(when bool, format string, args ...any) {
+	if when {
+		*f = append(*f, fmt.Sprintf(format, args...))
+	}
+}
+
+func (f facts) String() string { return strings.Join(f, " · ") }
+
+func jobFacts(block evidence.Block, job evidence.Job) (list facts) {
+	note := list.note
 	note(block.Case.ID != block.ID, "case %s", block.Case.ID)
 	note(len(block.Factors) > 0, "%s", block.Group())
 	note(job.Score.Expected != "", "expected %s", job.Score.Expected)
@@ -174,6 +222,13 @@ func facts(block evidence.Block, job evidence.Job, try *evidence.AttemptRun, sco
 			note(part.Output != "", "%s is %s", part.Label, part.Output)
 		}
 	}
+	return list
+}
+
+func attemptFacts(try *evidence.AttemptRun, scored evidence.Score) (list facts) {
+	note := list.note
+	note(try.Step > 0, "step %d", try.Step)
+	note(try.Role != "", "role %s", try.Role)
 	note(try.Retry > 0, "retry %d", try.Retry)
 	note(try.Segment > 1, "segment %d", try.Segment)
 	if result := try.Result; result != nil {
@@ -187,17 +242,17 @@ func facts(block evidence.Block, job evidence.Job, try *evidence.AttemptRun, sco
 			note(true, "%s + %s tokens", text.Thousands(*usage.Input), text.Thousands(*usage.Output))
 		}
 	}
-	return strings.Join(list, " · ")
+	return list
 }
 
-func (c *promptChunk) add(messages []evidence.Message) {
+func (c *promptChunk) add(messages []shownTurn) {
 	if c.numbers == nil {
 		c.numbers = map[string]int{}
 	}
 	turns := make([]chunkedTurn, len(messages))
 	for i, message := range messages {
-		turns[i].Role, c.size = message.Role, c.size+len(message.Content)
-		for line := range strings.SplitSeq(message.Content, "\n") {
+		turns[i].Role, turns[i].Note, c.size = message.role, message.note, c.size+len(message.note)+len(message.text)
+		for line := range strings.SplitSeq(message.text, "\n") {
 			number, known := c.numbers[line]
 			if !known {
 				number = len(c.Lines)

@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"math"
 	"strings"
 
 	"github.com/labspec/labspec/evidence/text"
@@ -18,6 +19,13 @@ func figure(format string, value *float64) string {
 }
 
 func score(value *float64) string { return figure("%.3f", value) }
+
+func whole(value *float64) string {
+	if value == nil {
+		return undefined
+	}
+	return text.Thousands(int64(math.Round(*value)))
+}
 
 func signed(value *float64) string {
 	if value != nil && *value == 0 {

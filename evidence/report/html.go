@@ -37,7 +37,8 @@ type page struct {
 	*document
 	Charts []*chart
 	// Explorer is the JSON of an explorer. Without it the page has no script.
-	Explorer template.JS
+	Explorer    template.JS
+	HasEpisodes bool
 
 	Style      template.CSS
 	Script     template.JS
@@ -52,13 +53,18 @@ func writeRunPage(w io.Writer, run *audit.Run) error {
 	}
 	p := page{document: runDocument(result, run.Setup.Design, htmlRows), Charts: runCharts(result, run.Setup.Design.Conditions)}
 	if result.Kind == evidence.KindLive || result.Kind == evidence.KindSimulated {
-		slices.SortFunc(e.Attempts, func(a, b listedAttempt) int { return cmp.Compare(a.N, b.N) })
+		for _, s := range result.Scores {
+			if s.LowerIsBetter {
+				e.LowerIsBetter = append(e.LowerIsBetter, s.Name)
+			}
+		}
+		slices.SortStableFunc(e.Attempts, func(a, b listedAttempt) int { return cmp.Compare(a.N, b.N) })
 		// With every < escaped, nothing in the data can end its script element.
 		var data strings.Builder
 		if err := writeJSON(&data, e, jsontext.EscapeForHTML(true)); err != nil {
 			return err
 		}
-		p.Explorer = template.JS(data.String())
+		p.Explorer, p.HasEpisodes = template.JS(data.String()), len(result.Episodes) > 0
 	}
 	return writePage(w, p)
 }

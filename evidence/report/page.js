@@ -7,6 +7,7 @@ const marks = {
   correct: ["good", "\u2713"], correct_abstention: ["good", "\u2713"], passed_checks: ["good", "\u2713"], rated: ["good", "\u2713"],
   incorrect: ["bad", "\u00d7"], failed_check: ["bad", "\u00d7"],
   abstention: ["odd", "?"], refused: ["odd", "?"], format_error: ["odd", "f"],
+  max_calls: ["odd", "m"], overflow: ["odd", "o"], malformed_call: ["odd", "f"], finished: ["good", "\u2022"],
   response: ["good", "\u2022"], missing: ["unsent", "\u2013"], skipped: ["unsent", "s"], not_run: ["unsent", "\u00b7"],
 };
 const markOf = (state) => marks[state] ?? ["broken", "!"];
@@ -61,27 +62,37 @@ async function promptOf(attempt) {
     const bytes = Uint8Array.from(atob(data.packed[attempt.chunk]), (c) => c.charCodeAt(0));
     chunk = await new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
   }
-  return chunk.prompts[attempt.prompt].map((turn) => [turn.role, turn.lines.map((line) => chunk.lines[line]).join("\n")]);
+  return chunk.prompts[attempt.prompt].map((turn) => ({ ...turn, text: turn.lines.map((line) => chunk.lines[line]).join("\n") }));
+}
+
+// A turn of a transcript is set in from the side by its speaker, which is the first word of its role.
+function transcriptTurn({ role, note, text }) {
+  return element("div", "turn " + role.split(" ")[0],
+    element("h3", "", role, element("span", "", note ? " \u00b7 " + note : "")), text ? element("pre", "", text) : "");
 }
 
 function attemptRow(attempt) {
   const name = data.blocks[attempt.block].id + "/" + attempt.job;
   const marked = data.blocks[attempt.block].marks?.[attempt.column] ?? [];
   const row = element("details", "", element("summary", "",
-    element("span", "", String(attempt.n)),
+    element("span", "", String(attempt.n || "\u2013")),
     element("span", "", name),
     marked.length
       ? element("span", "", ...marked.map((m, i) => scoreMark(m, scores[i])))
       : element("span", "", mark(attempt.state), attempt.state),
-    element("span", "reply", attempt.text.slice(0, 200))));
+    element("span", "reply", attempt.ending ? element("b", "", attempt.ending + " ") : "", attempt.text.slice(0, 200))));
   row.addEventListener("toggle", async () => {
     row.append(element("p", "note", name + (attempt.facts && " \u00b7 " + attempt.facts)));
     if (marked.length) row.append(element("p", "legend", ...marked.map((m, i) => element("span", "", scoreMark(m, scores[i]), `${scores[i]}: ${inWords(m)}`))));
     try {
-      for (const [role, text] of await promptOf(attempt)) row.append(element("h3", "", "Prompt: " + role), element("pre", "", text));
+      for (const turn of await promptOf(attempt)) {
+        if (attempt.ending) row.append(transcriptTurn(turn));
+        else row.append(element("h3", "", "Prompt: " + turn.role), element("pre", "", turn.text));
+      }
     } catch (error) {
       row.append(element("p", "note", `This browser could not unpack the prompt (${error}). It is in the run's plan.jsonl.`));
     }
+    if (attempt.ending) return;
     row.append(element("h3", "", markOf(attempt.state)[0] === "broken" ? "Failure" : "Reply"),
       attempt.text ? element("pre", "", attempt.text) : element("p", "note", "No text."));
   }, { once: true });
@@ -91,19 +102,19 @@ function attemptRow(attempt) {
 let chosenBlock = null;
 
 function showAttempts() {
-  const state = byId("state").value, job = byId("job").value, search = byId("search").value.toLowerCase();
+  const state = byId("state").value, ending = byId("ending").value, job = byId("job").value, search = byId("search").value.toLowerCase();
   const has = (text) => text.toLowerCase().includes(search);
   byId("chosen").hidden = !chosenBlock;
   byId("chosen").textContent = chosenBlock ? visible(`Block ${chosenBlock.id} \u00d7`) : "";
   showPage("list", data.attempts.filter((attempt) =>
     (!chosenBlock || data.blocks[attempt.block] === chosenBlock) &&
-    (!state || attempt.state === state) && (!job || attempt.job === job) &&
+    (!state || attempt.state === state) && (!ending || attempt.ending === ending) && (!job || attempt.job === job) &&
     (!search || has(attempt.text) || has(data.blocks[attempt.block].id))), 50, attemptRow);
 }
 
 function choose(block) {
   chosenBlock = block;
-  for (const id of ["state", "job", "search"]) byId(id).value = "";
+  for (const id of ["state", "ending", "job", "search"]) byId(id).value = "";
   showAttempts();
   byId("attempts").scrollIntoView();
 }
@@ -121,7 +132,9 @@ function showBlocks() {
   byId("grid-order").textContent = visible(`Left to right: ${first.map(([name]) => name).join(", ")}. Choose a block to see its attempts.`);
   byId("grid-legend").replaceChildren(...[...states].map((state) => element("span", "", mark(state), state)));
 
-  const missed = (block) => cellsOf(block, view).some(([, m]) => m.state === "number" ? m.share !== 1 : markOf(m.state)[0] !== "good");
+  const lowerIsBetter = data.lowerIsBetter?.includes(scores[view]);
+  const isBest = (m) => m.state === "number" ? (m.share ?? 0) === (lowerIsBetter ? 0 : 1) : m.state !== "missing" && (markOf(m.state)[0] === "good") === !lowerIsBetter;
+  const missed = (block) => !cellsOf(block, view).every(([, m]) => isBest(m));
   showPage("grid", byId("misses").checked ? data.blocks.filter(missed) : data.blocks, 120, (block) =>
     Object.assign(button("tile", () => choose(block), element("b", "", block.id),
       element("span", "", ...cellsOf(block, view).map(([name, m]) => scoreMark(m, name)))), { title: visible(block.id) }));
@@ -129,7 +142,7 @@ function showBlocks() {
 
 function fillChoices(id) {
   const counts = new Map();
-  for (const attempt of data.attempts) counts.set(attempt[id], (counts.get(attempt[id]) ?? 0) + 1);
+  for (const attempt of data.attempts) if (attempt[id]) counts.set(attempt[id], (counts.get(attempt[id]) ?? 0) + 1);
   byId(id).append(new Option(`all (${data.attempts.length})`, ""));
   for (const [value, count] of counts) byId(id).append(new Option(visible(`${value} (${count})`), value));
   byId(id).onchange = showAttempts;
@@ -140,6 +153,7 @@ byId("view").parentNode.hidden = byId("marks-order").hidden = !scores.length;
 byId("marks-order").textContent = visible(`A reply's marks, left to right: ${scores.join(", ")}.`);
 byId("view").onchange = showBlocks;
 fillChoices("state");
+fillChoices("ending");
 fillChoices("job");
 byId("search").oninput = showAttempts;
 byId("chosen").onclick = () => choose(null);

@@ -65,7 +65,8 @@ var _ = Describe("the report of a stopped run", Ordered, func() {
 		Expect(rows[3]).To(MatchJSON(`{"job": "q2/b", "block": "q2", "condition": "b", "class": "transport_error", "status": null, "text": null,
 			"finish": null, "outcome": null, "input_tokens": null, "output_tokens": null, "retry_after_ms": null, "attempt": 4, "retry": 0,
 			"case": "q2", "group": "240 lines", "role": "subject", "lure": null, "error": "connection reset", "simulated": true,
-			"model": "labspec-simulated", "expected": "yes", "latency_ms": 0}`))
+			"model": "labspec-simulated", "expected": "yes", "latency_ms": 0,
+			"step": 1, "purpose": null, "tool_calls": null, "cached_tokens": null, "reasoning_tokens": null}`))
 		Expect(rows[4]).To(And(ContainSubstring(`"status":429`), ContainSubstring(`"retry_after_ms":3000`)))
 	})
 

@@ -7,40 +7,62 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/go-json-experiment/json"
+
 	"github.com/labspec/labspec/evidence"
 	"github.com/labspec/labspec/evidence/analysis"
 	"github.com/labspec/labspec/evidence/audit"
+	"github.com/labspec/labspec/evidence/text"
 )
 
 // An attemptRow is a line of the JSONL and CSV reports. What is not known is nil.
 type attemptRow struct {
-	Job          string            `json:"job"`
-	Block        string            `json:"block"`
-	Condition    *string           `json:"condition"`
-	Class        evidence.Class    `json:"class"`
-	Status       *int              `json:"status"`
-	Text         *string           `json:"text"`
-	Finish       *evidence.Finish  `json:"finish"`
-	Outcome      *evidence.Outcome `json:"outcome"`
-	InputTokens  *int64            `json:"input_tokens"`
-	OutputTokens *int64            `json:"output_tokens"`
-	RetryAfterMS *int64            `json:"retry_after_ms"`
-	Attempt      int               `json:"attempt"`
-	Retry        int               `json:"retry"`
-	Case         string            `json:"case"`
-	Group        *string           `json:"group"`
-	Role         string            `json:"role"`
-	Lure         *string           `json:"lure"`
-	Error        *string           `json:"error"`
-	Simulated    bool              `json:"simulated"`
-	Model        string            `json:"model"`
-	Expected     *string           `json:"expected"`
-	LatencyMS    *int64            `json:"latency_ms"`
+	Job             string            `json:"job"`
+	Block           string            `json:"block"`
+	Condition       *string           `json:"condition"`
+	Class           evidence.Class    `json:"class"`
+	Status          *int              `json:"status"`
+	Text            *string           `json:"text"`
+	Finish          *evidence.Finish  `json:"finish"`
+	Outcome         *evidence.Outcome `json:"outcome"`
+	InputTokens     *int64            `json:"input_tokens"`
+	OutputTokens    *int64            `json:"output_tokens"`
+	RetryAfterMS    *int64            `json:"retry_after_ms"`
+	Attempt         int               `json:"attempt"`
+	Retry           int               `json:"retry"`
+	Case            string            `json:"case"`
+	Group           *string           `json:"group"`
+	Role            string            `json:"role"`
+	Lure            *string           `json:"lure"`
+	Error           *string           `json:"error"`
+	Simulated       bool              `json:"simulated"`
+	Model           string            `json:"model"`
+	Expected        *string           `json:"expected"`
+	LatencyMS       *int64            `json:"latency_ms"`
+	Step            int               `json:"step"`
+	Purpose         *evidence.Purpose `json:"purpose"`
+	ToolCalls       *toolCalls        `json:"tool_calls"`
+	CachedTokens    *int64            `json:"cached_tokens"`
+	ReasoningTokens *int64            `json:"reasoning_tokens"`
+}
+
+type toolCalls []toolCall
+
+type toolCall struct {
+	Name      string `json:"name"`
+	Arguments string `json:"arguments"`
+}
+
+// String is the cell in CSV.
+func (c toolCalls) String() string {
+	data, _ := json.Marshal(c) // all of it has been stored as JSON
+	return string(text.JSON(data))
 }
 
 var attemptColumns = []string{
 	"job", "block", "condition", "class", "status", "text", "finish", "outcome", "input_tokens", "output_tokens", "retry_after_ms",
 	"attempt", "retry", "case", "group", "role", "lure", "error", "simulated", "model", "expected", "latency_ms",
+	"step", "purpose", "tool_calls", "cached_tokens", "reasoning_tokens",
 }
 
 func (r *attemptRow) fields() []string {
@@ -49,23 +71,40 @@ func (r *attemptRow) fields() []string {
 		field(r.InputTokens), field(r.OutputTokens), field(r.RetryAfterMS),
 		field(&r.Attempt), field(&r.Retry), field(&r.Case), field(r.Group), field(&r.Role), field(r.Lure), field(r.Error), field(&r.Simulated),
 		field(&r.Model), field(r.Expected), field(r.LatencyMS),
+		field(&r.Step), field(r.Purpose), field(r.ToolCalls), field(r.CachedTokens), field(r.ReasoningTokens),
 	}
 }
 
 func newAttemptRow(block evidence.Block, job evidence.Job, try *evidence.AttemptRun) *attemptRow {
 	row := &attemptRow{
 		Job: block.ID + "/" + job.Name, Block: block.ID, Condition: unlessZero(job.Condition), Class: evidence.ClassUnknown,
-		Attempt: try.N, Retry: try.Retry, Case: block.Case.ID, Group: unlessZero(block.Group()), Role: job.Role,
+		Attempt: try.N, Retry: try.Retry, Case: block.Case.ID, Group: unlessZero(block.Group()), Role: cmp.Or(try.Role, job.Role),
+		Step: max(1, try.Step), Purpose: unlessZero(try.Purpose),
 	}
 	if result := try.Result; result != nil {
 		row.Class, row.Status, row.Finish = result.Class, unlessZero(result.Status), unlessZero(result.Finish)
 		row.InputTokens, row.OutputTokens, row.RetryAfterMS = result.Usage.Input, result.Usage.Output, result.RetryAfterMS
 		row.Error, row.LatencyMS = unlessZero(result.Error), new(try.Ended.Sub(try.Started).Milliseconds())
+		row.CachedTokens, row.ReasoningTokens = result.Usage.Cached, result.Usage.Reasoning
 		if result.Class == evidence.ClassResponse {
-			row.Text = &result.Text
+			row.Text, row.ToolCalls = &result.Text, &toolCalls{}
+			for _, call := range result.ToolCalls() {
+				*row.ToolCalls = append(*row.ToolCalls, toolCall{call.Name, call.Arguments})
+			}
 		}
 	}
 	return row
+}
+
+// deciding returns the attempt that carries a job's outcome: its response, or in a scored episode the last
+// call of the model under test. It is nil if there is none.
+func deciding(ran evidence.JobRun) *evidence.AttemptRun {
+	for _, try := range slices.Backward(ran.Attempts) {
+		if try.Purpose == "" && ran.Response() != nil {
+			return try
+		}
+	}
+	return nil
 }
 
 // outcomeOf is what a job's response came to: the outcome of its primary score where that is right or
@@ -95,10 +134,11 @@ func attemptRows(run *audit.Run) ([]*attemptRow, error) {
 	result, err := analysis.Of(run, func(ran evidence.BlockRun) error {
 		jobs := maps.Collect(reader.Jobs(ran))
 		for i, job := range ran.Block.Jobs {
+			decided := deciding(ran.Jobs[i])
 			for _, try := range ran.Jobs[i].Attempts {
 				row := newAttemptRow(ran.Block, job, try)
 				row.Expected = jobs[i].Expected
-				if row.Class == evidence.ClassResponse {
+				if try == decided {
 					scored := outcomeOf(run.Setup.Design, ran, i)
 					row.Outcome, row.Lure = unlessZero(scored.Outcome), unlessZero(scored.Lure)
 				}

@@ -37,8 +37,9 @@ func runDocument(r *analysis.Result, design evidence.Design, mostRows int) *docu
 	}
 	d.Title = fmt.Sprintf("%s v%d: %s run on %s", r.Experiment, r.Version, r.Kind, modelsOf(r.Provenance))
 
-	d.add(accounting(r.Audit))
+	d.add(accounting(r.Audit, len(r.Episodes) > 0))
 	d.add(gapList(r))
+	d.add(episodeSection(r.Episodes))
 	if r.Judged != nil {
 		d.addJudged(r)
 	} else if len(r.Conditions) > 0 {
@@ -46,7 +47,7 @@ func runDocument(r *analysis.Result, design evidence.Design, mostRows int) *docu
 	}
 	d.addMeans(r, design.Conditions)
 	d.addConfusions(r)
-	d.add(usage(r.Audit))
+	d.add(usage(r.Audit, len(r.Episodes) > 0))
 	d.add(section{Heading: ofPrimary("Planned contrasts", r), Table: contrastTable(r.Contrasts, r.Alpha),
 		Notes: []string{"Paired within blocks and averaged within cases. p is the sign-flip test's."}})
 	d.addOtherContrasts(r)
@@ -85,7 +86,7 @@ func modelsOf(p analysis.Provenance) string {
 	return strings.Join(models, ", ")
 }
 
-func accounting(a audit.Result) section {
+func accounting(a audit.Result, hasEpisodes bool) section {
 	attempts := fmt.Sprintf("Attempts: %s", text.Thousands(a.Attempts))
 	if a.Retries > 0 {
 		attempts += fmt.Sprintf(" (retries: %s)", text.Thousands(a.Retries))
@@ -100,6 +101,12 @@ func accounting(a audit.Result) section {
 			text.Thousands(a.Planned), text.Count(a.Responses, "response"), text.Thousands(a.Failed), text.Thousands(a.Unknown), text.Thousands(a.Skipped), text.Thousands(a.NotRun)),
 		fmt.Sprintf("Blocks: %s complete, %s incomplete, %s not started", text.Thousands(a.Blocks.Complete), text.Thousands(a.Blocks.Incomplete), text.Thousands(a.Blocks.NotStarted)),
 	}}
+	if hasEpisodes {
+		s.Notes = []string{"An episode is one job, and a response once its ending is scored. Each of its calls is an attempt."}
+		if a.Stop != evidence.StopCompleted {
+			s.Notes[0] += " An unfinished one counts as failed or unknown if its last call does, and otherwise as not run."
+		}
+	}
 	if len(a.Segments) > 1 {
 		var segments []string
 		for _, segment := range a.Segments {
@@ -114,11 +121,15 @@ func accounting(a audit.Result) section {
 	return s
 }
 
-func usage(a audit.Result) section {
+func usage(a audit.Result, hasEpisodes bool) section {
+	all := text.Count(a.Responses, "response")
+	if hasEpisodes {
+		all = text.Count(a.Attempts, "attempt")
+	}
 	s := section{Heading: "Usage", Lead: []string{"Tokens: no response reported any"}}
 	if u := a.Usage; u.Responses > 0 {
 		s.Lead[0] = fmt.Sprintf("Tokens: %s input, %s output, %s in total, as reported by %s of %s",
-			text.Thousands(u.Input), text.Thousands(u.Output), text.Thousands(u.Total), text.Thousands(u.Responses), text.Count(a.Responses, "response"))
+			text.Thousands(u.Input), text.Thousands(u.Output), text.Thousands(u.Total), text.Thousands(u.Responses), all)
 	}
 	if a.FailedTokens > 0 {
 		s.Lead = append(s.Lead, "Failed attempts reported "+text.Thousands(a.FailedTokens)+" tokens more")

@@ -44,6 +44,9 @@ func gapList(r *analysis.Result) section {
 			continue // the excluded scenarios have these
 		}
 		for _, gap := range s.Gaps {
+			if gap.Cause == analysis.NoWrite {
+				continue // the table of scores explains these
+			}
 			c := cause{gap.Block, gap.Message}
 			if costs[c] == nil {
 				causes = append(causes, c)
@@ -77,7 +80,9 @@ func (d *document) addMeans(r *analysis.Result, conditions []string) {
 		return
 	}
 	t := &table{Header: []string{"score", "range", "condition", "mean", intervalHeading(r.Alpha), "cases", "missing"}, Labels: 3}
+	notes := []string{"A block counts for a score when every condition has a value of it. A missing value is not a zero."}
 	for _, s := range r.Scores {
+		notes = slices.Concat(notes, direction(s.Name, s.LowerIsBetter), withoutWrites(s, conditions))
 		for _, condition := range conditions {
 			between := undefined
 			if i := s.Intervals[condition]; i != nil {
@@ -86,25 +91,32 @@ func (d *document) addMeans(r *analysis.Result, conditions []string) {
 			t.Rows = append(t.Rows, []string{s.Name, rangeInWords(s.Range), condition, score(s.Means[condition]), between, strconv.Itoa(s.Cases), strconv.Itoa(s.Missing[condition])})
 		}
 	}
-	d.add(section{Heading: "Scores", Table: t, scores: len(r.Scores), Notes: []string{
-		"A block counts for a score when every condition has a value of it. A missing value is not a zero.",
-	}})
+	d.add(section{Heading: "Scores", Table: t, scores: len(r.Scores), Notes: notes})
+}
+
+// direction is the note that a score needs if "higher" could be taken for "better".
+func direction(score string, lowerIsBetter bool) []string {
+	if !lowerIsBetter {
+		return nil
+	}
+	return []string{fmt.Sprintf("For %s, lower is better.", score)}
 }
 
 func rangeInWords(r analysis.Range) string { return fmt.Sprintf("%g to %g", r.Low, r.High) }
 
 func (d *document) addOtherContrasts(r *analysis.Result) {
 	var others *table
+	var notes []string
 	for _, s := range r.Scores[1:] {
-		others = withScore(others, s.Name, contrastTable(s.Contrasts, r.Alpha))
+		others, notes = withScore(others, s.Name, contrastTable(s.Contrasts, r.Alpha)), append(notes, direction(s.Name, s.LowerIsBetter)...)
 	}
-	d.addOthers(others, r.Scores[0].Name, len(r.Scores)-1)
+	d.addOthers(others, r.Scores[0].Name, len(r.Scores)-1, notes)
 }
 
-func (d *document) addOthers(t *table, primary string, scores int) {
+func (d *document) addOthers(t *table, primary string, scores int, notes []string) {
 	if t != nil {
 		t.Header[len(t.Header)-1] = "suggests"
-		d.add(section{Heading: "Contrasts of the other scores", Table: t, scores: scores, Notes: []string{howToReadOthers(primary)}})
+		d.add(section{Heading: "Contrasts of the other scores", Table: t, scores: scores, Notes: append(notes, howToReadOthers(primary))})
 	}
 }
 

@@ -1,6 +1,7 @@
 package spec
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 
@@ -13,6 +14,7 @@ import (
 // ShowNoWorse succeeds if the run in a folder shows that candidate scores no more than margin below
 // baseline: the interval of their difference lies above -margin. The margin is a share of right
 // answers, or in the score's own units. It asks about the primary score, unless it is inside [OnScore].
+// For a score on which lower is better, it asks that candidate be no more than margin above baseline.
 //
 //	Expect(dir).To(spec.ShowNoWorse("candidate", "baseline", 0.05))
 //
@@ -21,35 +23,46 @@ import (
 // under NotTo as well: a lack of evidence proves neither side.
 func ShowNoWorse(candidate, baseline string, margin float64) types.GomegaMatcher {
 	return runMatcher{&claimMatcher{
-		claim:   fmt.Sprintf("%s is no worse than %g below %s", candidate, margin, baseline),
-		refuted: "it is worse",
+		claim:                fmt.Sprintf("%s is no worse than %g below %s", candidate, margin, baseline),
+		claimIfLowerIsBetter: fmt.Sprintf("%s is no worse than %g above %s", candidate, margin, baseline),
+		refuted:              "it is worse",
 		ask: func(_ *analysis.Result, score *analysis.Score) (analysis.Answer, error) {
 			if !(margin > 0) {
 				return analysis.Answer{}, fmt.Errorf("the margin is %g; give the loss that you can accept as a number above 0, or use ShowBetter", margin)
 			}
-			return score.Exceeds(baseline, candidate, -margin)
+			return gainExceeds(score, candidate, baseline, -margin)
 		},
 	}}
 }
 
-// ShowBetter succeeds if the run in a folder shows that candidate scores higher than baseline, as
-// its report would conclude. It fails as [ShowNoWorse] does.
+// ShowBetter succeeds if the run in a folder shows that candidate scores higher than baseline, or
+// lower where that is better, as its report would conclude. It fails as [ShowNoWorse] does.
 func ShowBetter(candidate, baseline string) types.GomegaMatcher {
 	return runMatcher{&claimMatcher{
 		claim:   fmt.Sprintf("%s is better than %s", candidate, baseline),
 		refuted: "it is worse",
 		ask: func(_ *analysis.Result, score *analysis.Score) (analysis.Answer, error) {
-			return score.Exceeds(baseline, candidate, 0)
+			return gainExceeds(score, candidate, baseline, 0)
 		},
 	}}
+}
+
+// gainExceeds answers whether candidate is better than baseline by more than bound.
+func gainExceeds(score *analysis.Score, candidate, baseline string, bound float64) (analysis.Answer, error) {
+	if score.LowerIsBetter {
+		return score.Exceeds(candidate, baseline, bound)
+	}
+	return score.Exceeds(baseline, candidate, bound)
 }
 
 // ShowAccuracyAbove succeeds if the interval of a condition's accuracy, in the run in a folder, lies
 // above rate. For a score that is a number, that is its mean. It fails as [ShowNoWorse] does.
 func ShowAccuracyAbove(condition string, rate float64) types.GomegaMatcher {
 	return runMatcher{&claimMatcher{
-		claim:   fmt.Sprintf("accuracy under %s is above %g", condition, rate),
-		refuted: "it is worse",
+		claim:                  fmt.Sprintf("accuracy under %s is above %g", condition, rate),
+		refuted:                "it is worse",
+		claimIfLowerIsBetter:   fmt.Sprintf("the mean under %s is above %g", condition, rate),
+		refutedIfLowerIsBetter: "it is below",
 		ask: func(_ *analysis.Result, score *analysis.Score) (analysis.Answer, error) {
 			return score.Reaches(condition, rate)
 		},
@@ -97,7 +110,7 @@ func HaveMean(condition, comparator string, bound float64) types.GomegaMatcher {
 }
 
 // PassCase succeeds if every reply to a case under a condition is right, or for a score that is a
-// number, at the top of its range. Its failure shows the reply and the expected answer.
+// number, at the better end of its range. Its failure shows the reply and the expected answer.
 //
 //	Expect(dir).To(spec.PassCase("terse", "refund-17"))
 //
@@ -116,19 +129,25 @@ func PassCase(condition, caseID string) types.GomegaMatcher {
 // no negation turns into a pass.
 type claimMatcher struct {
 	claim, refuted string
-	ask            func(*analysis.Result, *analysis.Score) (analysis.Answer, error)
+	// These are set where the words depend on the score's direction.
+	claimIfLowerIsBetter, refutedIfLowerIsBetter string
 
-	// asked and details are those of the last match.
-	asked, details string
+	ask func(*analysis.Result, *analysis.Score) (analysis.Answer, error)
+
+	// asked, found and details are those of the last match.
+	asked, found, details string
 }
 
 func (m *claimMatcher) Match(actual any) (bool, error) {
 	run := actual.(*givenRun) // from runMatcher
-	if m.asked = m.claim; run.score != "" {
+	result, score, err := run.analysed()
+	if m.asked, m.found = m.claim, m.refuted; err == nil && score.LowerIsBetter {
+		m.asked, m.found = cmp.Or(m.claimIfLowerIsBetter, m.claim), cmp.Or(m.refutedIfLowerIsBetter, m.refuted)
+	}
+	if run.score != "" {
 		m.asked += " on " + run.score
 	}
 	var answer analysis.Answer
-	result, score, err := run.analysed()
 	if err == nil {
 		answer, err = m.ask(result, score)
 	}
@@ -147,7 +166,7 @@ func (m *claimMatcher) Match(actual any) (bool, error) {
 }
 
 func (m *claimMatcher) FailureMessage(any) string {
-	return fmt.Sprintf("Expected the run to show that %s, but %s:\n%s", m.asked, m.refuted, m.details)
+	return fmt.Sprintf("Expected the run to show that %s, but %s:\n%s", m.asked, m.found, m.details)
 }
 
 func (m *claimMatcher) NegatedFailureMessage(any) string {

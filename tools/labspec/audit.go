@@ -72,12 +72,15 @@ func printAudit(w io.Writer, r audit.Result) error {
 		return out.Flush()
 	}
 	row("Attempts", "%d, of which %d retries", r.Attempts, r.Retries)
-	var outcomes []string
-	for _, outcome := range slices.Sorted(maps.Keys(r.Outcomes)) {
-		outcomes = append(outcomes, fmt.Sprint(r.Outcomes[outcome], " ", outcome))
+	reporters := "responses"
+	// Only an episode that has yet to end can have first tries beyond those of the jobs that were sent.
+	if len(r.Endings) > 0 || r.Attempts-r.Retries > r.Responses+r.Failed+r.Unknown {
+		reporters = "attempts"
+		row("Endings", "%s", counted(r.Endings))
+		row("", "An episode is one job: a response once its ending is scored, and not run while it has steps left.")
 	}
-	row("Outcomes", "%s", cmp.Or(strings.Join(outcomes, ", "), "none"))
-	row("Usage", "%d in + %d out, %d in all, over the %d responses that reported it", r.Usage.Input, r.Usage.Output, r.Usage.Total, r.Usage.Responses)
+	row("Outcomes", "%s", counted(r.Outcomes))
+	row("Usage", "%d in + %d out, %d in all, over the %d %s that reported it", r.Usage.Input, r.Usage.Output, r.Usage.Total, r.Usage.Responses, reporters)
 	if r.MinPauseMS != nil {
 		row("Shortest pause", "%d ms", *r.MinPauseMS)
 	}
@@ -91,4 +94,13 @@ func printAudit(w io.Writer, r audit.Result) error {
 		row("Across segments", "%s", strings.Join(r.SpanningBlocks, ", "))
 	}
 	return out.Flush()
+}
+
+// counted gives, for example, "5 correct, 3 incorrect".
+func counted[Name ~string](counts map[Name]int) string {
+	var list []string
+	for _, name := range slices.Sorted(maps.Keys(counts)) {
+		list = append(list, fmt.Sprintf("%d %s", counts[name], name))
+	}
+	return cmp.Or(strings.Join(list, ", "), "none")
 }

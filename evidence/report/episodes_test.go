@@ -1,0 +1,106 @@
+package report_test
+
+import (
+	"encoding/csv"
+	"fmt"
+	"strings"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"github.com/labspec/labspec/evidence"
+	"github.com/labspec/labspec/evidence/audit"
+	"github.com/labspec/labspec/evidence/report"
+	"github.com/labspec/labspec/fakes"
+	"github.com/labspec/labspec/harness"
+)
+
+// support has a block for each id, with one episode in which the model should refund A1, and a judge of it.
+func support(episode harness.Episode, ids ...string) harness.Experiment {
+	const gold = `[{"name": "refund", "arguments": {"order": "A1"}}]`
+	episode.Tools = []harness.Tool{{Name: "refund", Writes: true, Returns: new("<b>refunded</b>")}}
+	exp := quiz("")
+	exp.Design.Conditions, exp.Design.Analysis = []string{"a"}, harness.Analysis{}
+	exp.Design.Scores = []harness.Measure{{Name: "calls"}, {Name: "drift", LowerIsBetter: true}, {Name: "tone"}}
+	exp.Blocks = func(yield func(harness.Block, error) bool) {
+		for i, id := range ids {
+			block := harness.Block{ID: fmt.Sprint(id, "/", i+1), Case: harness.Case{ID: id}, Jobs: []harness.Job{{
+				Condition: "a", Episode: &episode, Messages: []harness.Message{{Role: "user", Content: "Refund A1."}},
+				Scores: map[string]harness.Scoring{"calls": {Kind: evidence.ScoreToolCalls, Expected: gold}, "drift": {Kind: evidence.ScoreDrift, Expected: gold}},
+			}, {
+				Name: "judge", Judges: "a", Role: evidence.RoleJudge, Scores: map[string]harness.Scoring{"tone": {Kind: evidence.ScoreJudge}},
+				Messages: []harness.Message{{Role: "user", Parts: []evidence.Part{{Output: "a", Label: "X", Transcript: true}}}},
+			}}}
+			if !yield(block, nil) {
+				return
+			}
+		}
+	}
+	return exp
+}
+
+var refund, rating = fakes.Call("refund", `{"order": "A1"}`), fakes.Say(`{"score": 1}`)
+
+var _ = Describe("the report of episodes", Ordered, func() {
+	var dir string
+	var script *fakes.Scripted
+	BeforeAll(func() {
+		counted := refund
+		counted.Usage = evidence.Usage{Input: new(int64(90)), Output: new(int64(9)), Cached: new(int64(80)), Reasoning: new(int64(4))}
+		script = fakes.Script(counted, fakes.Say("Done."), fakes.Say("BYE"), rating, fakes.Call("refund", `{"order":`), rating, refund, fakes.Status(429))
+		user := &evidence.SimulatedUser{Stop: "BYE", Messages: []harness.Message{{Role: "user", Content: "Hello."}}}
+		dir = run(support(harness.Episode{User: user}, "q1", "q2", "q3"), script)
+	})
+
+	It("shows people the endings, and why a score is missing", func() {
+		for _, format := range forPeople {
+			Expect(strings.Join(strings.Fields(strings.ReplaceAll(written(dir, format), `\`, "")), " ")).To(inOrder(
+				"An episode is one job", "q3/3: the episode of a is unfinished", "Episodes", "2.0", "1 finished, 1 malformed_call, 1 unfinished",
+				"For drift, lower is better", "made no write has no drift: 1 under a", "reported by 1 of 8 attempts"), "%s", format)
+		}
+	})
+
+	It("gives each attempt its step, its role and its calls as they were written", func() {
+		records, err := csv.NewReader(strings.NewReader(written(dir, report.CSV))).ReadAll()
+		Expect(err).NotTo(HaveOccurred())
+		var rows []string
+		for _, record := range records[1:] {
+			rows = append(rows, strings.Join(append([]string{record[7], record[15]}, record[22:]...), "|"))
+		}
+		Expect(rows).To(Equal([]string{
+			`|subject|1||[{"name":"refund","arguments":"{\"order\": \"A1\"}"}]|80|4`, "correct|subject|2||[]||", "|user|3|user|[]||", "rated|judge|1||[]||",
+			`incorrect|subject|1||[{"name":"refund","arguments":"{\"order\":"}]||`, "rated|judge|1||[]||",
+			`|subject|1||[{"name":"refund","arguments":"{\"order\": \"A1\"}"}]||`, "|subject|2||||",
+		}))
+		Expect(written(dir, report.JSONL)).To(inOrder(`"step":1,"purpose":null,"tool_calls":\[\{"name":"refund","arguments":"`, `"tool_calls":\[\]`, `"tool_calls":null`))
+	})
+
+	It("gives each job its answer, its calls and its ending", func() {
+		opened, err := audit.Open(dir)
+		Expect(err).NotTo(HaveOccurred())
+		var out strings.Builder
+		Expect(report.WriteRows(&out, opened, report.JSONL, report.Jobs)).To(Succeed())
+		Expect(out.String()).To(inOrder(`"text":"Done.","calls":3,`, `"finished"`, `"text":"","calls":1,`, `"malformed_call"`, `"text":null,"calls":2,`, `"unfinished"`))
+	})
+
+	It("puts each transcript on the page once, and its judge's prompt as it was sent", func() {
+		page := written(dir, report.HTML)
+		e := explorerIn(page)
+		Expect(e.Attempts).To(HaveLen(5))
+		Expect(page).To(And(Not(ContainSubstring("<b>refunded")), inOrder(`"role":"call of refund"`, `"role":"result of refund"`, `"note":"step 3 · role user`,
+			`"role":"ended as finished"`, `"role":"failure \(http_error\)"`, `"role":"unfinished"`)))
+		Expect(e.lastMessage(1)).To(Equal(script.Requests()[3].Messages[0].Content))
+	})
+
+	It("grows with an episode's length, and not with its square", func() {
+		size := func(calls int) int {
+			var replies []harness.Reply
+			for i := range calls {
+				replies = append(replies, fakes.Call("refund", fmt.Sprintf(`{"order": "A%d"}`, i)))
+			}
+			page := written(run(support(harness.Episode{MaxCalls: calls}, "q1"), fakes.Script(append(replies, rating)...)), report.HTML)
+			return len(between(page, `id="data">`, "</script>"))
+		}
+		Expect(size(100)).To(BeNumerically("<", 5*size(20)))
+	})
+})
