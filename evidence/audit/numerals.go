@@ -114,7 +114,16 @@ func finalNumber(text string) string {
 	return ""
 }
 
+// asciiWord takes in an apostrophe before it, so that the t of "isn't" is not alone.
+var asciiWord = regexp.MustCompile(`['’]?[A-Za-z]+`)
+
 func onlyNumber(answer string) string {
+	sides := strings.Split(answer, "=")
+	for _, word := range asciiWord.FindAllString(sides[len(sides)-1], -1) {
+		if len(word) == 1 && strings.Contains("bijknrtxyz", word) {
+			return ""
+		}
+	}
 	for _, command := range latexCommand.FindAllString(answer, -1) {
 		begins := func(name string) bool { return strings.HasPrefix(command[1:], name) }
 		if command != `\` && !slices.ContainsFunc([]string{"text", "math", "mbox", "boxed", "fbox", "circ", "approx"}, begins) {

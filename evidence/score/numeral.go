@@ -163,13 +163,16 @@ func lastNumeral(text string) (shortest string, count int) {
 var (
 	typesetting = regexp.MustCompile(`\\(?:text|math|mbox|boxed|fbox|circ|approx)`)
 	mathematics = regexp.MustCompile(`\\[A-Za-z]|[√π]`)
+	// variable leaves out the letters that are also units or words.
+	variable = regexp.MustCompile(`(?:\A|[^A-Za-z'’])[bijknrtxyz](?:\z|[^A-Za-z])`)
 )
 
 // soleNumber reads an extracted answer such as "$1,000" or "18 eggs". It returns "" for one such as
-// "3 or 4" or `2\pi`, whose value is not that of a numeral in it.
+// "3 or 4", "x + 1" or `2\pi`, whose value is not that of a numeral in it.
 func soleNumber(answer string) string {
 	number, count := lastNumeral(answer)
-	if count != 1 || mathematics.MatchString(typesetting.ReplaceAllString(answer, " ")) {
+	rightSide := answer[strings.LastIndexByte(answer, '=')+1:]
+	if count != 1 || variable.MatchString(rightSide) || mathematics.MatchString(typesetting.ReplaceAllString(answer, " ")) {
 		return ""
 	}
 	return number

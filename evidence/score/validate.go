@@ -34,7 +34,8 @@ var fieldsOf = map[evidence.ScoreKind]fieldUse{
 // Validate says why s could not score a response, or would give every response the same score.
 func Validate(s evidence.Scoring) error {
 	_, single := fieldsOf[s.Kind]
-	if _, named := markFieldsOf[s.Kind]; named && !single {
+	_, named := markFieldsOf[s.Kind]
+	if named && !single || s.Kind == evidence.ScoreToolCalls || s.Kind == evidence.ScoreDrift {
 		return fmt.Errorf("%s scoring is for named scores; move it from Job.Score to Job.Scores", s.Kind)
 	}
 	for _, field := range fields(s) {
@@ -70,7 +71,7 @@ func fields(s evidence.Scoring) []field {
 		{"expected", s.Expected != ""}, {"accept", len(s.Accept) > 0}, {"pattern", s.Pattern != ""},
 		{"abstain", s.Abstain != ""}, {"tolerance", s.Tolerance != 0}, {"field", s.Field != ""},
 		{"ignore_case", s.IgnoreCase}, {"name", s.Name != ""}, {"lures", len(s.Lures) > 0},
-		{"extract", s.Extract != nil}, {"whole", s.Whole}, {"schema", s.Schema != nil},
+		{"extract", s.Extract != nil}, {"whole", s.Whole}, {"schema", s.Schema != nil}, {"state", s.State},
 	}
 }
 
