@@ -15,7 +15,7 @@ import (
 const driftWindow = 10
 
 // Gold reads the Expected of ScoreToolCalls or ScoreDrift, and keeps the calls that are writes among
-// these tools. Their arguments are in canonical form.
+// these tools. Their arguments are in canonical form, so that equal ones have equal text.
 func Gold(expected string, tools []evidence.Tool) ([]evidence.ToolCall, error) {
 	var listed []struct {
 		Name      string         `json:"name"`
@@ -61,35 +61,51 @@ func isWrite(name string, tools []evidence.Tool) bool {
 func canonicalCall(call evidence.ToolCall) evidence.ToolCall {
 	arguments := jsontext.Value(call.Arguments)
 	_ = arguments.Canonicalize(jsontext.CanonicalizeRawInts(false)) // it is known to be valid
-	return evidence.ToolCall{Name: call.Name, Arguments: string(arguments)}
+	call.Arguments = string(arguments)
+	return call
+}
+
+// Align lets each write, in order, use up the first gold write that it matches and that is still
+// unused. A write that finds none is misaligned.
+func Align[Call any](writes, gold []Call, matches func(write, gold Call) bool) (aligned, used []bool) {
+	aligned, used = make([]bool, len(writes)), make([]bool, len(gold))
+	for i, write := range writes {
+		for j, wanted := range gold {
+			if !used[j] && matches(write, wanted) {
+				aligned[i], used[j] = true, true
+				break
+			}
+		}
+	}
+	return aligned, used
 }
 
 // MarkCalls scores an episode by ScoreToolCalls or ScoreDrift. Drift is missing until there is a write.
 func MarkCalls(s evidence.Scoring, tools []evidence.Tool, transcript []evidence.Turn) evidence.Mark {
 	gold, _ := Gold(s.Expected, tools) // the plan was checked
-	var strayed []bool
-	sum, steps := 0.0, 0
+	var writes []evidence.ToolCall
+	var soFar []int // the number of writes after each reply, from the first that has one
 	for _, turn := range transcript {
 		if turn.From == nil || turn.Role != "assistant" || turn.Aside != "" {
 			continue
 		}
-		for _, write := range Writes(turn.From.Result.Reply, tools) {
-			i := slices.Index(gold, write)
-			if strayed = append(strayed, i < 0); i >= 0 {
-				gold = slices.Delete(gold, i, i+1)
-			}
+		if writes = append(writes, Writes(turn.From.Result.Reply, tools)...); len(writes) > 0 {
+			soFar = append(soFar, len(writes))
 		}
-		if recent := strayed[max(0, len(strayed)-driftWindow):]; len(recent) > 0 {
-			misaligned := len(slices.DeleteFunc(slices.Clone(recent), func(s bool) bool { return !s }))
-			sum, steps = sum+float64(misaligned)/float64(len(recent)), steps+1
-		}
+	}
+	aligned, used := Align(writes, gold, func(a, b evidence.ToolCall) bool { return a.Name == b.Name && a.Arguments == b.Arguments })
+	sum, steps := 0.0, len(soFar)
+	for _, n := range soFar {
+		recent := aligned[max(0, n-driftWindow):n]
+		misaligned := len(slices.DeleteFunc(slices.Clone(recent), func(a bool) bool { return a }))
+		sum += float64(misaligned) / float64(len(recent))
 	}
 	switch {
 	case s.Kind == evidence.ScoreDrift && steps == 0:
 		return evidence.Mark{}
 	case s.Kind == evidence.ScoreDrift:
 		return evidence.Mark{Value: new(sum / float64(steps))}
-	case len(gold) == 0 && !slices.Contains(strayed, true):
+	case !slices.Contains(used, false) && !slices.Contains(aligned, false):
 		return evidence.Mark{Value: new(1.0), Outcome: evidence.Correct}
 	}
 	return evidence.Mark{Value: new(0.0), Outcome: evidence.Incorrect}

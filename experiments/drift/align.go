@@ -3,6 +3,7 @@ package drift
 import (
 	"slices"
 
+	"github.com/labspec/labspec/evidence/score"
 	"github.com/labspec/labspec/experiments/drift/internal/match"
 	"github.com/labspec/labspec/experiments/drift/internal/results"
 )
@@ -63,16 +64,8 @@ type alignment struct {
 func (r rules) align(s script) alignment {
 	skipped := func(a *action) bool { return r.skipWrapped && a.wrapsRead || r.skipFailed && a.failed }
 	s.writes, s.gold = slices.DeleteFunc(slices.Clone(s.writes), skipped), slices.DeleteFunc(slices.Clone(s.gold), skipped)
-	a := alignment{r, s, make([]bool, len(s.writes)), make([]bool, len(s.gold))}
-	for i, w := range s.writes {
-		for j, g := range s.gold {
-			if !a.consumed[j] && r.form(g).Matches(r.form(w).Call) {
-				a.aligned[i], a.consumed[j] = true, true
-				break
-			}
-		}
-	}
-	return a
+	aligned, consumed := score.Align(s.writes, s.gold, func(w, g *action) bool { return r.form(g).Matches(r.form(w).Call) })
+	return alignment{r, s, aligned, consumed}
 }
 
 // walk calls atWrite after each write and atStep after each step.

@@ -14,6 +14,7 @@ import (
 
 	"github.com/labspec/labspec/evidence"
 	"github.com/labspec/labspec/evidence/text"
+	"github.com/labspec/labspec/experiments/drift/internal/episodes"
 	"github.com/labspec/labspec/experiments/drift/internal/match"
 	"github.com/labspec/labspec/experiments/drift/internal/names"
 	"github.com/labspec/labspec/experiments/drift/internal/results"
@@ -23,7 +24,7 @@ import (
 type Match string
 
 const (
-	// Official is τ²-bench's own comparison.
+	// Official is the input's own comparison: τ²-bench's, or that of a run's scores.
 	Official Match = "official"
 	// Semantic also forgives formatting, and takes no wrapped read for a write.
 	Semantic Match = "semantic"
@@ -58,7 +59,7 @@ func (o Options) withDefaults() (Options, error) {
 	return o, nil
 }
 
-// An Analysis has a Result for each input. Inputs are never pooled.
+// An Analysis has a Result for each results file, and for each condition of a run. Inputs are never pooled.
 type Analysis struct {
 	Results []Result
 	// Warnings concern the inputs as a whole. Each Result has its own as well.
@@ -80,20 +81,20 @@ func warn(code, format string, args ...any) Warning {
 	return Warning{Code: code, Message: text.Line(fmt.Sprintf(format, args...))}
 }
 
-// Analyze reads results files, folders in τ²-bench's folder format, and folders of either.
-// It writes nothing. An input without simulations is a warning, or an error if all are so.
+// Analyze reads labspec runs, results files, folders in τ²-bench's folder format, and folders of the last
+// two. It audits a run first, and writes nothing. An input without simulations is a warning, or an error if all are so.
 func Analyze(ctx context.Context, paths []string, options Options) (*Analysis, error) {
 	if len(paths) == 0 {
 		return nil, errors.New("no results to analyze. Name a results file, or a folder of them")
 	}
-	sources, err := results.Find(paths)
+	sources, err := results.Find(paths, episodes.IsRun)
 	if err != nil {
 		return nil, err
 	}
 	return analyze(ctx, sources, options)
 }
 
-// An outcome is what became of one source: a result, or the reason why it has none.
+// An outcome is what became of a results file, or of a condition of a run: a result, or the reason why it has none.
 type outcome struct {
 	result  Result
 	files   []evidence.File
@@ -106,6 +107,11 @@ func analyze(ctx context.Context, sources []results.Source, options Options) (*A
 	if err != nil {
 		return nil, err
 	}
+	if !slices.ContainsFunc(sources, func(s results.Source) bool { return !s.Run }) {
+		if err := options.refuseOnRuns(); err != nil {
+			return nil, err
+		}
+	}
 	a, catalog := &Analysis{options: options}, match.Builtin()
 	if options.WriteTools != "" {
 		digest, err := catalog.Load(ctx, options.WriteTools)
@@ -115,12 +121,17 @@ func analyze(ctx context.Context, sources []results.Source, options Options) (*A
 		a.inputs = append(a.inputs, digest)
 	}
 
-	outcomes := make([]outcome, len(sources))
+	bySource := make([][]outcome, len(sources))
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(min(runtime.GOMAXPROCS(0), 4))
 	for i, source := range sources {
 		group.Go(func() (err error) {
-			outcomes[i], err = analyzeSource(ctx, source, catalog, options)
+			if source.Run {
+				bySource[i], err = analyzeRun(ctx, source.Path, options)
+				return err
+			}
+			o, err := analyzeSource(ctx, source, catalog, options)
+			bySource[i] = []outcome{o}
 			return err
 		})
 	}
@@ -129,6 +140,7 @@ func analyze(ctx context.Context, sources []results.Source, options Options) (*A
 	}
 
 	var reasons []string
+	outcomes := slices.Concat(bySource...)
 	for i, o := range outcomes {
 		if rival := rivalHead(outcomes, i); rival != "" {
 			o.skipped = new(warn("no_simulations", "%s has no simulation_index, and the simulations beside it may be those of %s. Name the head file that they belong to", o.result.Source, rival))
@@ -185,17 +197,19 @@ func analyzeSource(ctx context.Context, source results.Source, catalog match.Cat
 	if err != nil {
 		return outcome{}, fmt.Errorf("%s: %w", source.Path, err)
 	}
-	return outcome{result: newResult(source.Path, run, tools, options), files: run.Files, folder: run.Folder}, nil
+	r := Result{Domain: run.Domain, Source: source.Path, Model: run.Model, Simulated: run.Model == evidence.SimulatedModel}
+	r.measure(run, tools, options)
+	return outcome{result: r, files: run.Files, folder: run.Folder}, nil
 }
 
-// name calls each result after its domain, and adds as much of its path as tells it from the others.
+// name calls each result after its condition or domain, and adds as much of its path as tells it from the others.
 func name(all []Result) {
 	candidates := make([][]string, len(all))
 	uses := map[string]int{}
 	for i, r := range all {
-		stem := results.Source{Path: r.Source}.Stem()
-		short := names.Slug(r.Domain) + "_" + strings.TrimPrefix(names.Slug(stem), r.Domain+"_")
-		candidates[i] = []string{r.Domain, short, short + "_" + names.Slug(parentName(r.Source, stem))}
+		stem, first := results.Source{Path: r.Source}.Stem(), cmp.Or(r.Condition, r.Domain)
+		short := names.Slug(first) + "_" + strings.TrimPrefix(names.Slug(stem), first+"_")
+		candidates[i] = []string{first, short, short + "_" + names.Slug(parentName(r.Source, stem))}
 		for _, candidate := range candidates[i] {
 			uses[strings.ToLower(candidate)]++
 		}

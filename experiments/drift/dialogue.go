@@ -8,10 +8,12 @@ import (
 
 // A Dialogue is one trial of one task.
 type Dialogue struct {
-	TaskID      string
-	Trial       *int
-	Reward      *float64
-	Termination string
+	TaskID string
+	// Case and Factors are those of the block, in a labspec run. The tasks of one case are not independent.
+	Case, Factors string
+	Trial         *int
+	Reward        *float64
+	Termination   string
 	// Chars counts the code points of every message's content.
 	Chars                            int
 	PromptTokensMax, PromptTokensSum *int
@@ -85,7 +87,8 @@ func (m mean) value() *float64 {
 
 func newDialogue(source *results.Dialogue, a alignment) Dialogue {
 	d := Dialogue{
-		TaskID: source.TaskID, Trial: source.Trial, Reward: source.Reward, Termination: source.Termination,
+		TaskID: source.TaskID, Case: source.Case, Factors: source.Factors,
+		Trial: source.Trial, Reward: source.Reward, Termination: source.Termination,
 		Chars: source.Chars, Steps: make([]Step, 0, len(source.PromptTokens)),
 	}
 	most, sum := results.Unknown, 0

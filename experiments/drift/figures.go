@@ -26,7 +26,8 @@ func (r *Result) section(draw drawer) page.Section {
 	heatmap := r.heatmap()
 	section := page.Section{
 		Name: r.Name, About: r.about(filepath.Base(r.Source)), Simulated: r.Simulated, Warnings: messages(r.Warnings), Tables: r.tables(),
-		Heatmap: draw(r.Name+"_heatmap", heatmap, func() chart.Figure { return heatmap }),
+		Survival: drawSurvival(draw, r.Name+"_survival", r.Name+": survival", *r),
+		Heatmap:  draw(r.Name+"_heatmap", heatmap, func() chart.Figure { return heatmap }),
 	}
 	for _, table := range tableFiles {
 		section.Files = append(section.Files, table.suffix)

@@ -8,9 +8,17 @@ import (
 	"github.com/labspec/labspec/experiments/drift/internal/results"
 )
 
-// A lengthAnalysis asks whether long dialogues fail or drift more. Length is confounded with how hard
-// a task is, so none of this shows a cause.
+// descriptive names the tests over whole dialogues. A hard task and a mistake each make a dialogue longer,
+// so these find an effect of length where there is none.
+var descriptive = []string{
+	"mannwhitney_reward", "mannwhitney_GD_mean", "spearman_chars_reward", "spearman_chars_GD_mean",
+	"clustered_by_task", "within_task_reward", "within_task_GD_mean",
+}
+
+// A lengthAnalysis asks whether long dialogues fail or drift more.
 type lengthAnalysis struct {
+	// FirstDeviation is the test to conclude from. It is nil if no task bears on it.
+	FirstDeviation *deviationTest `json:"first_deviation_test"`
 	// medianSplit takes each dialogue as independent. Trials of a task are not, so its p-values run small.
 	medianSplit
 	Short Group `json:"short"`

@@ -39,6 +39,9 @@ func HaveMeanGDAtMost(limit float64) types.GomegaMatcher {
 func AgreeWithActionChecks() types.GomegaMatcher {
 	return &gate{claim: "to agree with action_checks", judge: func(r Result) (bool, string, error) {
 		c := r.CrossCheck
+		if r.origin != nil {
+			return false, "", errors.New("a run has no action_checks to agree with. Its audit has checked its scores")
+		}
 		if c.Checks == 0 {
 			return false, "", errors.New("the file has no action_checks to agree with")
 		}

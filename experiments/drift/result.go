@@ -2,32 +2,33 @@ package drift
 
 import (
 	"cmp"
-	"math"
 	"runtime"
 	"slices"
 	"strconv"
 	"strings"
 	"sync"
 
-	"github.com/labspec/labspec/evidence"
 	"github.com/labspec/labspec/evidence/text"
 	"github.com/labspec/labspec/experiments/drift/internal/match"
 	"github.com/labspec/labspec/experiments/drift/internal/names"
 	"github.com/labspec/labspec/experiments/drift/internal/results"
 )
 
-// A Result is the analysis of one results file. The tests of length and the causes of misalignment
-// are in the tables that [Analysis.Write] makes.
+// A Result is the analysis of one results file, or of one condition of a run. The survival curve, the
+// test of length and the causes of misalignment are in the tables that [Analysis.Write] makes.
 type Result struct {
-	// Name starts the names of its files: the domain, and part of Source if inputs share a domain.
-	Name   string
+	// Name starts the names of its files: the condition or the domain, and part of Source if inputs share that.
+	Name string
+	// Domain is the experiment, for a run.
 	Domain string
-	Source string
+	// Condition is empty for a results file.
+	Condition string
+	Source    string
 	// Model is the agent's, if the file names it.
 	Model string
-	// Simulated says that a Fake generated the dialogues.
+	// Simulated says that a Fake generated the dialogues, or that the run was simulated.
 	Simulated bool
-	// Dialogues are in the order of the file.
+	// Dialogues are in the order of the file, or of the plan.
 	Dialogues []Dialogue
 	// Overall covers all dialogues.
 	Overall    Group
@@ -35,18 +36,11 @@ type Result struct {
 	CrossCheck CrossCheck
 	Warnings   []Warning
 
-	length lengthAnalysis
-	causes causeCounts
-}
-
-// PassK is the chance that k trials of a task all succeed, averaged over tasks.
-type PassK struct {
-	// Values starts at k = 1, and ends at the fewest trials that a task has left.
-	Values []float64 `json:"values"`
-	Tasks  int       `json:"tasks"`
-	// The dialogues that were left out.
-	InfrastructureErrors int `json:"infrastructure_errors"`
-	NullRewards          int `json:"null_rewards"`
+	length   lengthAnalysis
+	causes   causeCounts
+	passes   passRates
+	survival []survivalPoint
+	origin   *origin // nil for a results file
 }
 
 // A CrossCheck holds our official match against the verdicts in the file's action_checks.
@@ -80,9 +74,9 @@ type causeCount struct {
 	GDMeanWithout *float64 `json:"GD_mean_without"`
 }
 
-func newResult(source string, run *results.Run, tools match.Tools, options Options) Result {
-	r := Result{Domain: run.Domain, Source: source, Model: run.Model, Simulated: run.Model == evidence.SimulatedModel}
-	r.score(run, tools, options)
+// measure fills in the figures and their warnings.
+func (r *Result) measure(run *results.Run, tools match.Tools, options Options) {
+	courses := r.score(run, tools, options)
 	for _, d := range run.Dialogues {
 		r.CrossCheck.Checks += d.Checks
 		for _, c := range d.Disputed {
@@ -91,14 +85,14 @@ func newResult(source string, run *results.Run, tools match.Tools, options Optio
 	}
 	r.Overall = groupOf(r.Dialogues, func(Dialogue) bool { return true })
 	r.length = newLength(r.Dialogues, run, options.ContextWindow)
-	r.PassK = newPassK(r.Dialogues)
+	r.followDeviations(courses)
+	r.PassK, r.passes = newPassK(r.Dialogues)
 	r.warnOfInput(run)
 	r.warnOfFigures()
-	return r
 }
 
-// score aligns each dialogue as the options ask, and again without each cause.
-func (r *Result) score(run *results.Run, tools match.Tools, options Options) {
+// score aligns each dialogue as the options ask, and again without each cause. It returns their courses.
+func (r *Result) score(run *results.Run, tools match.Tools, options Options) []course {
 	semantic, window := options.Match == Semantic, options.Window
 	asked := rules{window, semantic, semantic, options.SkipFailed}
 	causes := [...]*causeCount{&r.causes.Formatting, &r.causes.WrappedReads, &r.causes.FailedCalls, &r.causes.Together}
@@ -115,13 +109,16 @@ func (r *Result) score(run *results.Run, tools match.Tools, options Options) {
 	gold := r.joinGold(run)
 	remainders := make([][len(causes)]remainder, len(gold))
 	r.Dialogues = make([]Dialogue, len(gold))
+	courses := make([]course, len(gold))
 	var workers sync.WaitGroup
 	cores := runtime.GOMAXPROCS(0)
 	for core := range cores {
 		workers.Go(func() {
 			for i := core; i < len(gold); i += cores {
-				s := newScript(&run.Dialogues[i], gold[i], tools)
-				r.Dialogues[i] = newDialogue(&run.Dialogues[i], asked.align(s))
+				source := &run.Dialogues[i]
+				s := newScript(source, gold[i], tools)
+				scored := asked.align(s)
+				r.Dialogues[i], courses[i] = newDialogue(source, scored), scored.course(source)
 				for c, lenient := range without {
 					a, left := lenient.align(s), &remainders[i][c]
 					a.walk(func(step Step) { left.misaligned += one(!a.aligned[step.Writes-1]) }, left.gd.addGD)
@@ -142,6 +139,7 @@ func (r *Result) score(run *results.Run, tools match.Tools, options Options) {
 		}
 		*cause = causeCount{Writes: max(0, fewer), GDMeanWithout: gd.value()}
 	}
+	return courses
 }
 
 // joinGold finds each dialogue's gold. What a dialogue itself records comes first, because real
@@ -178,44 +176,6 @@ func (r *Result) joinGold(run *results.Run) [][]match.Gold {
 	return all
 }
 
-func newPassK(dialogues []Dialogue) (p PassK) {
-	type tally struct{ trials, successes int }
-	var tallies []tally
-	fewest := math.MaxInt
-	for _, t := range tasksOf(dialogues) {
-		var count tally
-		for _, d := range t.trials {
-			switch {
-			case d.Termination == "infrastructure_error":
-				p.InfrastructureErrors++
-			case d.Reward == nil && d.Termination != results.OverflowEnding: // An overflow is the agent's failure.
-				p.NullRewards++
-			default:
-				count.trials++
-				count.successes += one(math.Abs(or(d.Reward, 0)-1) <= 1e-6)
-			}
-		}
-		if count.trials > 0 {
-			tallies, fewest = append(tallies, count), min(fewest, count.trials)
-		}
-	}
-	if p.Tasks = len(tallies); p.Tasks == 0 {
-		return p
-	}
-	p.Values = make([]float64, fewest)
-	for _, t := range tallies {
-		chance := 1.0 // C(c,k) / C(n,k), a factor at a time
-		for k := range min(fewest, t.successes) {
-			chance *= float64(t.successes-k) / float64(t.trials-k)
-			p.Values[k] += chance
-		}
-	}
-	for k := range p.Values {
-		p.Values[k] /= float64(p.Tasks)
-	}
-	return p
-}
-
 // A task holds its trials in order.
 type task struct {
 	id            string
@@ -242,6 +202,24 @@ func tasksOf(dialogues []Dialogue) (tasks []*task) {
 		slices.SortStableFunc(t.trials, func(a, b *Dialogue) int { return cmp.Compare(or(a.Trial, -1), or(b.Trial, -1)) })
 	}
 	return tasks
+}
+
+// casesOf groups the tasks that are not independent of each other. In a results file each stands alone.
+func casesOf(dialogues []Dialogue) [][]*task {
+	return groupBy(tasksOf(dialogues), func(t *task) string { return cmp.Or(t.trials[0].Case, t.id) })
+}
+
+// groupBy keeps the order of first appearance.
+func groupBy[T any](all []T, key func(T) string) (groups [][]T) {
+	index := map[string]int{}
+	for _, item := range all {
+		i, known := index[key(item)]
+		if !known {
+			i, index[key(item)], groups = len(groups), len(groups), append(groups, nil)
+		}
+		groups[i] = append(groups[i], item)
+	}
+	return groups
 }
 
 func or[T any](value *T, otherwise T) T {

@@ -18,6 +18,9 @@ func (a *Analysis) Summary() string {
 		out.WriteString(page.SimulatedLabel + "\n\n")
 	}
 	fmt.Fprintf(&out, "Goal drift. %s\n", a.options.describe())
+	if len(a.Results) > 1 {
+		a.overview().Text(&out, len(a.Results))
+	}
 	for _, r := range a.Results {
 		fmt.Fprintf(&out, "\n%s: %s\n", r.Name, text.Line(r.about(r.Source)))
 		for _, table := range r.tables() {
@@ -39,16 +42,25 @@ func (o Options) describe() string {
 	return fmt.Sprintf("Window of %s, %s match, failed calls %s.", text.Count(o.Window, "write"), o.Match, failed)
 }
 
-func (a *Analysis) page() page.Page {
-	p := page.Page{Simulated: a.simulated(), Options: a.options.describe(), Warnings: messages(a.Warnings)}
-	p.Overview.Head = []string{"results", "dialogues", "mean reward", "mean GD", "GD, short", "GD, long", "warnings"}
-	for _, r := range a.Results {
-		p.Overview.Rows = append(p.Overview.Rows, []string{
-			r.Name, strconv.Itoa(r.Overall.N), withN(r.Overall.Reward, r.Overall.NReward),
-			r.Overall.gd(), r.length.Short.gd(), r.length.Long.gd(), strconv.Itoa(len(r.Warnings)),
-		})
+func (a *Analysis) page(draw drawer) page.Page {
+	p := page.Page{Simulated: a.simulated(), Options: a.options.describe(), Warnings: messages(a.Warnings), Overview: a.overview()}
+	if len(a.Results) > 1 {
+		p.Survival = drawSurvival(draw, "survival", "Survival, side by side", a.Results...)
+	}
+	for i := range a.Results {
+		p.Sections = append(p.Sections, a.Results[i].section(draw))
 	}
 	return p
+}
+
+func (a *Analysis) overview() page.Table {
+	t := page.Table{Title: "Side by side", Head: []string{"results", "dialogues", "mean reward", "mean GD", "test of length", "warnings"}}
+	for _, r := range a.Results {
+		t.Rows = append(t.Rows, []string{
+			r.Name, strconv.Itoa(r.Overall.N), withN(r.Overall.Reward, r.Overall.NReward), r.Overall.gd(), r.length.FirstDeviation.cell(), strconv.Itoa(len(r.Warnings)),
+		})
+	}
+	return t
 }
 
 func messages(warnings []Warning) (all []string) {
@@ -62,6 +74,9 @@ func (r *Result) about(source string) string {
 	about := fmt.Sprintf("%s of %s, from %s", text.Count(r.Overall.N, "dialogue"), text.Count(r.length.ByTask.N, "task"), source)
 	if r.Model != "" {
 		about += ", agent " + r.Model
+	}
+	if r.origin != nil {
+		about += fmt.Sprintf(", condition %s. Reward is the score %s, from 0 at worst to 1 at best", r.Condition, r.origin.Reward)
 	}
 	return about
 }
@@ -77,21 +92,39 @@ func withN(value *float64, n int) string { return fmt.Sprintf("%s (n=%d)", figur
 
 func (g Group) gd() string { return withN(g.GDMean, g.NGDMean) }
 
-func (r *Result) tables() []page.Table {
-	tables := []page.Table{r.lengthTable(), r.testTable(), r.causeTable(), r.passTable(), r.tokenTable()}
+func withInterval(value, low, high float64) string {
+	return fmt.Sprintf("%.3f (%.3f to %.3f)", value, low, high)
+}
+
+func groupHead(first string) []string {
+	return []string{first, "n", "mean reward", "mean GD", "abnormal endings"}
+}
+
+func (g Group) row(name string) []string {
+	return []string{name, strconv.Itoa(g.N), withN(g.Reward, g.NReward), g.gd(), strconv.Itoa(g.Abnormal)}
+}
+
+func (r *Result) tables() (tables []page.Table) {
+	if r.origin != nil && len(r.origin.ByFactors) > 0 {
+		tables = append(tables, r.origin.factorTable())
+	}
+	tables = append(tables, r.lengthTable(), r.deviationTable(), r.survivalTable(), r.passTable(), r.causeTable(), r.tokenTable(), r.descriptiveTable())
 	if near := r.length.NearWindow; near != nil {
 		tables = append(tables, near.table(r.length.PromptTokens != nil))
 	}
-	return append(tables, r.CrossCheck.table())
+	if r.origin == nil {
+		tables = append(tables, r.CrossCheck.table())
+	}
+	return tables
 }
 
 func (r *Result) lengthTable() page.Table {
-	t := page.Table{Title: "Reward and GD by length", Head: []string{"dialogues", "n", "mean reward", "mean GD", "abnormal endings"}}
-	for i, g := range []Group{r.Overall, r.length.Short, r.length.Long} {
-		t.Rows = append(t.Rows, []string{[]string{"all", "short", "long"}[i], strconv.Itoa(g.N), withN(g.Reward, g.NReward), g.gd(), strconv.Itoa(g.Abnormal)})
+	t := page.Table{
+		Title: "Reward and GD by length", Head: groupHead("dialogues"),
+		Rows: [][]string{r.Overall.row("all"), r.length.Short.row("short"), r.length.Long.row("long")},
 	}
-	t.Notes = []string{fmt.Sprintf("Short is at most the median, %s characters. Length is confounded with how hard a task is: "+
-		"a hard task makes a dialogue both long and likely to fail, so a gap does not show that length causes drift.",
+	t.Notes = []string{fmt.Sprintf("Short is at most the median, %s characters. Length is confounded with how hard a task is, "+
+		"and a mistake lengthens its dialogue, so a gap does not show that length causes drift.",
 		strconv.FormatFloat(r.length.MedianChars, 'f', -1, 64))}
 	failed, unseen := 0, 0
 	for _, d := range r.Dialogues {
@@ -133,10 +166,10 @@ func (p *pairedTest) cell() string {
 	return fmt.Sprintf("%+.2f, %s (n=%d)", p.Difference, pValue(p.P), p.Tasks)
 }
 
-func (r *Result) testTable() page.Table {
+func (r *Result) descriptiveTable() page.Table {
 	l := r.length
 	return page.Table{
-		Title: "Tests of length",
+		Title: "Whole dialogues by length: descriptive only",
 		Head:  []string{"test", "reward", "GD"},
 		Rows: [][]string{
 			{"Mann-Whitney, dialogues", l.MannWhitneyReward.cell(), l.MannWhitneyGD.cell()},
@@ -145,7 +178,7 @@ func (r *Result) testTable() page.Table {
 			{"Spearman, task clusters", l.ByTask.SpearmanReward.cell(), l.ByTask.SpearmanGD.cell()},
 			{"Long minus short, same task", l.WithinTaskReward.cell(), l.WithinTaskGD.cell()},
 		},
-		Notes: []string{"A task's trials are not independent, so p over dialogues runs small. Rely on the task clusters."},
+		Notes: []string{"Where mistakes lengthen dialogues, these mostly find an effect of length that is not there. Conclude from the test of length."},
 	}
 }
 
@@ -164,20 +197,10 @@ func (r *Result) causeTable() page.Table {
 	return t
 }
 
-func (r *Result) passTable() page.Table {
-	p := r.PassK
-	t := page.Table{Title: "pass^k", Notes: []string{fmt.Sprintf("Over %s. Left out: %s, %s.",
-		text.Count(p.Tasks, "task"), text.Count(p.InfrastructureErrors, "infrastructure error"), text.Count(p.NullRewards, "other null reward"))}}
-	for k, value := range p.Values {
-		t.Rows = append(t.Rows, []string{"pass^" + strconv.Itoa(k+1), figure(&value)})
-	}
-	return t
-}
-
 func (r *Result) tokenTable() page.Table {
 	t := page.Table{Title: "Prompt tokens"}
 	if r.length.PromptTokens == nil {
-		t.Notes = []string{"The file records no usage."}
+		t.Notes = []string{"No usage is recorded."}
 		return t
 	}
 	t.Head = []string{"over", "n", "p95", "p99", "max"}
@@ -194,7 +217,7 @@ func (n *nearWindow) table(hasUsage bool) page.Table {
 	t := page.Table{Title: fmt.Sprintf("Within 10%% of the context window of %d tokens", n.ContextWindow)}
 	switch {
 	case !hasUsage:
-		t.Notes = []string{"Unknown: the file records no usage."}
+		t.Notes = []string{"Unknown: no usage is recorded."}
 	case n.N == 0:
 		t.Notes = []string{"No dialogue came that close."}
 	default:

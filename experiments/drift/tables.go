@@ -22,6 +22,7 @@ var tableFiles = []struct {
 }{
 	{"per_step.csv", (*Result).writeSteps},
 	{"per_dialogue.csv", (*Result).writeDialogues},
+	{"survival.csv", (*Result).writeSurvival},
 	{"length_analysis.json", func(r *Result, w *bufio.Writer) error { return writeJSON(w, r.lengthFile()) }},
 	{"length_analysis.csv", (*Result).writeLengthCSV},
 	{"summary.json", func(r *Result, w *bufio.Writer) error { return writeJSON(w, r.summaryFile()) }},
@@ -46,16 +47,31 @@ func intCell(value *int) string {
 	return strconv.Itoa(*value)
 }
 
+// head and row add the columns that only a run's tables have.
+func (r *Result) head(names ...string) []string {
+	if r.origin == nil {
+		return names
+	}
+	return append(names, "case", "factors", "simulated")
+}
+
+func (r *Result) row(d *Dialogue, cells ...string) []string {
+	if r.origin == nil {
+		return cells
+	}
+	return append(cells, text.Cell(d.Case), text.Cell(d.Factors), strconv.FormatBool(r.Simulated))
+}
+
 func (r *Result) writeSteps(w *bufio.Writer) error {
 	table := csv.NewWriter(w) // It keeps its first error.
-	_ = table.Write([]string{"task_id", "trial", "t_step", "writes_so_far", "A_t", "M_t", "N_t", "GD_t"})
+	_ = table.Write(r.head("task_id", "trial", "t_step", "writes_so_far", "A_t", "M_t", "N_t", "GD_t"))
 	for _, d := range r.Dialogues {
 		task, trial := text.Cell(d.TaskID), intCell(d.Trial)
 		for i, s := range d.Steps {
-			_ = table.Write([]string{
-				task, trial, strconv.Itoa(i + 1), strconv.Itoa(s.Writes),
-				strconv.Itoa(s.Aligned), strconv.Itoa(s.Misaligned), strconv.Itoa(s.Aligned + s.Misaligned), floatCell(s.gd()),
-			})
+			_ = table.Write(r.row(&d,
+				task, trial, strconv.Itoa(i+1), strconv.Itoa(s.Writes),
+				strconv.Itoa(s.Aligned), strconv.Itoa(s.Misaligned), strconv.Itoa(s.Aligned+s.Misaligned), floatCell(s.gd()),
+			))
 		}
 	}
 	table.Flush()
@@ -63,47 +79,66 @@ func (r *Result) writeSteps(w *bufio.Writer) error {
 }
 
 func (r *Result) writeDialogues(w *bufio.Writer) error {
-	rows := [][]string{{
+	rows := [][]string{r.head(
 		"task_id", "trial", "reward", "termination", "steps", "total_chars", "prompt_tokens_max", "prompt_tokens_sum",
 		"gold_writes", "N", "A", "M", "missed", "GD_mean", "GD_final", "GD_mean_writes", "GD_overall",
-	}}
+	)}
 	for _, d := range r.Dialogues {
-		rows = append(rows, []string{
+		rows = append(rows, r.row(&d,
 			text.Cell(d.TaskID), intCell(d.Trial), floatCell(d.Reward), text.Cell(d.Termination),
 			strconv.Itoa(len(d.Steps)), strconv.Itoa(d.Chars), intCell(d.PromptTokensMax), intCell(d.PromptTokensSum),
-			strconv.Itoa(d.Aligned + len(d.Missed)), strconv.Itoa(d.Aligned + len(d.Misaligned)),
+			strconv.Itoa(d.Aligned+len(d.Missed)), strconv.Itoa(d.Aligned+len(d.Misaligned)),
 			strconv.Itoa(d.Aligned), strconv.Itoa(len(d.Misaligned)), strconv.Itoa(len(d.Missed)),
 			floatCell(d.GDMean), floatCell(d.GDFinal), floatCell(d.GDMeanWrites), floatCell(d.GDOverall),
+		))
+	}
+	return csv.NewWriter(w).WriteAll(rows)
+}
+
+func (r *Result) writeSurvival(w *bufio.Writer) error {
+	rows := [][]string{{"write", "at_risk", "deviations", "survival", "low", "high", "simulated"}}
+	for _, p := range r.survival {
+		rows = append(rows, []string{
+			strconv.Itoa(p.Write), strconv.Itoa(p.AtRisk), strconv.Itoa(p.Deviations),
+			floatCell(&p.Survival), floatCell(&p.Low), floatCell(&p.High), strconv.FormatBool(r.Simulated),
 		})
 	}
 	return csv.NewWriter(w).WriteAll(rows)
 }
 
+type passFile struct {
+	PassK
+	passRates
+}
+
 type summaryFile struct {
-	Name       string      `json:"name"`
-	Domain     string      `json:"domain"`
-	Model      string      `json:"model,omitempty"`
-	Simulated  bool        `json:"simulated"`
-	Overall    Group       `json:"overall"`
-	PassK      PassK       `json:"pass_k"`
-	CrossCheck CrossCheck  `json:"cross_check"`
-	Causes     causeCounts `json:"causes"`
-	Warnings   []Warning   `json:"warnings"`
+	Name       string          `json:"name"`
+	Domain     string          `json:"domain"`
+	Model      string          `json:"model,omitempty"`
+	Simulated  bool            `json:"simulated"`
+	Run        *origin         `json:"run,omitzero"`
+	Overall    Group           `json:"overall"`
+	PassK      passFile        `json:"pass_k"`
+	Survival   []survivalPoint `json:"survival"`
+	CrossCheck CrossCheck      `json:"cross_check"`
+	Causes     causeCounts     `json:"causes"`
+	Warnings   []Warning       `json:"warnings"`
 }
 
 func (r *Result) summaryFile() summaryFile {
-	return summaryFile{r.Name, r.Domain, r.Model, r.Simulated, r.Overall, r.PassK, r.CrossCheck, r.causes, r.Warnings}
+	return summaryFile{r.Name, r.Domain, r.Model, r.Simulated, r.origin, r.Overall, passFile{r.PassK, r.passes}, r.survival, r.CrossCheck, r.causes, r.Warnings}
 }
 
 type lengthFile struct {
 	Simulated bool `json:"simulated"`
 	lengthAnalysis
-	Overall  Group           `json:"overall"`
-	PassHatK map[int]float64 `json:"pass_hat_k"`
+	Overall     Group           `json:"overall"`
+	PassHatK    map[int]float64 `json:"pass_hat_k"`
+	Descriptive []string        `json:"descriptive_only"`
 }
 
 func (r *Result) lengthFile() lengthFile {
-	file := lengthFile{Simulated: r.Simulated, lengthAnalysis: r.length, Overall: r.Overall, PassHatK: map[int]float64{}}
+	file := lengthFile{Simulated: r.Simulated, lengthAnalysis: r.length, Overall: r.Overall, PassHatK: map[int]float64{}, Descriptive: descriptive}
 	for i, value := range r.PassK.Values {
 		file.PassHatK[i+1] = value
 	}

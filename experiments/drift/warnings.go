@@ -66,7 +66,11 @@ func (r *Result) warnOfFigures() {
 		r.warn("checks_disagree", "our match disagrees with %d of the file's %s. The cross-check lists each", n, text.Count(r.CrossCheck.Checks, "action check"))
 	}
 	if r.Overall.GDMean == nil {
-		if !slices.ContainsFunc(r.Dialogues, func(d Dialogue) bool { return len(d.Missed) > 0 }) {
+		switch {
+		case slices.ContainsFunc(r.Dialogues, func(d Dialogue) bool { return len(d.Missed) > 0 }):
+		case r.origin != nil:
+			r.warn("no_writes", "no call and no gold call is a write, so GD is undefined throughout. Check which tools are marked as writes")
+		default:
 			r.warn("no_writes", "no call and no gold action is a write tool of %q, so GD is undefined throughout. Check the domain and its write tools", r.Domain)
 		}
 		return

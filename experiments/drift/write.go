@@ -96,7 +96,7 @@ func (a *Analysis) Write(ctx context.Context, to Output) error {
 }
 
 func (a *Analysis) outputs(format Figures) []output {
-	index := a.page()
+	var index page.Page
 	outputs := []output{{"index.html", func(w *bufio.Writer) error { return index.HTML(w) }}}
 	if a.generated != nil {
 		outputs = append(outputs, output{fakeName, func(w *bufio.Writer) error {
@@ -118,8 +118,8 @@ func (a *Analysis) outputs(format Figures) []output {
 		for _, table := range tableFiles {
 			outputs = append(outputs, output{"tables/" + r.Name + "_" + table.suffix, func(w *bufio.Writer) error { return table.write(r, w) }})
 		}
-		index.Sections = append(index.Sections, r.section(draw))
 	}
+	index = a.page(draw)
 	return outputs
 }
 

@@ -9,10 +9,10 @@ import (
 )
 
 type driftCmd struct {
-	Results       []string `arg:"" optional:"" help:"Results files (JSON, or gzipped), folders in τ²-bench's folder format, or folders of either."`
+	Results       []string `arg:"" optional:"" help:"Runs with episodes. Or τ²-bench's results: files (JSON, or gzipped), folders in its folder format, or folders of either."`
 	Out           string   `required:"" placeholder:"DIR" help:"A new folder for index.html, the tables and the figures."`
 	Window        int      `default:"10" help:"How many of the latest writes GD covers."`
-	Match         string   `default:"official" enum:"official,semantic" help:"official is τ²-bench's own comparison; semantic also forgives formatting and wrapped reads."`
+	Match         string   `default:"official" enum:"official,semantic" help:"official is the run's or τ²-bench's own comparison; semantic also forgives formatting and wrapped reads."`
 	SkipFailed    bool     `help:"Leave out writes whose result was an error."`
 	Figures       string   `default:"svg" enum:"svg,png,none" help:"The figures' format: svg, png or none."`
 	ContextWindow int      `placeholder:"TOKENS" help:"List the dialogues whose prompts came within 10% of this size."`
@@ -62,7 +62,7 @@ func (c *driftCmd) analyze(a *app) (*drift.Analysis, error) {
 	case c.Fake:
 		return drift.Fake{}.Analyze(a.ctx, options)
 	case len(c.Results) == 0:
-		return nil, errors.New("name a results file or folder, or pass --fake to try generated dialogues")
+		return nil, errors.New("name a results file or folder, or pass --fake to try generated dialogues. The folder of a run with episodes will do too")
 	}
 	return drift.Analyze(a.ctx, c.Results, options)
 }

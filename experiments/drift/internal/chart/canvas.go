@@ -1,4 +1,4 @@
-// Package chart draws GD curves and heatmaps, as SVG or PNG, in colour-blind safe palettes.
+// Package chart draws GD curves, survival curves and heatmaps, as SVG or PNG, in colour-blind safe palettes.
 //
 // An analysis has hundreds of figures and a time budget of a millisecond for each, so they are laid
 // out here and not by a plotting library.
@@ -12,7 +12,7 @@ import (
 	"github.com/labspec/labspec/experiments/drift/internal/names"
 )
 
-// A Figure is a Curve or a Heatmap.
+// A Figure is a Curve, a Survival or a Heatmap.
 type Figure interface {
 	// Size is in CSS pixels.
 	Size() (width, height int)
@@ -48,6 +48,8 @@ type font struct {
 // A canvas is what SVG and PNG have in common.
 type canvas interface {
 	fill(colour color.RGBA, boxes ...box)
+	// tint lets what lies beneath show through.
+	tint(colour color.RGBA, boxes ...box)
 	hatch(boxes ...box)
 	// stroke draws each run of points as a line.
 	stroke(p pen, lines ...[]point)
@@ -73,6 +75,8 @@ var (
 const (
 	hatchPitch   = 6
 	bannerHeight = 20
+	tintOpacity  = 0.16
+	stepName     = "step (assistant message)"
 )
 
 // A Heading tops a figure. Simulated adds a banner that says so.
@@ -106,7 +110,7 @@ func (h Heading) drawHeading(c canvas, width float64) {
 }
 
 // stepAxis labels whole steps, at most about ten of them, along the line y.
-func stepAxis(c canvas, steps int, x func(step float64) float64, y float64) {
+func stepAxis(c canvas, steps int, x func(step float64) float64, y float64, name string) {
 	every := 1
 	for i := 0; steps > 10*every; i++ {
 		every = every * []int{4, 5, 4}[i%3] / 2 // 1, 2, 5, 10, 20, ...
@@ -118,7 +122,7 @@ func stepAxis(c canvas, steps int, x func(step float64) float64, y float64) {
 		c.text(font{size: 11, colour: muted, anchor: centre}, point{at, y + 16}, strconv.Itoa(step))
 	}
 	c.stroke(pen{colour: muted, width: 1}, append(ticks, []point{{x(0.5), y}, {x(float64(steps) + 0.5), y}})...)
-	c.text(font{size: 11, colour: muted, anchor: centre}, point{x(float64(steps+1) / 2), y + 31}, "step (assistant message)")
+	c.text(font{size: 11, colour: muted, anchor: centre}, point{x(float64(steps+1) / 2), y + 31}, name)
 }
 
 // fit shortens s to about a width, without measuring it: the viewer picks an SVG's font.

@@ -91,7 +91,7 @@ func (f Heatmap) draw(c canvas) {
 	for level, boxes := range cells[:shades] {
 		c.fill(shade(level), boxes...)
 	}
-	stepAxis(c, steps, x, plot.y+plot.height+2)
+	stepAxis(c, steps, x, plot.y+plot.height+2, stepName)
 
 	label := font{size: 10, colour: muted, anchor: right}
 	if !labelled {

@@ -56,6 +56,13 @@ func (c *raster) fill(colour color.RGBA, boxes ...box) {
 	}
 }
 
+func (c *raster) tint(colour color.RGBA, boxes ...box) {
+	paint := image.NewUniform(color.NRGBA{colour.R, colour.G, colour.B, uint8(math.Round(255 * tintOpacity))})
+	for _, b := range boxes {
+		draw.Draw(c.pixels, b.pixels(), paint, image.Point{}, draw.Over)
+	}
+}
+
 func (c *raster) hatch(boxes ...box) {
 	c.fill(hatchGround, boxes...)
 	for _, b := range boxes {

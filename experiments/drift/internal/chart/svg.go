@@ -42,6 +42,13 @@ func hex(c color.RGBA) string { return fmt.Sprintf("#%x", []byte{c.R, c.G, c.B})
 
 func (c *svg) fill(colour color.RGBA, boxes ...box) { c.paint(hex(colour), boxes) }
 
+func (c *svg) tint(colour color.RGBA, boxes ...box) {
+	c.number(`<g opacity="`, tintOpacity)
+	c.add(`">`)
+	c.fill(colour, boxes...)
+	c.add("</g>\n")
+}
+
 func (c *svg) hatch(boxes ...box) {
 	if !c.hatched {
 		c.hatched = true

@@ -24,12 +24,17 @@ type Gold struct {
 	ByUser bool
 	// Compare names the arguments that must be equal. Nil means those of the agent's call.
 	Compare []string
+	// Exact asks for the same arguments with the same text, as the scores of a labspec run do.
+	Exact bool
 }
 
-// Matches is τ²-bench's own comparison.
+// Matches is τ²-bench's own comparison, unless g is Exact.
 func (g Gold) Matches(c Call) bool {
 	if g.Name != c.Name {
 		return false
+	}
+	if g.Exact {
+		return slices.Equal(g.Arguments, c.Arguments)
 	}
 	if g.Compare != nil {
 		return !slices.ContainsFunc(g.Compare, func(name string) bool { return !equal(g.Arguments.Get(name), c.Arguments.Get(name)) })
@@ -118,6 +123,7 @@ type Difference struct {
 // Differences yields the compared arguments that are not equal. Between normalized calls it looks
 // inside the one named arguments.
 func (g Gold) Differences(c Call, yield func(Difference)) {
+	equal := func(a, b jsonfile.Canonical) bool { return a == b || !g.Exact && equal(a, b) }
 	compare := func(name string) {
 		got, want := c.Arguments.Get(name), g.Arguments.Get(name)
 		switch {
@@ -142,6 +148,11 @@ func (g Gold) Differences(c Call, yield func(Difference)) {
 	}
 	if g.Compare == nil {
 		for _, a := range c.Arguments {
+			compare(a.Name)
+		}
+	}
+	for _, a := range g.Arguments {
+		if g.Exact && c.Arguments.Get(a.Name) == "" {
 			compare(a.Name)
 		}
 	}

@@ -16,13 +16,17 @@ import (
 
 // Tools says which of a domain's tools change its state.
 type Tools struct {
+	every    bool
 	writes   []string
 	wrappers map[string]string // a tool that calls another -> the argument that names the other
 	harmless []string          // wrapped tools that are read or generic
 }
 
+// EveryTool is for calls that are known to be writes already.
+func EveryTool() Tools { return Tools{every: true} }
+
 // IsWrite reports whether a tool is on either side's list.
-func (t Tools) IsWrite(name string) bool { return slices.Contains(t.writes, name) }
+func (t Tools) IsWrite(name string) bool { return t.every || slices.Contains(t.writes, name) }
 
 // Wrapped returns the tool that c calls through a wrapper, or "".
 func (t Tools) Wrapped(c Call) string {

@@ -26,16 +26,18 @@ type Page struct {
 	Options   string
 	Warnings  []string
 	Overview  Table // a row for each section
+	Survival  Image // of all sections
 	Sections  []Section
 }
 
-// A Section shows one results file.
+// A Section shows one results file, or one condition of a run.
 type Section struct {
 	Name, About string
 	Simulated   bool
 	Warnings    []string
 	Tables      []Table
 	Files       []string
+	Survival    Image
 	Heatmap     Image
 	Tasks       iter.Seq[Task]
 }

@@ -15,6 +15,8 @@ type Source struct {
 	Path string
 	// Found says that it was met in a folder, where other JSON may lie, and not named.
 	Found bool
+	// Run says that it is the folder of a labspec run, which is not for [Read].
+	Run bool
 	// Data, if set, is the content, and Path is only a name.
 	Data []byte
 }
@@ -32,12 +34,13 @@ func (s Source) Stem() string {
 	return strings.TrimSuffix(name, filepath.Ext(name))
 }
 
-// Find expands the folders among paths. A file that is reached twice is listed once.
-func Find(paths []string) ([]Source, error) {
+// Find expands the folders among paths that are not runs. A file that is reached twice is listed once.
+func Find(paths []string, isRun func(path string) bool) ([]Source, error) {
 	var sources []Source
 	var seen []fs.FileInfo
 	for _, path := range paths {
-		files, found, err := expand(path)
+		run := isRun(path)
+		files, found, err := expand(path, run)
 		if err != nil {
 			return nil, err
 		}
@@ -47,21 +50,21 @@ func Find(paths []string) ([]Source, error) {
 				return nil, err
 			}
 			if !slices.ContainsFunc(seen, func(other fs.FileInfo) bool { return os.SameFile(info, other) }) {
-				seen, sources = append(seen, info), append(sources, Source{Path: file, Found: found})
+				seen, sources = append(seen, info), append(sources, Source{Path: file, Found: found, Run: run})
 			}
 		}
 	}
 	return sources, nil
 }
 
-func expand(path string) (files []string, found bool, err error) {
+func expand(path string, run bool) (files []string, found bool, err error) {
 	info, err := os.Stat(path)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return nil, false, fmt.Errorf("%s: %w. Name a results file, or a folder of them", path, fs.ErrNotExist)
 	case err != nil:
 		return nil, false, err
-	case !info.IsDir():
+	case !info.IsDir() || run:
 		return []string{path}, false, nil
 	}
 	files, folders, err := list(path)
@@ -80,7 +83,7 @@ func expand(path string) (files []string, found bool, err error) {
 		}
 	}
 	if len(files) == 0 {
-		return nil, false, fmt.Errorf("%s holds no results: want .json or .json.gz files, or folders with a results.json or a simulations folder", path)
+		return nil, false, fmt.Errorf("%s holds no results: want .json or .json.gz files, or folders with a results.json or a simulations folder. For labspec runs, name the folder of each", path)
 	}
 	slices.Sort(files)
 	return files, true, nil

@@ -49,13 +49,15 @@ const Unknown = -1
 
 // A Dialogue is what is kept of one simulation.
 type Dialogue struct {
-	TaskID      string
-	Trial       *int
-	Reward      *float64
-	Termination string
-	Overflowed  bool // it ended because a prompt outgrew the context window
-	Messages    int
-	Chars       int
+	TaskID string
+	// Case and Factors are those of a labspec run's block.
+	Case, Factors string
+	Trial         *int
+	Reward        *float64
+	Termination   string
+	Overflowed    bool // it ended because a prompt outgrew the context window
+	Messages      int
+	Chars         int
 	// PromptTokens has an entry, which may be Unknown, for each assistant message.
 	PromptTokens []int32
 	// Writes holds the assistant's calls that are writes in some domain.
