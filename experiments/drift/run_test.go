@@ -93,7 +93,7 @@ var _ = Describe("a run", func() {
 		}
 
 		Expect(audit.Folder(dir, audit.Options{})).To(And(HaveField("OK", true), HaveField("Warnings", ConsistOf(HavePrefix("simulated")))))
-		journal, err := filepath.Glob(filepath.Join(source, "journal", "*.jsonl"))
+		journal, err := filepath.Glob(filepath.Join(source, "journal-*.jsonl"))
 		Expect(journal, err).To(HaveLen(1))
 		changed := strings.Replace(read(journal[0]), "Bye", "Ciao", 1)
 		Expect(os.Remove(journal[0])).To(Succeed())

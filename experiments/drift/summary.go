@@ -18,14 +18,15 @@ func (a *Analysis) Summary() string {
 		out.WriteString(page.SimulatedLabel + "\n\n")
 	}
 	fmt.Fprintf(&out, "Goal drift. %s\n", a.options.describe())
-	if len(a.Results) > 1 {
-		a.overview().Text(&out, len(a.Results))
-	}
 	for _, r := range a.Results {
 		fmt.Fprintf(&out, "\n%s: %s\n", r.Name, text.Line(r.about(r.Source)))
 		for _, table := range r.tables() {
 			table.Text(&out, 10)
 		}
+	}
+	if len(a.Results) > 1 { // last, so that it stays on the screen
+		fmt.Fprint(&out, "\nAll results\n")
+		a.overview().Text(&out, len(a.Results))
 	}
 	return out.String()
 }
@@ -60,6 +61,7 @@ func (a *Analysis) overview() page.Table {
 			r.Name, strconv.Itoa(r.Overall.N), withN(r.Overall.Reward, r.Overall.NReward), r.Overall.gd(), r.length.FirstDeviation.cell(), strconv.Itoa(len(r.Warnings)),
 		})
 	}
+	t.Notes = []string{"The test of length says how many times as long the prompt was before a first misaligned write, against the same write in the task's other trials."}
 	return t
 }
 

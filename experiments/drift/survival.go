@@ -118,7 +118,7 @@ func (r *Result) survivalTable() page.Table {
 	t := page.Table{Title: "Survival: no misaligned write so far", Notes: []string{"Undefined: no write was scored."}}
 	if len(r.survival) > 0 {
 		t.Head = []string{"write", "at risk", "deviate", "survival (95% interval)"}
-		t.Notes = []string{"A dialogue is at risk at a write if it made that many, with none misaligned before."}
+		t.Notes = []string{"A dialogue is at risk at a write if it made that many, with none misaligned before. One that stops short, as on an overflow, does not deviate: read the reward too."}
 	}
 	for _, p := range r.survival {
 		t.Rows = append(t.Rows, []string{strconv.Itoa(p.Write), strconv.Itoa(p.AtRisk), strconv.Itoa(p.Deviations), withInterval(p.Survival, p.Low, p.High)})

@@ -47,7 +47,7 @@ func (f Survival) draw(c canvas) {
 	for i, line := range f.Lines {
 		var path []point
 		for j, e := range line.Points {
-			y := p.atShare(e.Value) + nudge(i, len(f.Lines))
+			y := p.atShare(e.Value) + nudge(i, len(f.Lines))/2
 			path = append(path, point{p.atStep(float64(j) + 0.5), y}, point{p.atStep(float64(j) + 1.5), y})
 		}
 		if len(path) > 0 {
