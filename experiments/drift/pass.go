@@ -5,8 +5,6 @@ import (
 	"math"
 	"strconv"
 
-	"gonum.org/v1/gonum/stat"
-
 	"github.com/labspec/labspec/evidence/stats"
 	"github.com/labspec/labspec/evidence/text"
 	"github.com/labspec/labspec/experiments/drift/internal/page"
@@ -77,14 +75,15 @@ func (p *PassK) count(t *task) (count tally) {
 }
 
 func rateOver(cases [][]tally, of func(successes, trials, k int) float64, k int) passRate {
-	means := make([]float64, len(cases))
+	means, sum := make([]float64, len(cases)), 0.0
 	for i, tallies := range cases {
 		for _, t := range tallies {
 			means[i] += of(t.successes, t.trials, k) / float64(len(tallies))
 		}
+		sum += means[i]
 	}
 	low, high := stats.RateInterval(means, alpha)
-	return passRate{k, stat.Mean(means, nil), low, high}
+	return passRate{k, sum / float64(len(cases)), low, high}
 }
 
 func (r *Result) passTable() page.Table {
