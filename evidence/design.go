@@ -97,6 +97,8 @@ type Analysis struct {
 	// Alpha is the two-sided level of tests and intervals. The default is 0.05.
 	Alpha     float64    `json:"alpha"`
 	Contrasts []Contrast `json:"contrasts,omitempty"`
+	// LevelContrasts are adjusted and concluded together with the Contrasts.
+	LevelContrasts []LevelContrast `json:"level_contrasts,omitempty"`
 	// Judging is set when a judge scores two conditions' outputs.
 	Judging *Judging `json:"judging,omitzero"`
 }
@@ -105,6 +107,20 @@ type Analysis struct {
 type Contrast struct {
 	A string `json:"a"`
 	B string `json:"b"`
+}
+
+// A LevelContrast asks for B minus A, over the cases that have both. They are two levels of a factor
+// under one condition, or two conditions within one level.
+type LevelContrast struct {
+	Factor string      `json:"factor"`
+	A      ConditionAt `json:"a"`
+	B      ConditionAt `json:"b"`
+}
+
+// ConditionAt is a condition in the blocks that have one level of a factor.
+type ConditionAt struct {
+	Condition string `json:"condition"`
+	Level     string `json:"level"`
 }
 
 // Judging describes a blind comparison and the rule that decides it.

@@ -52,7 +52,10 @@ func completeDesign(d Design) (Design, error) {
 			return d, fmt.Errorf("cannot contrast %q with %q; name two of %s", c.A, c.B, strings.Join(d.Conditions, ", "))
 		}
 	}
-	var err error
+	err := checkLevelContrasts(d)
+	if err != nil {
+		return d, err
+	}
 	if d.Scores, err = completeMeasures(d.Scores); err != nil {
 		return d, err
 	}
@@ -60,6 +63,22 @@ func completeDesign(d Design) (Design, error) {
 		return d, fmt.Errorf("protocol: %w", err)
 	}
 	return d, nil
+}
+
+func checkLevelContrasts(d Design) error {
+	for i, c := range d.Analysis.LevelContrasts {
+		switch {
+		case d.Analysis.Judging != nil:
+			return errors.New("a judged design has one contrast, on which its verdict rests; leave out Analysis.LevelContrasts")
+		case c.Factor == "" || c.A.Level == "" || c.B.Level == "":
+			return fmt.Errorf("level contrast %d needs a factor, and a level of it on each side", i+1)
+		case !slices.Contains(d.Conditions, c.A.Condition) || !slices.Contains(d.Conditions, c.B.Condition):
+			return fmt.Errorf("level contrast %d has the conditions %q and %q; choose from %s", i+1, c.A.Condition, c.B.Condition, strings.Join(d.Conditions, ", "))
+		case (c.A.Condition == c.B.Condition) == (c.A.Level == c.B.Level):
+			return fmt.Errorf("level contrast %d must change one thing; give it one condition at two levels, or two conditions at one level", i+1)
+		}
+	}
+	return nil
 }
 
 func completeProtocol(p Protocol) (Protocol, error) {

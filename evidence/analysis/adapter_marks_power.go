@@ -18,7 +18,7 @@ func (m *marks) simulate(t *table, f *Forecast, opts PowerOptions) (sim simulati
 }
 
 func simulateNumbers(t *table, f *Forecast, opts PowerOptions) (simulation, error) {
-	if len(t.planned) == 0 {
+	if t.familySize() == 0 {
 		return simulation{}, errNoContrast
 	}
 	if !(opts.Effect > 0 && opts.Effect <= t.span()) {
@@ -29,7 +29,7 @@ func simulateNumbers(t *table, f *Forecast, opts PowerOptions) (simulation, erro
 		return simulation{}, err
 	}
 	level, test := t.plannedTest()
-	f.LeastCases = casesToClaim(t.alpha, len(t.planned))
+	f.LeastCases = casesToClaim(t.alpha, t.familySize())
 	f.Assumptions = []string{
 		fmt.Sprintf("The mean is %.4g under one condition and %.4g under the other, on a scale of %g to %g.", f.Baseline, f.Baseline+opts.Effect, t.scale.Low, t.scale.High),
 		fmt.Sprintf("A case's difference, after averaging its blocks, is normal with a standard deviation of %.4g, and never a tie.", spread),

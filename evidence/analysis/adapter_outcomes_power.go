@@ -17,7 +17,7 @@ func (*outcomes) simulate(t *table, f *Forecast, opts PowerOptions) (simulation,
 }
 
 func simulateRates(t *table, f *Forecast, opts PowerOptions) (simulation, error) {
-	contrasts := len(t.planned)
+	contrasts := t.familySize()
 	f.Baseline, f.LeastCases = *cmp.Or(opts.Baseline, new(max(0.9, opts.Effect))), casesToClaim(t.alpha, contrasts)
 	other, change := f.Baseline-opts.Effect, "drop"
 	if other < -tolerance {

@@ -149,7 +149,7 @@ func compareScore(a, b *table, runs [2]string) ComparedScore {
 func (c *ComparedScore) pair(a, b *table, column int, runs [2]string) {
 	condition, t := a.conditions[column], *a
 	t.conditions, t.rows = runs[:], slices.Clone(a.rows)
-	t.planned = []evidence.Contrast{{A: t.conditions[0], B: t.conditions[1]}}
+	t.planned, t.plannedLevels = []evidence.Contrast{{A: t.conditions[0], B: t.conditions[1]}}, nil
 	for i := range t.rows {
 		t.rows[i].values = []float64{a.rows[i].values[column], b.rows[i].values[column]}
 		t.rows[i].usable = a.rows[i].usable && b.rows[i].usable

@@ -61,6 +61,13 @@ func (t *table) testPlanned() []Contrast {
 			family[i].Possible = &Range{t.extreme(pair, t.scale.High, t.scale.Low), t.extreme(pair, t.scale.Low, t.scale.High)}
 		}
 	}
+	for _, planned := range t.plannedLevels {
+		c := t.measureLevels(planned)
+		if t.blocksLeftOut() > 0 {
+			c.Possible = t.possibleLevels(planned)
+		}
+		family = append(family, c)
+	}
 	conclude(family, t.alpha)
 	return family
 }
@@ -90,26 +97,37 @@ func filled(value, fill float64) float64 {
 func (t *table) exploratory() []Contrast {
 	var list []Contrast
 	add := func(rows []row, a, b, group string) {
+		if slices.ContainsFunc(t.contrasts, func(c Contrast) bool { return c.isOf(a, b, group) }) {
+			return
+		}
 		if c := t.measure(a, b, t.differences(rows, a, b)); c.Cases > 0 {
 			c.Group = group
 			list = append(list, c)
 		}
 	}
+	for _, levels := range t.unplannedLevels() {
+		if c := t.measureLevels(levels); c.Cases > 0 {
+			list = append(list, c)
+		}
+	}
 	if len(t.groups.list) > 1 {
 		for group, rows := range t.byGroup() {
-			for _, pair := range t.planned {
+			for _, pair := range t.plannedPairs() {
 				add(rows, pair.A, pair.B, t.groupName(group))
 			}
 		}
 	}
 	for i, a := range t.conditions {
 		for _, b := range t.conditions[i+1:] {
-			if !slices.Contains(t.planned, evidence.Contrast{A: a, B: b}) && !slices.Contains(t.planned, evidence.Contrast{A: b, B: a}) {
-				add(t.rows, a, b, "")
-			}
+			add(t.rows, a, b, "")
 		}
 	}
 	return list
+}
+
+// isOf reports whether a contrast is between two conditions, in either order, within a group or for "" all.
+func (c Contrast) isOf(a, b, group string) bool {
+	return c.Factor == "" && c.Group == group && (c.A == a && c.B == b || c.A == b && c.B == a)
 }
 
 func (t *table) byGroup() [][]row {

@@ -75,7 +75,7 @@ func (t *table) exceeds(a, b string, bound float64) (Answer, error) {
 		return Answer{}, fmt.Errorf("a margin of %g is outside the scale of %g to %g", math.Abs(bound), t.scale.Low, t.scale.High)
 	}
 	// A planned contrast keeps the company it was planned in.
-	family, at := []Contrast{{}}, slices.IndexFunc(t.contrasts, func(c Contrast) bool { return c.A == a && c.B == b || c.A == b && c.B == a })
+	family, at := []Contrast{{}}, slices.IndexFunc(t.contrasts, func(c Contrast) bool { return c.isOf(a, b, "") })
 	if at >= 0 {
 		family = slices.Clone(t.contrasts)
 	}

@@ -30,6 +30,9 @@ type PowerOptions struct {
 	Cases int
 	// BlocksPerCase counts a case's repeats and factor levels. The default is 1.
 	BlocksPerCase int
+	// CallsPerCase is the most calls that a case of episodes can take. With it, the forecast says how many
+	// the cases that are needed could take.
+	CallsPerCase float64
 	// Effect is the true difference in the primary score: in accuracy, or in its own units. It may be
 	// 0 only under the non-inferiority rule.
 	Effect float64
@@ -55,7 +58,9 @@ type Forecast struct {
 	// LeastCases is the number below which that is impossible.
 	LeastCases int `json:"least_cases"`
 	// CasesNeeded is about how many cases give a power of 80%. It is nil if 20,000 do not.
-	CasesNeeded *int     `json:"cases_needed"`
+	CasesNeeded *int `json:"cases_needed"`
+	// MostCalls is the most that those cases could take, without retries. It is set only for episodes.
+	MostCalls   int      `json:"most_calls,omitzero"`
 	Conclusion  string   `json:"conclusion"`
 	Assumptions []string `json:"assumptions"`
 }
@@ -90,7 +95,10 @@ func Power(design evidence.Design, opts PowerOptions) (*Forecast, error) {
 	}
 	f.Power = chance(f.Cases)
 	if needed := firstTrue(f.LeastCases, func(cases int) bool { return chance(cases) >= wantedPower }); needed > 0 {
-		f.CasesNeeded = &needed
+		f.CasesNeeded, f.MostCalls = &needed, int(math.Round(float64(needed)*opts.CallsPerCase))
+	}
+	if len(t.plannedLevels) > 0 {
+		f.Assumptions = append(f.Assumptions, "The design contrasts levels of a factor, so the effect and a case's blocks are those within one level.")
 	}
 	f.Assumptions = append(f.Assumptions, fmt.Sprintf("Every block completes. The chance is over %d simulated runs, from seed %d.", simulatedRuns(f.Cases), opts.Seed))
 	f.conclude(sim)
@@ -111,6 +119,9 @@ func (f *Forecast) conclude(sim simulation) {
 	f.Conclusion += fmt.Sprintf("With %s, the chance of %s is %s. ", text.Count(f.Cases, "case"), sim.goal, percent(f.Power))
 	if f.CasesNeeded != nil {
 		f.Conclusion += fmt.Sprintf("About %d cases would reach 80%%.", *f.CasesNeeded)
+		if f.MostCalls > 0 {
+			f.Conclusion += fmt.Sprintf(" They could take up to %s calls, if every episode ran to max_calls.", text.Thousands(f.MostCalls))
+		}
 	} else {
 		f.Conclusion += cmp.Or(sim.never, fmt.Sprintf("Not even %d cases would reach 80%%.", mostCases))
 	}
@@ -160,7 +171,7 @@ func (t *table) normalGains(f *Forecast, opts PowerOptions) (differences []float
 
 // plannedTest is the level that a planned contrast's test must reach, and that rule in words.
 func (t *table) plannedTest() (level float64, words string) {
-	contrasts := len(t.planned)
+	contrasts := t.familySize()
 	level = t.alpha / float64(contrasts)
 	if contrasts > 1 {
 		return level, fmt.Sprintf("One of the %d planned contrasts has the effect, so under Holm's adjustment its two-sided sign-flip test must reach %.3g, and its interval must leave out 0.", contrasts, level)

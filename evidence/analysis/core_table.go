@@ -41,12 +41,16 @@ type table struct {
 	adapter    adapter
 	conditions []string
 	planned    []evidence.Contrast
-	alpha      float64
+	// plannedLevels follow the planned contrasts in one family.
+	plannedLevels []evidence.LevelContrast
+	alpha         float64
 	// seed comes from the design, so that nobody can draw again for a better p.
 	seed          uint64
 	cases, groups names
-	rows          []row
-	gaps          []Gap
+	// factors are by group.
+	factors [][]evidence.Factor
+	rows    []row
+	gaps    []Gap
 	// unmarked counts, by condition, the replies to which a judge or a metric gave no value.
 	unmarked map[string]int
 	// contrasts are the planned ones, once the table is finished.
@@ -84,7 +88,7 @@ func newTable(a adapter, design evidence.Design, designHash string) *table {
 	digest := fnv.New64a()
 	_, _ = digest.Write([]byte(designHash))
 	t := &table{
-		score: a.score(), adapter: a, conditions: design.Conditions, planned: design.Analysis.Contrasts,
+		score: a.score(), adapter: a, conditions: design.Conditions, planned: design.Analysis.Contrasts, plannedLevels: design.Analysis.LevelContrasts,
 		alpha: cmp.Or(design.Analysis.Alpha, defaultAlpha), seed: digest.Sum64(), unmarked: map[string]int{},
 	}
 	if len(t.planned) == 0 {
@@ -119,6 +123,9 @@ func (t *table) add(run evidence.BlockRun) {
 		group:     t.groups.number(run.Block.Group()),
 		usable:    answered(run),
 		values:    slices.Repeat([]float64{math.NaN()}, len(t.conditions)),
+	}
+	if r.group == len(t.factors) {
+		t.factors = append(t.factors, run.Block.Factors)
 	}
 	t.gaps = append(t.gaps, t.adapter.read(t, run, &r)...)
 	t.rows = append(t.rows, r)

@@ -63,11 +63,12 @@ func (s score) saturation(list []rivals, ceiling, floor string) []Warning {
 // to differ. With no plan, all are rivals. means are in the order of the conditions.
 func (t *table) contrasted(means []*float64) []rivals {
 	var list []rivals
+	pairs := t.plannedPairs()
 	for _, condition := range t.conditions {
-		if len(t.planned) == 0 {
+		if len(pairs) == 0 {
 			list = append(list, rivals{condition, means})
 		}
-		for _, pair := range t.planned {
+		for _, pair := range pairs {
 			if a, b := t.column(pair.A), t.column(pair.B); min(a, b) >= 0 && (pair.A == condition || pair.B == condition) {
 				list = append(list, rivals{condition, []*float64{means[a], means[b]}})
 			}

@@ -1,7 +1,6 @@
 package analysis
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 	"strconv"
@@ -70,17 +69,33 @@ func intervalInWords(low, high, alpha float64) string {
 }
 
 // name tells a contrast from the others of its family.
-func (c Contrast) name() string { return cmp.Or(c.Condition, c.B+" minus "+c.A) }
+func (c Contrast) name() string {
+	if c.ofRuns() {
+		return c.Condition
+	}
+	return c.B + " minus " + c.A + c.scope()
+}
+
+func (c Contrast) ofRuns() bool { return c.Condition != "" && c.Factor == "" }
+
+// scope follows the names of a contrast's two sides.
+func (c Contrast) scope() string {
+	switch {
+	case c.Factor != "":
+		return " " + c.Factor + " under " + c.Condition
+	case c.Condition != "":
+		return " under " + c.Condition
+	case c.Group != "":
+		return " at " + c.Group
+	}
+	return ""
+}
 
 // inWords states a contrast that has enough cases, with its figures.
 func (c Contrast) inWords(alpha float64, adjusted bool) string {
 	p := pInWords(*c.HolmP)
 	if adjusted {
 		p = "adjusted " + p
-	}
-	other := c.A
-	if c.Condition != "" {
-		other += " under " + c.Condition
 	}
 	form := "%s is not shown to differ from %s"
 	switch {
@@ -93,7 +108,7 @@ func (c Contrast) inWords(alpha float64, adjusted bool) string {
 	case c.Conclusion == Borderline:
 		form = "%s against %s is borderline: the interval leaves out 0, but the test does not reach the level"
 	}
-	return fmt.Sprintf(form, c.B, other) + fmt.Sprintf(" (%s, %s, %s)", signed(*c.Difference), intervalInWords(*c.Low, *c.High, alpha), p)
+	return fmt.Sprintf(form, c.B, c.A+c.scope()) + fmt.Sprintf(" (%s, %s, %s)", signed(*c.Difference), intervalInWords(*c.Low, *c.High, alpha), p)
 }
 
 func concludeInWords(family []Contrast, cases int, alpha float64) string {
@@ -135,7 +150,7 @@ func concludeInWords(family []Contrast, cases int, alpha float64) string {
 		}
 	}
 	runs := ""
-	if first := family[0]; brief && first.Condition != "" {
+	if first := family[0]; brief && first.ofRuns() {
 		runs = fmt.Sprintf(", taking %s minus %s", first.B, first.A)
 	}
 	return fmt.Sprintf("Over %s%s, %s.", text.Count(cases, "case"), runs, strings.Join(clauses, "; "))

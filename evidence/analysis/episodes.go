@@ -1,7 +1,6 @@
 package analysis
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
@@ -98,8 +97,8 @@ func (g *Gap) explainEpisode(job evidence.Job, ran evidence.JobRun) {
 // A requestSize is in bytes.
 type requestSize struct{ messages, tools int }
 
-// stepBytes returns the size of each request that the model under test answered in an episode. It leaves
-// out those that a context policy may have shortened, whose size is not that of the dialogue.
+// stepBytes returns the size of each request of an episode that was answered. It leaves out those whose
+// size is not that of the dialogue: a simulated user's, a summary, and any that a context policy may have shortened.
 func stepBytes(run evidence.BlockRun, job int) map[*evidence.AttemptRun]requestSize {
 	episode, transcript := run.Block.Jobs[job].Episode, run.Transcript(job)
 	// before has the size of the transcript before each of its turns.
@@ -109,18 +108,18 @@ func stepBytes(run evidence.BlockRun, job int) map[*evidence.AttemptRun]requestS
 	}
 	sizes, tools := map[*evidence.AttemptRun]requestSize{}, map[int]int{}
 	planned := toolBytes(episode.Tools)
-	var given *evidence.Given
+	var given *evidence.AttemptRun
 	for _, try := range run.Jobs[job].Attempts {
-		if given = cmp.Or(try.Given, given); try.Given != nil {
-			tools[try.Step] = toolBytes(given.Tools) + tools[given.ToolsOf]
+		if try.Given != nil {
+			given, tools[try.N] = try, toolBytes(try.Given.Tools)+tools[try.Given.ToolsOf]
 		}
 		if !responded(try) || try.Purpose != "" || try.Result.Overflow {
 			continue
 		}
 		messages, offered := before[turnOf[try]], planned
 		if given != nil {
-			messages, offered = 0, tools[try.Step]
-			for _, span := range given.Use {
+			messages, offered = 0, tools[given.N]
+			for _, span := range given.Given.Use {
 				messages += before[span[1]] - before[span[0]]
 			}
 		}

@@ -111,7 +111,21 @@ var _ = Describe("a run of episodes", func() {
 			}
 		})
 
-		It("are, if the server cuts them short", func() {
+		It("are measured by what an agent sent, and not by all that it has said", func() {
+			exp := errands(2, func(e *harness.Episode) { *e = harness.Episode{Agent: "forgetful"} })
+			exp.Agents = map[string]harness.Agent{"forgetful": func(ctx context.Context, _ harness.Task, model harness.Model) (string, error) {
+				for i := range 20 {
+					if _, err := model(ctx, harness.Request{Messages: []harness.Message{{Role: "user", Content: strings.Repeat(fmt.Sprint(i%10, " "), 400+200*i)}}}); err != nil {
+						return "", err
+					}
+				}
+				return "", nil
+			}}
+			Expect(analysed(run(exp, reader(1<<20))).Warnings).NotTo(warnOf("prompt_truncated"))
+			Expect(analysed(run(exp, reader(512))).Warnings).To(warnOf("prompt_truncated", "only 512"))
+		})
+
+		It("are warned of if the server cuts them short", func() {
 			Expect(analysed(run(long(evidence.ContextPolicy{}), reader(2048))).Warnings).To(warnOf("prompt_truncated", "only 2048"))
 		})
 	})

@@ -64,20 +64,20 @@ func gapsIn(run evidence.BlockRun, object objection) []Gap {
 
 // explain sets the cause and the message, unless what a begun job came to can be used.
 func (g *Gap) explain(job evidence.Job, ran evidence.JobRun, object objection) {
-	if job.Episode != nil {
-		if ran.Response() == nil {
-			g.explainEpisode(job, ran)
-		}
-		return
+	result := ran.Response()
+	if result == nil && job.Episode == nil {
+		result = ran.Attempts[len(ran.Attempts)-1].Result
 	}
-	switch result := ran.Attempts[len(ran.Attempts)-1].Result; {
+	switch {
+	case result == nil && job.Episode != nil:
+		g.explainEpisode(job, ran)
 	case result == nil:
 		g.Cause = string(evidence.ClassUnknown)
 		g.Message = job.Name + " was sent, but the run ended before its result was recorded"
 	case result.Class != evidence.ClassResponse:
 		g.Cause, g.Message = string(result.Class), job.Name+" failed with "+failureInWords(result.Reply)
 	case result.Finding != nil:
-		g.Cause, g.Finding = string(result.Outcome), result.Finding
+		g.Cause, g.Finding = string(cmp.Or(result.Outcome, evidence.FailedCheck)), result.Finding
 		g.Message = fmt.Sprintf("the output of %s failed the check %s", cmp.Or(job.Condition, job.Name), result.Finding.Check)
 		if result.Finding.Line > 0 {
 			g.Message += fmt.Sprintf(" at line %d, column %d", result.Finding.Line, result.Finding.Column)

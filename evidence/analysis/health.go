@@ -94,8 +94,12 @@ func promptBytes(job evidence.Job, run evidence.BlockRun) int {
 			case shown < 0:
 			case part.Transcript:
 				for _, turn := range run.Transcript(shown)[len(run.Block.Jobs[shown].Messages):] {
-					size += messageBytes(turn.Message)
+					if turn.Aside == "" && turn.Role != "system" {
+						size += messageBytes(turn.Message)
+					}
 				}
+			case part.State:
+				size += len(run.Jobs[shown].Done.State)
 			case run.Jobs[shown].Response() != nil:
 				size += len(run.Jobs[shown].Response().Text)
 			}
@@ -139,7 +143,7 @@ func (h *health) unevenFailures(conditions []string) []Warning {
 	}
 	lost := "Failures"
 	if h.hasEpisodes {
-		lost = "Episodes that were lost, with no scored ending,"
+		lost = "Episodes that were lost to the comparison"
 	}
 	return []Warning{warn("uneven_failures", "%s are concentrated in one condition: %s has %d of %d. The blocks that remain may flatter it.", lost, worst, h.failures[worst], total)}
 }

@@ -76,10 +76,12 @@ type Cell struct {
 
 // A Contrast is B minus A, paired within blocks and averaged within cases.
 type Contrast struct {
-	// A and B name conditions, or in a [Comparison] the runs that are compared under Condition.
+	// A and B name conditions, or in a [Comparison] the runs that are compared under Condition. With
+	// a Factor, they name two of its levels, which are compared under Condition.
 	A         string `json:"a"`
 	B         string `json:"b"`
 	Condition string `json:"condition,omitempty"`
+	Factor    string `json:"factor,omitempty"`
 	// Group limits the contrast to the blocks with these factors.
 	Group      string   `json:"group,omitempty"`
 	Cases      int      `json:"cases"`

@@ -29,6 +29,9 @@ type Score struct {
 	Contrasts []Contrast `json:"contrasts"`
 	// Gaps say why blocks that were started do not count for this score.
 	Gaps []Gap `json:"gaps"`
+	// PassK is set for a score that is right or wrong, if cases were repeated. It is in the order of the
+	// groups, then of the conditions, and then of k: up to 10, then 20, 50, 100 and the most trials.
+	PassK []PassK `json:"pass_k,omitempty"`
 	// Confusion is nil unless the expected answers are a few labels that cases share.
 	Confusion *Confusion `json:"confusion,omitzero"`
 
@@ -38,7 +41,7 @@ type Score struct {
 
 func (t *table) summary(run *audit.Run, primary bool, confusion *Confusion) Score {
 	s := Score{
-		Name: t.id, Primary: primary, Range: t.scale, LowerIsBetter: t.lowerIsBetter, Cases: t.casesCompared(), Contrasts: t.contrasts, Gaps: t.gaps, Confusion: confusion,
+		Name: t.id, Primary: primary, Range: t.scale, LowerIsBetter: t.lowerIsBetter, Cases: t.casesCompared(), Contrasts: t.contrasts, Gaps: t.gaps, Confusion: confusion, PassK: t.passK(),
 		Means: map[string]*float64{}, Intervals: map[string]*Range{}, Missing: map[string]int{}, table: t, run: run,
 	}
 	for _, condition := range t.conditions {

@@ -133,6 +133,9 @@ func (t *table) quote(run evidence.BlockRun, job int, mark evidence.Mark) string
 	if expected := t.expected(run.Block, job); expected != "" {
 		words += fmt.Sprintf(" (expected %q)", bothEnds(expected))
 	}
+	if mark.Note != "" {
+		words += fmt.Sprintf(", with the note %q", bothEnds(mark.Note))
+	}
 	return words
 }
 
@@ -147,7 +150,7 @@ func whatWasScored(run evidence.BlockRun, job int, s evidence.Scoring) string {
 	} else if s.Kind == evidence.ScoreToolCalls || s.Kind == evidence.ScoreDrift {
 		var writes []string
 		for _, try := range ran.Attempts {
-			if responded(try) && try.Purpose == "" {
+			if responded(try) && try.Purpose == "" && try.Role == "" {
 				for _, call := range scorer.Writes(try.Result.Reply, run.Block.Jobs[job].Episode.Tools) {
 					writes = append(writes, call.Name+call.Arguments)
 				}

@@ -92,6 +92,14 @@ var _ = Describe("the report of episodes", Ordered, func() {
 		Expect(e.lastMessage(1)).To(Equal(script.Requests()[3].Messages[0].Content))
 	})
 
+	It("gives pass^k and pass@k of each score that is right or wrong", func() {
+		repeated := run(support(harness.Episode{}, "q1", "q1", "q2", "q2"), fakes.Script(refund, rating, rating, refund, rating, rating, refund, rating, rating, rating, rating))
+		for _, format := range forPeople {
+			Expect(written(repeated, format)).To(And(inOrder("Repeats: calls", "50%", "9% to 91%", "100%", "34% to 100%"), Not(MatchRegexp("Repeats: (drift|tone)"))), "%s", format)
+		}
+		Expect(written(repeated, report.JSON)).To(inOrder(`"pass_k"`, `"k": 2,\s+"cases": 2,\s+"pass_hat_k": \{\s+"rate": 0.5,\s+"low": 0.09`))
+	})
+
 	It("grows with an episode's length, and not with its square", func() {
 		size := func(calls int) int {
 			var replies []harness.Reply

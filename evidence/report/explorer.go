@@ -50,6 +50,8 @@ type shownMark struct {
 	Share float64 `json:"share,omitzero"`
 	// Why a value is missing, if a judge or a metric said.
 	Why string `json:"why,omitempty"`
+	// Note is a metric's.
+	Note string `json:"note,omitempty"`
 }
 
 func newExplorer(design evidence.Design) *explorer {
@@ -64,9 +66,9 @@ func marksOf(run evidence.BlockRun, job int, measures []evidence.Measure) (marks
 	for _, measure := range measures {
 		switch mark := run.Mark(job, measure.Name); {
 		case mark.Value == nil:
-			marks = append(marks, shownMark{State: "missing", Why: cmp.Or(mark.Error, string(mark.Outcome))})
+			marks = append(marks, shownMark{State: "missing", Why: cmp.Or(mark.Error, string(mark.Outcome)), Note: mark.Note})
 		case mark.Outcome == "" || mark.Outcome == evidence.Rated:
-			marks = append(marks, shownMark{State: "number", Value: mark.Value, Share: (*mark.Value - measure.Min) / (measure.Max - measure.Min)})
+			marks = append(marks, shownMark{State: "number", Value: mark.Value, Share: (*mark.Value - measure.Min) / (measure.Max - measure.Min), Note: mark.Note})
 		default:
 			marks = append(marks, shownMark{State: string(mark.Outcome)})
 		}
@@ -167,9 +169,11 @@ func promptOf(setup evidence.Setup, run evidence.BlockRun, job evidence.Job) (tu
 			switch source := slices.IndexFunc(run.Block.Jobs, func(j evidence.Job) bool { return j.Name == part.Output }); {
 			case source < 0:
 			case part.Transcript:
-				outputs[part.Output] = setOut(run.Transcript(source)[len(run.Block.Jobs[source].Messages):])
+				outputs[part.Key()] = setOut(run.Transcript(source)[len(run.Block.Jobs[source].Messages):])
+			case part.State:
+				outputs[part.Key()] = run.Jobs[source].Done.State
 			default:
-				outputs[part.Output] = run.Jobs[source].Response().Text
+				outputs[part.Key()] = run.Jobs[source].Response().Text
 			}
 		}
 	}

@@ -44,12 +44,15 @@ func transcriptOf(run evidence.BlockRun, job int) (shown []shownTurn) {
 		switch {
 		case turn.From != nil:
 			at := slices.Index(rest, turn.From)
-			shown, rest = append(shown, asides(rest[:at])...), rest[at+1:]
+			shown, rest = append(shown, outsideDialogue(rest[:at])...), rest[at+1:]
 			piece.note = attemptFacts(turn.From, evidence.Score{}).String()
 		case turn.Role == "tool" && turn.IsError:
 			piece.role = "error from " + cmp.Or(toolOf[turn.ToolCallID], "a tool")
 		case turn.Role == "tool":
 			piece.role = "result of " + cmp.Or(toolOf[turn.ToolCallID], "a tool")
+		}
+		if turn.Aside != "" {
+			piece.role += " (aside with the role " + turn.Aside + ")"
 		}
 		shown = append(shown, piece)
 		for _, call := range turn.ToolCalls {
@@ -57,21 +60,20 @@ func transcriptOf(run evidence.BlockRun, job int) (shown []shownTurn) {
 			shown = append(shown, shownTurn{role: "call of " + call.Name, text: call.Arguments})
 		}
 	}
-	shown = append(shown, asides(rest)...)
+	shown = append(shown, outsideDialogue(rest)...)
 	if ran.Done == nil {
 		return append(shown, shownTurn{role: "unfinished", note: "the run stopped here"})
 	}
-	end := shownTurn{role: "ended as " + string(ran.Done.Ending), text: ran.Done.Error}
-	if run.Block.Jobs[job].Episode.Agent != "" && ran.Done.Text != "" {
-		end.note, end.text = "the agent's answer", ran.Done.Text
-	} else if ran.Done.State != "" {
-		end.note, end.text = "the final state", ran.Done.State
+	closing := []shownTurn{{role: "final state", text: ran.Done.State}}
+	if run.Block.Jobs[job].Episode.Agent != "" {
+		closing = append(closing, shownTurn{role: "answer of the agent", text: ran.Done.Text}, shownTurn{role: "note of the agent", text: ran.Done.Note})
 	}
-	return append(shown, end)
+	shown = append(shown, slices.DeleteFunc(closing, func(t shownTurn) bool { return t.text == "" })...)
+	return append(shown, shownTurn{role: "ended as " + string(ran.Done.Ending), text: ran.Done.Error})
 }
 
-// asides shows attempts that added nothing to the transcript.
-func asides(attempts []*evidence.AttemptRun) (shown []shownTurn) {
+// outsideDialogue shows attempts that added nothing to the transcript.
+func outsideDialogue(attempts []*evidence.AttemptRun) (shown []shownTurn) {
 	for _, try := range attempts {
 		piece := shownTurn{note: attemptFacts(try, evidence.Score{}).String()}
 		switch result := try.Result; {
@@ -103,7 +105,7 @@ func setOut(turns []evidence.Turn) string {
 		for _, c := range turn.ToolCalls {
 			line.ToolCalls = append(line.ToolCalls, call{c.Arguments, c.Name})
 		}
-		if data, _ := json.Marshal(&line); turn.Role != "system" { // all of it has been stored as JSON
+		if data, _ := json.Marshal(&line); turn.Role != "system" && turn.Aside == "" { // all of it has been stored as JSON
 			lines = append(lines, string(data))
 		}
 	}

@@ -7,7 +7,7 @@ const marks = {
   correct: ["good", "\u2713"], correct_abstention: ["good", "\u2713"], passed_checks: ["good", "\u2713"], rated: ["good", "\u2713"],
   incorrect: ["bad", "\u00d7"], failed_check: ["bad", "\u00d7"],
   abstention: ["odd", "?"], refused: ["odd", "?"], format_error: ["odd", "f"],
-  max_calls: ["odd", "m"], overflow: ["odd", "o"], malformed_call: ["odd", "f"], finished: ["good", "\u2022"],
+  max_calls: ["odd", "m"], overflow: ["odd", "o"], malformed_call: ["odd", "f"], timeout: ["odd", "t"], finished: ["good", "\u2022"],
   response: ["good", "\u2022"], missing: ["unsent", "\u2013"], skipped: ["unsent", "s"], not_run: ["unsent", "\u00b7"],
 };
 const markOf = (state) => marks[state] ?? ["broken", "!"];
@@ -84,6 +84,7 @@ function attemptRow(attempt) {
   row.addEventListener("toggle", async () => {
     row.append(element("p", "note", name + (attempt.facts && " \u00b7 " + attempt.facts)));
     if (marked.length) row.append(element("p", "legend", ...marked.map((m, i) => element("span", "", scoreMark(m, scores[i]), `${scores[i]}: ${inWords(m)}`))));
+    marked.forEach((m, i) => m.note && row.append(element("h3", "", "Note on " + scores[i]), element("pre", "", m.note)));
     try {
       for (const turn of await promptOf(attempt)) {
         if (attempt.ending) row.append(transcriptTurn(turn));

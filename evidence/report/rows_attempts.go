@@ -100,7 +100,7 @@ func newAttemptRow(block evidence.Block, job evidence.Job, try *evidence.Attempt
 // call of the model under test. It is nil if there is none.
 func deciding(ran evidence.JobRun) *evidence.AttemptRun {
 	for _, try := range slices.Backward(ran.Attempts) {
-		if try.Purpose == "" && ran.Response() != nil {
+		if try.Purpose == "" && try.Role == "" && ran.Response() != nil {
 			return try
 		}
 	}
@@ -113,6 +113,9 @@ func outcomeOf(design evidence.Design, run evidence.BlockRun, job int) evidence.
 	outcome, done := run.Jobs[job].Response().Score, run.Jobs[job].Done
 	if done == nil {
 		return outcome
+	}
+	if done.Finding != nil {
+		outcome.Outcome = evidence.FailedCheck
 	}
 	for i, measure := range design.Scores {
 		mark := done.Scores[measure.Name]

@@ -46,10 +46,11 @@ func runDocument(r *analysis.Result, design evidence.Design, mostRows int) *docu
 		d.addOutcomes(r)
 	}
 	d.addMeans(r, design.Conditions)
+	d.addRepeats(r)
 	d.addConfusions(r)
 	d.add(usage(r.Audit, len(r.Episodes) > 0))
 	d.add(section{Heading: ofPrimary("Planned contrasts", r), Table: contrastTable(r.Contrasts, r.Alpha),
-		Notes: []string{"Paired within blocks and averaged within cases. p is the sign-flip test's."}})
+		Notes: []string{pairing(design)}})
 	d.addOtherContrasts(r)
 	exploratory := section{Heading: ofPrimary("Exploratory contrasts", r), Aside: true}
 	if len(r.Exploratory) > 0 && r.Cases < stats.FewestCases(r.Alpha) {
@@ -60,6 +61,13 @@ func runDocument(r *analysis.Result, design evidence.Design, mostRows int) *docu
 	}
 	d.add(exploratory)
 	return d
+}
+
+func pairing(design evidence.Design) string {
+	if slices.ContainsFunc(design.Analysis.LevelContrasts, func(c evidence.LevelContrast) bool { return c.A.Level != c.B.Level }) {
+		return "Conditions are paired within blocks, and levels within cases. p is the sign-flip test's."
+	}
+	return "Paired within blocks and averaged within cases. p is the sign-flip test's."
 }
 
 // modelsOf gives, for example, "small", "small (subject and judge)" or "small (subject), large (judge)".
@@ -210,6 +218,14 @@ func contrastFigures(c analysis.Contrast) []string {
 	return []string{strconv.Itoa(c.Cases), signed(c.Difference), interval(c.Low, c.High, signed), pValue(c.P)}
 }
 
+// scopeOf says which blocks or which condition a contrast is limited to.
+func scopeOf(c analysis.Contrast) string {
+	if c.Factor != "" {
+		return "under " + c.Condition
+	}
+	return groupLabel(c.Group)
+}
+
 func conclusionInWords(c analysis.Contrast) string {
 	return strings.ReplaceAll(string(c.Conclusion), "_", " ")
 }
@@ -217,7 +233,7 @@ func conclusionInWords(c analysis.Contrast) string {
 func contrastTable(contrasts []analysis.Contrast, alpha float64) *table {
 	t := &table{Header: []string{"contrast", "cases", "difference", intervalHeading(alpha), "p", "Holm p", "conclusion"}, Labels: 1, Words: 1}
 	for _, c := range contrasts {
-		t.Rows = append(t.Rows, slices.Concat([]string{c.B + " - " + c.A}, contrastFigures(c), []string{pValue(c.HolmP), conclusionInWords(c)}))
+		t.Rows = append(t.Rows, slices.Concat([]string{strings.TrimSuffix(c.B+" - "+c.A+", "+scopeOf(c), ", all")}, contrastFigures(c), []string{pValue(c.HolmP), conclusionInWords(c)}))
 	}
 	return t
 }
@@ -225,7 +241,7 @@ func contrastTable(contrasts []analysis.Contrast, alpha float64) *table {
 func exploratoryTable(contrasts []analysis.Contrast, alpha float64) *table {
 	t := &table{Header: []string{"contrast", "group", "cases", "difference", intervalHeading(alpha), "p"}, Labels: 2}
 	for _, c := range contrasts {
-		t.Rows = append(t.Rows, slices.Concat([]string{c.B + " - " + c.A, groupLabel(c.Group)}, contrastFigures(c)))
+		t.Rows = append(t.Rows, slices.Concat([]string{c.B + " - " + c.A, scopeOf(c)}, contrastFigures(c)))
 	}
 	return t
 }

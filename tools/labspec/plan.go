@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 	"text/tabwriter"
@@ -26,22 +27,33 @@ func (c *planCmd) Run(a *app) error {
 	if err != nil {
 		return err
 	}
+	survey, err := surveyOf(exp, plan)
+	if err == nil {
+		_, err = survey.smallestLevel(plan)
+	}
+	if err != nil {
+		return err
+	}
 	defer a.warn(plan.Warnings...) // last, where a long plan does not scroll them away
 	p := plan.Design.Protocol
 	out := tabwriter.NewWriter(a.stdout, 0, 0, 2, ' ', 0)
 	fmt.Fprintf(out, "%s\n\n", headline(plan))
-	fmt.Fprintf(out, "Requests\t%d in %d blocks over %d cases; the budget is %d\n", plan.Jobs, plan.Blocks, plan.Cases, p.Budget)
-	fmt.Fprintf(out, "Estimated tokens\tabout %d in, at most %d out", plan.InputTokens, plan.MaxOutputTokens)
-	if slices.Contains(plan.Roles, evidence.RoleJudge) {
-		fmt.Fprint(out, "; the judge also reads the outputs")
+	if plan.Episodes > 0 {
+		survey.printEpisodes(out, plan)
+	} else {
+		printRequests(out, plan)
 	}
-	fmt.Fprintf(out, "\nLeast duration\t%s, from a pause of %s\n", time.Duration(plan.Jobs-1)*time.Duration(*p.Pause), p.Pause)
+	fmt.Fprintf(out, "Least duration\t%s, from a pause of %s\n", time.Duration(survey.leastCalls-1)*time.Duration(*p.Pause), p.Pause)
 	fmt.Fprintf(out, "Parameters\ttemperature %s, max_tokens %d, concurrency %d\n", p.Temperature, p.MaxTokens, p.Concurrency)
 	for i, m := range plan.Design.Scores {
+		score := fmt.Sprintf("%s, from %g to %g", m.Name, m.Min, m.Max)
+		if m.LowerIsBetter {
+			score += ", lower is better"
+		}
 		if i == 0 {
-			fmt.Fprintf(out, "Scores\t%s, from %g to %g (primary)\n", m.Name, m.Min, m.Max)
+			fmt.Fprintf(out, "Scores\t%s (primary)\n", score)
 		} else {
-			fmt.Fprintf(out, "\t%s, from %g to %g\n", m.Name, m.Min, m.Max)
+			fmt.Fprintf(out, "\t%s\n", score)
 		}
 	}
 	fmt.Fprintf(out, "Stops\t%s\n", text.Lines(stopRules(p)))
@@ -67,6 +79,15 @@ func (c *planCmd) Run(a *app) error {
 		fmt.Fprintf(out, "%d\t%s\t%s\n", number, text.Lines(block.ID), text.Lines(strings.Join(names, ", ")))
 	}
 	return out.Flush()
+}
+
+func printRequests(out io.Writer, plan harness.Plan) {
+	fmt.Fprintf(out, "Requests\t%d in %d blocks over %d cases; the budget is %d\n", plan.Jobs, plan.Blocks, plan.Cases, plan.Design.Protocol.Budget)
+	fmt.Fprintf(out, "Estimated tokens\tabout %d in, at most %d out", plan.InputTokens, plan.MaxOutputTokens)
+	if slices.Contains(plan.Roles, evidence.RoleJudge) {
+		fmt.Fprint(out, "; the judge also reads the outputs")
+	}
+	fmt.Fprintln(out)
 }
 
 func headline(plan harness.Plan) string {
@@ -103,6 +124,10 @@ func (c *prepareCmd) Run(a *app) error {
 	if _, shipped := sources[source]; shipped {
 		source = "./" + source
 	}
-	fmt.Fprintf(a.stdout, "%s\nPrepared %d requests in %s. Nothing was sent.\nTo send them: labspec run %s --out DIR\n", headline(plan), plan.Jobs, c.Out, source)
+	jobs := fmt.Sprint(plan.Jobs, " requests")
+	if plan.Episodes > 0 {
+		jobs = fmt.Sprintf("%s, of at most %d calls in all,", text.Count(plan.Jobs, "job"), plan.MaxCalls)
+	}
+	fmt.Fprintf(a.stdout, "%s\nPrepared %s in %s. Nothing was sent.\nTo send them: labspec run %s --out DIR\n", headline(plan), jobs, c.Out, source)
 	return nil
 }

@@ -24,13 +24,29 @@ give an 80% chance. It needs no model and sends nothing.
 }
 
 func (c *powerCmd) Run(a *app) error {
-	plan, err := harness.Inspect(c.experiment())
+	exp := c.experiment()
+	plan, err := harness.Inspect(exp)
 	if err != nil {
 		return err
 	}
+	survey, err := surveyOf(exp, plan)
+	if err != nil {
+		return err
+	}
+	level, err := survey.smallestLevel(plan)
+	if err != nil {
+		return err
+	}
+	cases, blocks := plan.Cases, plan.Blocks
+	if level != nil {
+		cases, blocks = len(level.cases), level.blocks
+	}
 	opts := analysis.PowerOptions{
-		Cases: plan.Cases, BlocksPerCase: (plan.Blocks + plan.Cases/2) / plan.Cases,
+		Cases: cases, BlocksPerCase: (blocks + cases/2) / cases,
 		Effect: c.Effect, Baseline: c.Baseline, Spread: c.Spread, Seed: c.Seed,
+	}
+	if plan.Episodes > 0 {
+		opts.CallsPerCase = float64(plan.MaxCalls) / float64(cases)
 	}
 	if c.Cases != nil {
 		opts.Cases = *c.Cases

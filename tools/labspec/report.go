@@ -15,7 +15,7 @@ type reportCmd struct {
 
 func (*reportCmd) Help() string {
 	return `Audits the folder, and writes nothing if the audit fails. markdown suits a pull request; jsonl
-and csv have a row for each attempt or job; html is one file with charts and every prompt and reply.
+and csv have a row for each attempt or job; html is one file with charts and every prompt, reply and transcript.
 
     labspec report runs/first --format html > report.html
     labspec report runs/first --format csv --rows jobs > jobs.csv`

@@ -1,0 +1,128 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/labspec/labspec/evidence"
+	"github.com/labspec/labspec/evidence/text"
+	"github.com/labspec/labspec/harness"
+)
+
+// A survey is what plan and power need of the blocks, beyond what a harness.Plan has.
+type survey struct {
+	// leastCalls is the fewest with which every job finishes.
+	leastCalls int
+	tools      []string
+	// contexts has, by condition, each policy that its episodes use.
+	contexts map[string][]string
+	levels   map[evidence.Factor]*levelSize
+}
+
+type levelSize struct {
+	blocks int
+	cases  map[string]bool
+}
+
+// surveyOf reads the blocks again only for a plan that has episodes, or contrasts of levels.
+func surveyOf(exp harness.Experiment, plan harness.Plan) (survey, error) {
+	s := survey{contexts: map[string][]string{}, levels: map[evidence.Factor]*levelSize{}}
+	for _, c := range plan.Design.Analysis.LevelContrasts {
+		for _, level := range []string{c.A.Level, c.B.Level} {
+			s.levels[evidence.Factor{Name: c.Factor, Level: level}] = &levelSize{cases: map[string]bool{}}
+		}
+	}
+	if s.leastCalls = plan.Jobs; plan.Episodes == 0 && len(s.levels) == 0 {
+		return s, nil
+	}
+	for block, err := range exp.Blocks {
+		if err != nil {
+			return s, err
+		}
+		for _, factor := range block.Factors {
+			if size := s.levels[factor]; size != nil {
+				size.blocks++
+				size.cases[cmp.Or(block.Case.ID, block.ID)] = true
+			}
+		}
+		for _, job := range block.Jobs {
+			if job.Episode != nil {
+				s.addEpisode(job.Condition, job.Episode)
+			}
+		}
+	}
+	s.leastCalls = min(s.leastCalls, plan.MaxCalls)
+	return s, nil
+}
+
+func (s *survey) addEpisode(condition string, e *harness.Episode) {
+	calls := 1 + len(e.Followups)
+	if e.User != nil {
+		calls++ // in which it stops
+	}
+	s.leastCalls += min(calls, cmp.Or(e.MaxCalls, calls)) - 1
+	for _, tool := range e.Tools {
+		if tool.Writes {
+			tool.Name += " (writes)"
+		}
+		s.tools = withOnce(s.tools, tool.Name)
+	}
+	context := string(cmp.Or(e.Context.Policy, evidence.PolicyFull))
+	if context != string(evidence.PolicyFull) {
+		context += fmt.Sprintf(" past %d characters", e.Context.Chars)
+	}
+	s.contexts[condition] = withOnce(s.contexts[condition], context)
+}
+
+func withOnce(list []string, item string) []string {
+	if slices.Contains(list, item) {
+		return list
+	}
+	return append(list, item)
+}
+
+// printEpisodes writes the rows of a plan that say how large it is.
+func (s survey) printEpisodes(out io.Writer, plan harness.Plan) {
+	budget := plan.Design.Protocol.Budget
+	fmt.Fprintf(out, "Episodes\t%d in %d blocks over %d cases", plan.Episodes, plan.Blocks, plan.Cases)
+	if others := plan.Jobs - plan.Episodes; others > 0 {
+		fmt.Fprintf(out, ", and %s", text.Count(others, "single request"))
+	}
+	fmt.Fprintf(out, "\nCalls\tat least %d if every episode finishes, and at most %d; the budget is %d", s.leastCalls, plan.MaxCalls, budget)
+	if budget < plan.MaxCalls {
+		fmt.Fprint(out, ", which may stop the run early")
+	}
+	fmt.Fprintf(out, "\nEstimated tokens\tabout %d in for the first calls, at most %d out in all\n", plan.InputTokens, plan.MaxOutputTokens)
+	fmt.Fprint(out, "\tThis leaves out every later call, which sends its dialogue so far again")
+	if plan.Jobs > plan.Episodes {
+		fmt.Fprint(out, ", and what a judge reads")
+	}
+	fmt.Fprintf(out, "\nTools\t%s\n", text.Line(cmp.Or(strings.Join(s.tools, ", "), "none in the plan")))
+	heading := "Context"
+	for _, condition := range plan.Design.Conditions {
+		if contexts := s.contexts[condition]; contexts != nil {
+			fmt.Fprintf(out, "%s\t%s\n", heading, text.Line(condition+": "+strings.Join(contexts, ", ")))
+			heading = ""
+		}
+	}
+}
+
+// smallestLevel is, of the levels that the design contrasts, the one with the fewest blocks. It is nil if
+// there are none.
+func (s survey) smallestLevel(plan harness.Plan) (smallest *levelSize, err error) {
+	for _, c := range plan.Design.Analysis.LevelContrasts {
+		for _, level := range []string{c.A.Level, c.B.Level} {
+			size := s.levels[evidence.Factor{Name: c.Factor, Level: level}]
+			if size.blocks == 0 {
+				return nil, fmt.Errorf("the design plans a contrast at the level %q of the factor %q, which no block has; correct Analysis.LevelContrasts", level, c.Factor)
+			}
+			if smallest == nil || size.blocks < smallest.blocks {
+				smallest = size
+			}
+		}
+	}
+	return smallest, nil
+}
