@@ -3,6 +3,7 @@
 package process
 
 import (
+	"fmt"
 	"os/exec"
 	"syscall"
 )
@@ -16,5 +17,23 @@ func startGroup(cmd *exec.Cmd) (kill func(), err error) {
 		return nil, err
 	}
 	group := cmd.Process.Pid
-	return func() { _ = syscall.Kill(-group, syscall.SIGKILL) }, nil // it may be empty by now
+	dismiss := guard(group)
+	return func() {
+		_ = syscall.Kill(-group, syscall.SIGKILL) // it may be empty by now
+		dismiss()
+	}, nil
+}
+
+// guard starts a shell that kills the group when its input closes, as it does however we die. The
+// parent-death signal reaches only the leader, which is often a launcher such as npx or uv.
+func guard(group int) (dismiss func()) {
+	shell := exec.Command("/bin/sh", "-c", fmt.Sprintf("read line; kill -s KILL -- -%d", group))
+	shell.Env, shell.SysProcAttr = []string{}, &syscall.SysProcAttr{Setsid: true}
+	if _, err := shell.StdinPipe(); err != nil || shell.Start() != nil {
+		return func() {} // a system without a shell can still run programs
+	}
+	return func() {
+		_ = shell.Process.Kill()
+		_ = shell.Wait()
+	}
 }

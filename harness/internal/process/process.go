@@ -1,4 +1,4 @@
-// Package process runs a program once, in an empty folder, and leaves nothing of it running.
+// Package process runs a program, and leaves nothing of it running.
 package process
 
 import (
@@ -9,10 +9,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"runtime"
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -29,7 +26,7 @@ type Program struct {
 	Path string
 	Args []string
 	Env  []string
-	// MaxOutput limits standard output, in bytes.
+	// MaxOutput limits the standard output of Run, in bytes.
 	MaxOutput int64
 	// Linger is how long to wait for pipes held open by a descendant that left the process group.
 	Linger time.Duration
@@ -42,8 +39,8 @@ type Output struct {
 	Stderr []byte
 }
 
-// Run gives the program its input and waits for it. The error is ctx's, ErrTooMuchOutput, an
-// *exec.ExitError, or says why the program did not start.
+// Run gives the program its input, in an empty folder, and waits for it. The error is ctx's,
+// ErrTooMuchOutput, an *exec.ExitError, or says why the program did not start.
 func (p Program) Run(ctx context.Context, input string) (Output, error) {
 	if err := ctx.Err(); err != nil {
 		return Output{}, err
@@ -54,56 +51,25 @@ func (p Program) Run(ctx context.Context, input string) (Output, error) {
 	}
 	defer remove(dir)
 
-	cmd := exec.Command(p.Path, p.Args[1:]...)
-	cmd.Dir, cmd.Env = dir, append(slices.Clip(p.Env), "PWD="+dir)
-	// The pipes are ours, so that Wait returns when the program exits and not when they close.
-	stdout, stdoutEnd, err := os.Pipe()
+	running, err := p.Start(dir)
 	if err != nil {
 		return Output{}, err
 	}
-	defer closeAll(stdout, stdoutEnd)
-	stderr, stderrEnd, err := os.Pipe()
-	if err != nil {
-		return Output{}, err
-	}
-	defer closeAll(stderr, stderrEnd)
-	cmd.Stdout, cmd.Stderr = stdoutEnd, stderrEnd
-	stdin, err := cmd.StdinPipe()
-	if err != nil {
-		return Output{}, err
-	}
-
-	// Linux sends the parent-death signal when the starting thread ends, so keep that thread.
-	runtime.LockOSThread()
-	defer runtime.UnlockOSThread()
-	killGroup, err := startGroup(cmd)
-	if err != nil {
-		return Output{}, err
-	}
-	kill := sync.OnceFunc(killGroup)
-	closeAll(stdoutEnd, stderrEnd)
+	stopWatching := context.AfterFunc(ctx, running.Kill)
+	var writing sync.WaitGroup
+	writing.Go(func() {
+		_, _ = io.Copy(running.Stdin, strings.NewReader(input)) // a program need not read its input
+		closeAll(running.Stdin)
+	})
+	defer writing.Wait()
 
 	var output Output
-	var pipes sync.WaitGroup
-	pipes.Go(func() {
-		_, _ = io.Copy(stdin, strings.NewReader(input)) // a program need not read its input
-		closeAll(stdin)
-	})
-	pipes.Go(func() {
-		output.Stdout, _ = io.ReadAll(io.LimitReader(stdout, p.MaxOutput+1)) // fails only when we close it
-		if int64(len(output.Stdout)) > p.MaxOutput {
-			kill()
-		}
-	})
-	pipes.Go(func() { output.Stderr = tail(stderr) })
-
-	stopWatching := context.AfterFunc(ctx, kill)
-	err = cmd.Wait()
+	output.Stdout, _ = io.ReadAll(io.LimitReader(running.Stdout, p.MaxOutput+1)) // fails only when we close it
+	if int64(len(output.Stdout)) > p.MaxOutput {
+		running.Kill()
+	}
+	output.Stderr, err = running.Wait()
 	interrupted := !stopWatching()
-	kill()
-	linger := time.AfterFunc(p.Linger, func() { closeAll(stdout, stderr) })
-	defer linger.Stop()
-	pipes.Wait()
 
 	switch {
 	case int64(len(output.Stdout)) > p.MaxOutput:

@@ -1,0 +1,41 @@
+package process
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+)
+
+// Find makes a program of a command, whose path may be relative to dir. The program gets our
+// environment without the withheld variables, and with colour turned off.
+func Find(args []string, dir string, withheld func(name, value string) bool) (Program, error) {
+	path, err := args[0], error(nil)
+	if filepath.Base(path) != path && !filepath.IsAbs(path) {
+		path, err = filepath.Abs(filepath.Join(dir, path))
+	}
+	if err == nil {
+		path, err = exec.LookPath(path)
+	}
+	if err != nil {
+		hint := "give its path, or put it on PATH"
+		if len(args) == 1 && strings.Contains(args[0], " ") {
+			hint = "no shell splits a command, so give each argument as an item of the list"
+		}
+		for errors.Unwrap(err) != nil {
+			err = errors.Unwrap(err)
+		}
+		return Program{}, fmt.Errorf("cannot run the program %+q: %w; %s", args[0], err, hint)
+	}
+
+	overridden := []string{"NO_COLOR", "TERM", "COLORTERM", "FORCE_COLOR", "CLICOLOR_FORCE", "PWD", "OLDPWD"}
+	env := slices.DeleteFunc(os.Environ(), func(entry string) bool {
+		name, value, _ := strings.Cut(entry, "=")
+		return withheld(name, value) || slices.Contains(overridden, name)
+	})
+	return Program{Path: path, Args: args, Env: append(env, "NO_COLOR=1", "TERM=dumb"), Linger: time.Second}, nil
+}

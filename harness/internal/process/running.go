@@ -1,0 +1,92 @@
+package process
+
+import (
+	"context"
+	"io"
+	"os"
+	"os/exec"
+	"runtime"
+	"slices"
+	"sync"
+	"time"
+)
+
+// Running is a program that has started. When it exits, the rest of its process group is killed.
+type Running struct {
+	Stdin  io.WriteCloser
+	Stdout io.Reader
+	// Kill ends the program and its group. It may be called at any time, and more than once.
+	Kill func()
+	// Wait returns the end of standard error, and an *exec.ExitError if the program failed. It closes
+	// Stdout, so read that first. It may be called more than once.
+	Wait func() (stderr []byte, err error)
+
+	exited chan struct{}
+}
+
+// Start starts the program in a folder, given by its absolute path. The caller must Wait for it.
+func (p Program) Start(dir string) (_ *Running, err error) {
+	cmd := exec.Command(p.Path, p.Args[1:]...)
+	cmd.Dir, cmd.Env = dir, append(slices.Clip(p.Env), "PWD="+dir)
+	// The pipes are ours, so that cmd.Wait returns when the program exits and not when they close.
+	stdout, stdoutEnd, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	defer closeAll(stdoutEnd)
+	stderr, stderrEnd, err := os.Pipe()
+	if err != nil {
+		closeAll(stdout)
+		return nil, err
+	}
+	defer closeAll(stderrEnd)
+	closeOutputs := func() { closeAll(stdout, stderr) }
+	cmd.Stdout, cmd.Stderr = stdoutEnd, stderrEnd
+	r := &Running{Stdout: stdout, exited: make(chan struct{})}
+	if r.Stdin, err = cmd.StdinPipe(); err != nil {
+		closeOutputs()
+		return nil, err
+	}
+
+	var exit error
+	var linger *time.Timer
+	started := make(chan error)
+	go func() {
+		// Linux sends the parent-death signal when the starting thread ends, so keep that thread.
+		runtime.LockOSThread()
+		defer runtime.UnlockOSThread()
+		kill, err := startGroup(cmd)
+		r.Kill = sync.OnceFunc(kill)
+		if started <- err; err != nil {
+			return
+		}
+		exit = cmd.Wait()
+		r.Kill()
+		linger = time.AfterFunc(p.Linger, closeOutputs)
+		close(r.exited)
+	}()
+	if err := <-started; err != nil {
+		closeOutputs()
+		return nil, err
+	}
+
+	stderrTail := make(chan []byte, 1)
+	go func() { stderrTail <- tail(stderr) }()
+	r.Wait = sync.OnceValues(func() ([]byte, error) {
+		<-r.exited
+		defer closeOutputs()
+		defer linger.Stop()
+		return <-stderrTail, exit
+	})
+	return r, nil
+}
+
+// Stop closes the program's input, and kills it if it has not exited when ctx ends.
+func (r *Running) Stop(ctx context.Context) {
+	closeAll(r.Stdin)
+	select {
+	case <-r.exited:
+	case <-ctx.Done():
+		r.Kill()
+	}
+}

@@ -1,0 +1,208 @@
+package mcp
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/labspec/labspec/harness"
+	"github.com/labspec/labspec/harness/internal/process"
+	"github.com/labspec/labspec/harness/internal/secret"
+)
+
+const (
+	// grace is how long a server has to exit once its input is closed.
+	grace = time.Second
+	// maxStderr is the most characters of standard error that a failure keeps.
+	maxStderr = 300
+)
+
+// A session is a running server, and the environment of one episode.
+type session struct {
+	program *process.Running
+	pipes   *pipes
+	client  *sdk.ClientSession
+
+	tools       []harness.Tool
+	serverNames map[string]string
+	stateTool   string
+}
+
+func start(ctx context.Context, server Server, dir string) (*session, error) {
+	program, err := launch(server.Command, dir)
+	if err != nil {
+		return nil, err
+	}
+	s := &session{program: program, pipes: newPipes(program), stateTool: server.State}
+
+	patience := time.Minute
+	if deadline, ok := ctx.Deadline(); ok {
+		// The executor does not wait past its deadline to hear what the server wrote.
+		patience = time.Until(deadline) - min(time.Until(deadline)/10, grace)
+	}
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	defer context.AfterFunc(ctx, program.Kill)()
+
+	var listed []listedTool
+	client := sdk.NewClient(&sdk.Implementation{Name: "labspec", Version: "1"}, &sdk.ClientOptions{Capabilities: &sdk.ClientCapabilities{}})
+	if s.client, err = client.Connect(ctx, s.pipes, nil); err == nil {
+		listed, err = s.listTools(ctx)
+	}
+	if err == nil {
+		s.tools, s.serverNames, err = offer(listed, server.State)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("the MCP server %s: %w", filepath.Base(server.Command[0]), s.abandon(ctx, err))
+	}
+	return s, nil
+}
+
+func launch(command []string, dir string) (*process.Running, error) {
+	if len(command) == 0 {
+		return nil, errors.New("the MCP server has no command; give the program and its arguments as a list")
+	}
+	dir, err := filepath.Abs(dir)
+	if err == nil {
+		_, err = os.Stat(dir)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("the MCP server's folder: %w", err)
+	}
+	program, err := process.Find(command, dir, holdsOurKey())
+	if err != nil {
+		return nil, err
+	}
+	return program.Start(dir)
+}
+
+// ourKeyName includes the vendors' variables, because tools are listed before it is known whether a
+// role will use them.
+var ourKeyName = regexp.MustCompile(`(?i)^(LABSPEC_(.+_)?|OPENAI_|ANTHROPIC_)API_KEY$`)
+
+func holdsOurKey() func(name, value string) bool {
+	keys := secret.Held().Named(ourKeyName)
+	return func(name, value string) bool { return ourKeyName.MatchString(name) || keys.In(value) }
+}
+
+func printable(text string) string { return secret.Keys{}.Line(secret.Held().Redact(text)) }
+
+// abandon ends a server that has failed, and says why.
+func (s *session) abandon(ctx context.Context, err error) error {
+	err = s.pipes.cause(err)
+	switch {
+	case errors.Is(ctx.Err(), context.DeadlineExceeded):
+		err = errors.New("it did not answer in time")
+	case ctx.Err() != nil:
+		err = ctx.Err()
+	case errors.Is(err, errHungUp):
+		s.stop(ctx) // its exit status is worth the wait
+	default:
+		err = errors.New(secret.Head(printable(err.Error()), maxStderr))
+	}
+	s.program.Kill()
+	stderr, exit := s.program.Wait()
+	if errors.Is(err, errHungUp) && exit != nil {
+		err = fmt.Errorf("it ended (%w)", exit)
+	}
+	if end := secret.Tail(printable(string(stderr)), maxStderr); end != "" {
+		return fmt.Errorf("%w; standard error: %s", err, end)
+	}
+	return err
+}
+
+func (s *session) stop(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, grace)
+	defer cancel()
+	s.program.Stop(ctx)
+}
+
+// Close ends the server, and with it the SDK's side, which stops when its reading does.
+func (s *session) Close() error {
+	s.stop(context.Background())
+	_, _ = s.program.Wait() // how it exits changes no result
+	return nil
+}
+
+func (s *session) Call(ctx context.Context, call harness.ToolCall) (string, error) {
+	name, ok := s.serverNames[call.Name]
+	if !ok {
+		return "", fmt.Errorf("%w: the plan offers %s, which the MCP server lacks", harness.ErrBroken, call.Name)
+	}
+	return s.call(ctx, name, call.Arguments)
+}
+
+func (s *session) State(ctx context.Context) (string, error) {
+	if s.stateTool == "" {
+		return "", nil
+	}
+	return s.call(ctx, s.stateTool, "{}")
+}
+
+func (s *session) call(ctx context.Context, name, arguments string) (string, error) {
+	defer context.AfterFunc(ctx, s.program.Kill)() // a write to a full pipe heeds no context
+	result, err := s.client.CallTool(ctx, &sdk.CallToolParams{Name: name, Arguments: json.RawMessage(arguments)})
+	if refusal, ok := errors.AsType[*jsonrpc.Error](err); ok && refusal.Code == jsonrpc.CodeInvalidParams {
+		return "", errors.New(refusal.Message)
+	}
+	var text string
+	if err == nil {
+		text, err = s.resultText(result)
+	}
+	switch {
+	case err != nil:
+		return "", fmt.Errorf("%w: the MCP server: %w", harness.ErrBroken, s.abandon(ctx, err))
+	case result.IsError:
+		return "", errors.New(text)
+	}
+	return text, nil
+}
+
+func (s *session) resultText(result *sdk.CallToolResult) (string, error) {
+	var parts []string
+	hasText := false
+	for _, content := range result.Content {
+		text, isText := contentText(content)
+		if text != "" {
+			parts, hasText = append(parts, text), hasText || isText
+		}
+	}
+	if !hasText && result.StructuredContent != nil {
+		var written struct{ StructuredContent json.RawMessage }
+		if err := s.pipes.decodeResult(&written); err != nil {
+			return "", err
+		}
+		parts = append(parts, string(written.StructuredContent))
+	}
+	return strings.Join(parts, "\n"), nil
+}
+
+// contentText returns the content's text, or else a note that stands for it.
+func contentText(content sdk.Content) (text string, isText bool) {
+	kind := ""
+	switch c := content.(type) {
+	case *sdk.TextContent:
+		return c.Text, true
+	case *sdk.ResourceLink:
+		return "[link: " + c.URI + "]", false
+	case *sdk.EmbeddedResource:
+		if c.Resource != nil && len(c.Resource.Blob) == 0 {
+			return c.Resource.Text, true
+		}
+	case *sdk.ImageContent:
+		kind = c.MIMEType
+	case *sdk.AudioContent:
+		kind = c.MIMEType
+	}
+	return "[" + cmp.Or(kind, "binary content") + " omitted]", false
+}

@@ -1,0 +1,125 @@
+package mcp
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/labspec/labspec/harness"
+)
+
+// A listedTool is read from the server's own bytes. The SDK's type loses the order of a schema's
+// members, which a model follows, and whether a hint was stated.
+type listedTool struct {
+	Name, Description string
+	InputSchema       json.RawMessage
+	Annotations       struct{ ReadOnlyHint, DestructiveHint *bool }
+}
+
+func (t listedTool) writes() bool {
+	if readOnly := t.Annotations.ReadOnlyHint; readOnly != nil {
+		return !*readOnly
+	}
+	return t.Annotations.DestructiveHint != nil && *t.Annotations.DestructiveHint
+}
+
+func (s *session) listTools(ctx context.Context) ([]listedTool, error) {
+	var tools []listedTool
+	seen := map[string]bool{}
+	for cursor := ""; ; {
+		result, err := s.client.ListTools(ctx, &sdk.ListToolsParams{Cursor: cursor})
+		if err != nil {
+			return nil, err
+		}
+		var page struct{ Tools []listedTool }
+		if err := s.pipes.decodeResult(&page); err != nil {
+			return nil, err
+		}
+		for _, tool := range page.Tools {
+			if seen[tool.Name] {
+				return nil, fmt.Errorf("it lists the tool %q twice", tool.Name)
+			}
+			seen[tool.Name] = true
+		}
+		if tools, cursor = append(tools, page.Tools...), result.NextCursor; cursor == "" {
+			return tools, nil
+		}
+	}
+}
+
+const longestName = 64
+
+var refusedInName = regexp.MustCompile(`[^A-Za-z0-9_-]`)
+
+// offer makes the model's tools of the server's, and maps their names back.
+func offer(listed []listedTool, state string) (tools []harness.Tool, serverNames map[string]string, err error) {
+	if state != "" {
+		i := slices.IndexFunc(listed, func(t listedTool) bool { return t.Name == state })
+		if i < 0 {
+			return nil, nil, fmt.Errorf("it has no tool named %q to give the final state; add one, or correct the name", state)
+		}
+		listed = slices.Delete(listed, i, i+1)
+	}
+	if len(listed) == 0 {
+		return nil, nil, errors.New("it has no tools to offer the model")
+	}
+	plain := func(t listedTool) string { return refusedInName.ReplaceAllString(t.Name, "_") }
+	uses := map[string]int{}
+	for _, tool := range listed {
+		uses[plain(tool)]++
+	}
+	serverNames = map[string]string{}
+	for _, tool := range listed {
+		name := plain(tool)
+		if len(name) > longestName || name != tool.Name && uses[name] > 1 {
+			suffix := "_" + digest(tool.Name)[:8]
+			name = name[:min(len(name), longestName-len(suffix))] + suffix
+		}
+		serverNames[name] = tool.Name
+		tools = append(tools, harness.Tool{Name: name, Description: tool.Description, Parameters: tool.InputSchema, Writes: tool.writes()})
+	}
+	return tools, serverNames, nil
+}
+
+func digest(text string) string { return fmt.Sprintf("%.8x", sha256.Sum256([]byte(text))) }
+
+// digests cover what the model is told, but not the order of a schema's members: some servers shuffle
+// them, and the model sees the plan's.
+func digests(tools []harness.Tool) map[string]string {
+	byName := map[string]string{}
+	for _, tool := range tools {
+		schema := jsontext.Value(tool.Parameters).Clone()
+		_ = schema.Canonicalize() // planning refuses a schema that is not JSON
+		byName[tool.Name] = digest(string(schema) + "\n" + tool.Description)
+	}
+	return byName
+}
+
+func checkTools(planned, now map[string]string) error {
+	var changes []string
+	for _, name := range slices.Sorted(maps.Keys(planned)) {
+		if now[name] == "" {
+			changes = append(changes, name+" is gone")
+		} else if now[name] != planned[name] {
+			changes = append(changes, name+" has another description or schema")
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(now)) {
+		if planned[name] == "" {
+			changes = append(changes, name+" is new")
+		}
+	}
+	if len(changes) == 0 {
+		return nil
+	}
+	return fmt.Errorf("the MCP server's tools are not the plan's (%s); restore the server, or plan a new run", strings.Join(changes, ", "))
+}
