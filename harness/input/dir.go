@@ -125,41 +125,33 @@ func (d Dir) stat(name string) (info fs.FileInfo, err error) {
 	return info, err
 }
 
-// open returns a file's text as a stream, and the file to close.
-func (d Dir) open(name string) (*textReader, io.Closer, error) {
+func (d Dir) openFile(name string) (fs.File, error) {
 	if name == "" {
-		return nil, nil, errors.New("the file name is empty. Name a file")
+		return nil, errors.New("the file name is empty. Name a file")
 	}
 	info, err := d.stat(name)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	if info.IsDir() {
-		return nil, nil, errors.New("this is a folder. Name a file in it")
+		return nil, errors.New("this is a folder. Name a file in it")
 	}
-	var file fs.File
 	if d.FS == nil {
-		file, err = os.Open(d.Resolve(name))
-	} else {
-		file, err = d.FS.Open(d.Resolve(name))
+		return os.Open(d.Resolve(name))
 	}
-	if err != nil {
-		return nil, nil, err
-	}
-	text, err := newTextReader(file)
-	if err != nil {
-		_ = file.Close()
-		return nil, nil, err
-	}
-	return text, file, nil
+	return d.FS.Open(d.Resolve(name))
 }
 
 func (d Dir) readAll(name string, limit int) (string, error) {
-	text, file, err := d.open(name)
+	file, err := d.openFile(name)
 	if err != nil {
 		return "", err
 	}
 	defer func() { _ = file.Close() }()
+	text, err := newTextReader(file)
+	if err != nil {
+		return "", err
+	}
 	var all strings.Builder
 	if _, err := io.Copy(&all, io.LimitReader(text, int64(limit)+1)); err != nil {
 		return "", err
@@ -181,7 +173,7 @@ func (d Dir) inFile(name string, err error) error {
 	}
 	if p, ok := errors.AsType[*problem](err); ok {
 		if p.line > 0 {
-			return fmt.Errorf("%s, line %d: %w", shown, p.line, p)
+			return fmt.Errorf("%s, %s: %w", shown, position(p.line, p.inRows), p)
 		}
 		err = p
 	} else if p, ok := errors.AsType[*fs.PathError](err); ok {

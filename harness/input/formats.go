@@ -14,12 +14,35 @@ func (d Dir) readCases(name string, to *collector) error {
 	if info, err := d.stat(name); err == nil && !info.IsDir() && !info.Mode().IsRegular() {
 		return errors.New("cases are read more than once, so a pipe or a device will not do. Save them to a file")
 	}
-	if to.Sheet != "" {
+	magic, err := d.magic(name)
+	switch {
+	case err != nil:
+		return err
+	case strings.HasPrefix(magic, zipMagic):
+		return d.readWorkbook(name, to)
+	case to.Sheet != "":
 		return errors.New(`only a workbook has sheets. Remove "sheet" from the config`)
+	case strings.HasPrefix(magic, parquetMagic):
+		return d.readParquet(name, to)
 	}
-	file := &textFile{dir: d, name: name}
+	file := &textFile{dir: d, name: name, gzipped: strings.HasPrefix(magic, gzipMagic)}
 	defer file.close()
-	src, err := file.fromStart()
+	return file.readCases(to)
+}
+
+// magic returns the bytes that a file starts with.
+func (d Dir) magic(name string) (string, error) {
+	file, err := d.openFile(name)
+	if err != nil {
+		return "", err
+	}
+	defer func() { _ = file.Close() }()
+	magic, err := io.ReadAll(io.LimitReader(file, 8))
+	return string(magic), err
+}
+
+func (f *textFile) readCases(to *collector) error {
+	src, err := f.fromStart()
 	if err != nil {
 		return err
 	}
@@ -29,17 +52,20 @@ func (d Dir) readCases(name string, to *collector) error {
 	}
 	head = bytes.TrimLeftFunc(head, isPadding)
 
-	extension := strings.ToLower(path.Ext(name))
+	extension := path.Ext(strings.TrimSuffix(strings.ToLower(f.name), ".gz"))
 	lines := extension == ".jsonl" || extension == ".ndjson"
+	isJSON := lines || extension == ".json" || startsLikeJSON(head)
 	switch {
-	case !lines && extension != ".json" && !startsLikeJSON(head):
-		return readDelimited(file, extension == ".tsv" || extension == ".tab", to)
+	case !isJSON && extension != ".yaml" && extension != ".yml":
+		return readDelimited(f, extension == ".tsv" || extension == ".tab", to)
 	case len(to.Columns) > 0:
 		return errNoColumns
+	case !isJSON:
+		return readYAML(src, to)
 	case lines || !bytes.HasPrefix(head, []byte("{")):
 		return newJSONStream(src).readCases(to)
 	}
-	return readJSONObject(file, to)
+	return readJSONObject(f, to)
 }
 
 var errNoColumns = errors.New(`the file names its own fields. Remove "columns" from the config`)
@@ -55,19 +81,31 @@ func startsLikeJSON(head []byte) bool {
 
 // textFile is text that can be read again, once its layout is known.
 type textFile struct {
-	dir  Dir
-	name string
-	src  *bufio.Reader
-	file io.Closer
+	dir     Dir
+	name    string
+	gzipped bool
+	src     *bufio.Reader
+	file    io.Closer
 }
 
 func (f *textFile) fromStart() (*bufio.Reader, error) {
 	f.close()
-	text, file, err := f.dir.open(f.name)
+	file, err := f.dir.openFile(f.name)
 	if err != nil {
 		return nil, err
 	}
-	f.src, f.file = bufio.NewReaderSize(text, chunkBytes), file
+	f.file = file
+	var content io.Reader = file
+	if f.gzipped {
+		if content, err = gunzip(file); err != nil {
+			return nil, err
+		}
+	}
+	text, err := newTextReader(content)
+	if err != nil {
+		return nil, err
+	}
+	f.src = bufio.NewReaderSize(text, chunkBytes)
 	return f.src, nil
 }
 

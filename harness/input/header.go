@@ -16,6 +16,9 @@ type row struct {
 	separator byte // 0 in a workbook
 }
 
+// blankInSheet reports an empty row of a workbook. Text is rid of its own earlier.
+func (r row) blankInSheet() bool { return r.separator == 0 && countFilled(r.cells) == 0 }
+
 // header holds a table's column names, up to the last that is not empty.
 type header struct {
 	names []string
@@ -45,6 +48,9 @@ func findHeader(rows iter.Seq2[row, error], opts CaseOptions) (row, error) {
 	for r, err := range rows {
 		if err != nil {
 			return row{}, err
+		}
+		if r.blankInSheet() {
+			continue
 		}
 		r.cells = slices.Clone(r.cells)
 		width := countFilled(r.cells)

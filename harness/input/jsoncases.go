@@ -3,7 +3,6 @@ package input
 import (
 	"errors"
 	"io"
-	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -85,11 +84,7 @@ func (s *jsonStream) readField(isID bool) (string, error) {
 		}
 		return s.readNested(token)
 	}
-	text := token.String()
-	if strings.Contains(text, "\r") {
-		text = string(appendWithLF(nil, []byte(text)))
-	}
-	return text, nil
+	return withLF(token.String()), nil
 }
 
 // readNested returns the array or object that first opens as compact JSON

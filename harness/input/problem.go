@@ -17,22 +17,48 @@ const (
 	maxConfigBytes = 1 * mebibyte
 	maxConfigParts = 20_000 // YAML tokens, and values once aliases are expanded
 	maxConfigText  = 16 * mebibyte
+	maxYAMLBytes   = 8 * mebibyte // of cases
+	maxYAMLParts   = 200_000
 	maxKeyBytes    = 256
 	maxRun         = 1000 // tabs on a line of YAML, or brackets in a row
 	maxDepth       = 64
 )
 
+// budget bounds the parts of a YAML file, whose parser holds them all.
+type budget struct {
+	what   string
+	parts  int
+	remedy string
+}
+
+var (
+	configBudget = budget{"config", maxConfigParts, "Move data to a file of cases"}
+	casesBudget  = budget{"file", maxYAMLParts, "Save the cases as JSON Lines"}
+)
+
+func (b budget) exceeded(line int) error {
+	return problemAt(line, "the %s is over the limit of %d keys, values and signs. %s", b.what, b.parts, b.remedy)
+}
+
 // problem is a fault in a file's content. inFile adds the file's name.
 type problem struct {
-	line int // 0 for the file as a whole
-	err  error
+	line   int  // 0 for the file as a whole
+	inRows bool // line counts the rows of a file that is not text
+	err    error
+}
+
+func position(line int, inRows bool) string {
+	if inRows {
+		return "row " + strconv.Itoa(line)
+	}
+	return "line " + strconv.Itoa(line)
 }
 
 func (p *problem) Error() string { return p.err.Error() }
 func (p *problem) Unwrap() error { return p.err }
 
 func problemAt(line int, format string, args ...any) error {
-	return &problem{line, fmt.Errorf(format, args...)}
+	return &problem{line: line, err: fmt.Errorf(format, args...)}
 }
 
 // excerpt quotes the start of a value for a message.

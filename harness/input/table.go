@@ -1,7 +1,6 @@
 package input
 
 import (
-	"fmt"
 	"io"
 	"iter"
 	"regexp"
@@ -15,7 +14,9 @@ func firstRow(rows iter.Seq2[row, error], opts CaseOptions) (row, error) {
 		return findHeader(rows, opts)
 	}
 	for r, err := range rows {
-		return r, err
+		if err != nil || !r.blankInSheet() {
+			return r, err
+		}
 	}
 	return row{}, io.EOF
 }
@@ -48,11 +49,7 @@ func readTable(rows iter.Seq2[row, error], to *collector) error {
 			return err
 		}
 		afterGap = false
-		fields, err := h.fields(r)
-		if err != nil {
-			return err
-		}
-		if err := to.add(fields, r.line); err != nil {
+		if err := h.add(r, to); err != nil {
 			return err
 		}
 	}
@@ -85,7 +82,7 @@ func (h header) checkIsCase(r row, first, afterGap bool) error {
 	case h.line == 0 && first && len(named) > 0 && len(named)*2 >= len(h.names) && slices.Contains(named, h.names[0]):
 		return problemAt(r.line, `the row looks like a header: it has %s. Remove the row, or "columns" from the config`, excerpts(named))
 	case len(named) > 1 && (len(named) == countFilled(h.names) || h.id >= 0 && h.id < len(r.cells) && slices.Contains(named, h.names[h.id]) && !strings.ContainsAny(r.cells[h.id], digits)):
-		return problemAt(r.line, "the row looks like a second header, with other columns or another order than %s. Give the joined files the same columns", h.source())
+		return problemAt(r.line, "the row looks like a second header, with other columns or another order than %s. Give the joined files the same columns", h.source(r))
 	case first && r.separator == '|' && rule.MatchString(strings.Join(r.cells, "")):
 		return problemAt(r.line, "the row is the rule of a Markdown table, which has no way to quote. Save the table as CSV, or remove this line if no cell holds a |")
 	case h.totalledBy(r.cells, key):
@@ -98,11 +95,12 @@ func (h header) checkIsCase(r row, first, afterGap bool) error {
 	return nil
 }
 
-func (h header) source() string {
+// source says, in a message about r, where the names come from.
+func (h header) source(r row) string {
 	if h.line == 0 {
 		return `in "columns"`
 	}
-	return fmt.Sprintf("on line %d", h.line)
+	return "on " + position(h.line, r.separator == 0)
 }
 
 // namesIn returns the names of columns that stand as cells in a row.
@@ -171,12 +169,13 @@ func samePattern(a, b string) bool {
 		len(a) == len(b) && strings.ContainsAny(a, digits) == strings.ContainsAny(b, digits) && !strings.Contains(a, " ")
 }
 
-func (h header) fields(r row) (map[string]string, error) {
+// add makes a case of a row.
+func (h header) add(r row, to *collector) error {
 	if r.separator == 0 { // A workbook does not store the empty cells that end a row.
 		r.cells = append(r.cells, make([]string, max(0, len(h.names)-len(r.cells)))...)
 	}
 	if len(r.cells) < len(h.names) {
-		return nil, problemAt(r.line, "the row fills %d of the %d columns %s. Add a separator for each empty cell, put a cell that has a line break in double quotes, or remove the row if it is not a case", len(r.cells), len(h.names), h.source())
+		return problemAt(r.line, "the row fills %d of the %d columns %s. Add a separator for each empty cell, put a cell that has a line break in double quotes, or remove the row if it is not a case", len(r.cells), len(h.names), h.source(r))
 	}
 	fields := make(map[string]string, len(h.names))
 	for i, cell := range r.cells {
@@ -190,8 +189,8 @@ func (h header) fields(r row) (map[string]string, error) {
 			if h.id < 0 && h.line > 0 {
 				remedy += `. If that is a title, remove it, or set "id" or "expected" in the config to a column of the header`
 			}
-			return nil, problemAt(r.line, "%s is in column %d, which has no name %s. %s", excerpt(trim(cell)), i+1, h.source(), remedy)
+			return problemAt(r.line, "%s is in column %d, which has no name %s. %s", excerpt(trim(cell)), i+1, h.source(r), remedy)
 		}
 	}
-	return fields, nil
+	return to.add(fields, r.line)
 }

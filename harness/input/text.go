@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/labspec/labspec/evidence/text"
@@ -90,6 +91,13 @@ func safeCut(chunk []byte) int {
 	return cut
 }
 
+func withLF(s string) string {
+	if !strings.Contains(s, "\r") {
+		return s
+	}
+	return string(appendWithLF(nil, []byte(s)))
+}
+
 // appendWithLF turns CR, CRLF and CRCRLF, which is CRLF converted twice, into LF.
 func appendWithLF(dst, src []byte) []byte {
 	for {
@@ -125,12 +133,12 @@ func validPrefix(b []byte) int {
 func refuseNonText(head []byte) error {
 	const export = `Save it as text: a sheet as "CSV UTF-8", a document as plain text`
 	for _, kind := range []struct{ magic, what, remedy string }{
-		{"PK\x03\x04", "a workbook, document or archive (.xlsx, .ods, .docx, .zip)", export},
+		{zipMagic, "a workbook, document or archive (.xlsx, .ods, .docx, .zip)", export},
 		{"\xD0\xCF\x11\xE0", "an Office file (.xls, .doc)", export},
 		{`{\rtf1`, "rich text (.rtf)", "Save it as plain text"},
 		{"%PDF-1.", "a PDF", "Save its content as plain text"},
-		{"\x1F\x8B", "compressed with gzip", "Unpack it first"},
-		{"PAR1\x15", "a Parquet file", "Export it as JSON Lines or CSV"},
+		{gzipMagic, "compressed with gzip", "Unpack it first"},
+		{parquetMagic, "a Parquet file", "Export it as JSON Lines or CSV"},
 		{"version https://git-lfs.github.com/spec/", "a Git LFS pointer", "Run: git lfs pull"},
 	} {
 		if bytes.HasPrefix(head, []byte(kind.magic)) {

@@ -140,7 +140,7 @@ func textOf(value jsontext.Value) string {
 		return ""
 	case '"':
 		text, _ := jsontext.AppendUnquote(nil, value)
-		return string(appendWithLF(nil, text))
+		return withLF(string(text))
 	}
 	_ = value.Format(jsontext.ReorderRawObjects(true))
 	return string(value)

@@ -19,6 +19,7 @@ func lineOf(n ast.Node) int {
 // expand to.
 type treeBuilder struct {
 	anchors map[string]*anchored
+	limit   budget
 	parts   int
 	bytes   int
 }
@@ -134,8 +135,8 @@ func (b *treeBuilder) expand(name string, line int) (*node, error) {
 	}
 	b.parts += anchor.parts
 	b.bytes += anchor.bytes
-	if b.parts > maxConfigParts || b.bytes > maxConfigText {
-		return nil, problemAt(line, "aliases expand the config beyond the limit of %d values or %d MiB. Use fewer of them", maxConfigParts, maxConfigText/mebibyte)
+	if b.parts > b.limit.parts || b.bytes > maxConfigText {
+		return nil, problemAt(line, "aliases expand the %s beyond the limit of %d values or %d MiB. Use fewer of them", b.limit.what, b.limit.parts, maxConfigText/mebibyte)
 	}
 	return anchor.value, nil
 }

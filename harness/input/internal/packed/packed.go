@@ -1,0 +1,28 @@
+// Package packed joins package input to the readers that only some programs
+// link, and holds the limit that all packed files share.
+package packed
+
+import (
+	"errors"
+	"io"
+	"iter"
+)
+
+// Rows yields every row of a table as text, blank ones too. An error is about
+// the row in whose place it comes, and is the last thing yielded.
+type Rows = iter.Seq2[[]string, error]
+
+// Reader opens a file and passes its rows to read, which may range over them
+// more than once.
+type Reader func(file *io.SectionReader, sheet string, read func(Rows) error) error
+
+// Each reader's package sets its variable when it is imported. Parquet's first
+// row holds the names.
+var Workbook, Parquet Reader
+
+// Limit returns how far a file of this size may unpack. Real data stays well
+// below a hundredfold, but a small file may repeat itself freely.
+func Limit(size int64) int64 { return 64<<20 + 100*size }
+
+// ErrLimit refuses a file that passes its [Limit].
+var ErrLimit = errors.New("the file unpacks beyond the limit of 64 MiB plus 100 times its size. If it is the right file, save it as plain CSV or JSON Lines")

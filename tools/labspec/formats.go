@@ -1,0 +1,7 @@
+package main
+
+// The command reads every format of cases. A user's program imports those it needs.
+import (
+	_ "github.com/labspec/labspec/harness/input/parquet"
+	_ "github.com/labspec/labspec/harness/input/xlsx"
+)
