@@ -31,13 +31,14 @@ func readFields(name, content string) (fields []map[string]string, err error) {
 }
 
 const (
-	firstRow   = `007,"Say ""hi"", café;` + "\n  twice\",1.10\n"
-	secondRow  = "b,5\" or\t6?,\n"
-	cleanCSV   = "id,the_question,expected\n" + firstRow + secondRow
-	firstJSON  = `{"id":"007","the_question":"Say \"hi\", café;\n  twice","expected":1.10}`
-	secondJSON = `{"id":"b","the_question":"5\" or\t6?","expected":null}`
-	cleanJSONL = firstJSON + "\n" + secondJSON + "\n"
-	cleanJSON  = "[\n" + firstJSON + ",\n" + secondJSON + "\n]"
+	firstRow       = `007,"Say ""hi"", café;` + "\n  twice\",1.10\n"
+	secondRow      = "b,5\" or\t6?,\n"
+	cleanCSV       = "id,the_question,expected\n" + firstRow + secondRow
+	firstJSON      = `{"id":"007","the_question":"Say \"hi\", café;\n  twice","expected":1.10}`
+	secondJSON     = `{"id":"b","the_question":"5\" or\t6?","expected":null}`
+	cleanJSONL     = firstJSON + "\n" + secondJSON + "\n"
+	cleanYAMLCases = "- id: 007\n  The Question: |\n    Say \"hi\", café;\n      twice\n  expected: 1.10\n- id: b\n  the_question: \"5\\\" or\\t6?\"\n  expected:\n"
+	cleanJSON      = "[\n" + firstJSON + ",\n" + secondJSON + "\n]"
 )
 
 func separatedBy(s string) string {
@@ -68,6 +69,8 @@ var _ = Describe("a file of cases", func() {
 		Entry("as TSV", "c.tsv", separatedBy("\t")),
 		Entry("as JSON Lines", "c.jsonl", cleanJSONL),
 		Entry("as JSON", "c.json", cleanJSON),
+		Entry("as YAML", "c.yml", cleanYAMLCases),
+		Entry("as YAML under a key, with an alias", "c.yaml", "---\nbase: &b {expected: ~}\ntests:\n"+strings.Replace(cleanYAMLCases, "expected:\n", "<<: *b\n", 1)+"---\n"),
 		Entry("as JSON under a key", "c.json", `{"id":"set","tags":["a"],"data":`+cleanJSON+`,"by":{"x":[{}]}}`),
 		Entry("as JSON Lines named .json", "c.json", cleanJSONL),
 		Entry("as JSON named .jsonl", "c.jsonl", cleanJSON),

@@ -52,7 +52,7 @@ func parseConfig(text string, namedJSON bool) (*node, error) {
 	if namedJSON || jsontext.Value(text).IsValid(jsontext.AllowDuplicateNames(true)) {
 		return parseJSON(text)
 	}
-	return parseYAML(text, configBudget)
+	return parseYAML(text)
 }
 
 type nodeKind int
@@ -111,6 +111,10 @@ func refuseEscapedPath(text string, line int) error {
 	return nil
 }
 
+func tooManyParts(line int) error {
+	return problemAt(line, "the config is over the limit of %d keys, values and signs. Move data to a file of cases", maxConfigParts)
+}
+
 func parseJSON(text string) (*node, error) {
 	parser := jsonParser{jsonStream: newJSONStream(strings.NewReader(text))}
 	root, err := parser.value()
@@ -140,7 +144,7 @@ func (p *jsonParser) value() (*node, error) {
 	}
 	n := &node{line: p.mark()}
 	if p.parts++; p.parts > maxConfigParts {
-		return nil, configBudget.exceeded(n.line)
+		return nil, tooManyParts(n.line)
 	}
 	switch kind := token.Kind(); kind {
 	case ']', '}':

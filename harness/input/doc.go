@@ -7,5 +7,8 @@
 // as typed: 007 is not 7. Where a file could mean two things, the package
 // does not guess. Its error names the file, the line and the remedy.
 //
+// Cases may be CSV, TSV, JSON, JSON Lines or YAML, plain or in gzip. Importing
+// the packages parquet and xlsx, below this one, adds those formats.
+//
 // docs/inputs.md lists the accepted forms and the limits of size and nesting.
 package input

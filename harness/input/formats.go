@@ -3,6 +3,7 @@ package input
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"errors"
 	"io"
 	"path"
@@ -14,7 +15,7 @@ func (d Dir) readCases(name string, to *collector) error {
 	if info, err := d.stat(name); err == nil && !info.IsDir() && !info.Mode().IsRegular() {
 		return errors.New("cases are read more than once, so a pipe or a device will not do. Save them to a file")
 	}
-	magic, err := d.magic(name)
+	magic, err := d.start(name, len(parquetMagic))
 	switch {
 	case err != nil:
 		return err
@@ -27,18 +28,24 @@ func (d Dir) readCases(name string, to *collector) error {
 	}
 	file := &textFile{dir: d, name: name, gzipped: strings.HasPrefix(magic, gzipMagic)}
 	defer file.close()
+	if file.gzipped {
+		start, err := d.start(name, mebibyte)
+		if err = cmp.Or(err, refuseGzipBomb(start)); err != nil {
+			return err
+		}
+	}
 	return file.readCases(to)
 }
 
-// magic returns the bytes that a file starts with.
-func (d Dir) magic(name string) (string, error) {
+// start returns the bytes that a file starts with.
+func (d Dir) start(name string, size int) (string, error) {
 	file, err := d.openFile(name)
 	if err != nil {
 		return "", err
 	}
 	defer func() { _ = file.Close() }()
-	magic, err := io.ReadAll(io.LimitReader(file, 8))
-	return string(magic), err
+	start, err := io.ReadAll(io.LimitReader(file, int64(size)))
+	return string(start), err
 }
 
 func (f *textFile) readCases(to *collector) error {

@@ -8,6 +8,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/labspec/labspec/harness/input"
 )
 
 func FuzzText(f *testing.F) {
@@ -24,20 +26,37 @@ func FuzzText(f *testing.F) {
 }
 
 func FuzzCases(f *testing.F) {
-	for _, seed := range []string{cleanCSV, cleanJSONL, cleanJSON, "sep=;\nTitle\n" + separatedBy(";"), separatedBy("\t"), `{"a":[{"id":1,"v":{"b":[]}}]}`} {
+	for _, seed := range []string{cleanCSV, cleanJSONL, cleanJSON, "sep=;\nTitle\n" + separatedBy(";"), separatedBy("\t"), `{"a":[{"id":1,"v":{"b":[]}}]}`,
+		cleanYAMLCases, gzipped(cleanCSV), "Title\nq,expected\na,b\n", "a;1,5\nb;2,5\n", "|q|\n|-|\n", "id\tq\n1\t\"a\n2\tb\"\n", "- &a [*a]\n---\n"} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, content string) {
-		for _, name := range []string{"f.csv", "f.tsv", "f.json", "f.jsonl"} {
-			cases, err := readCases(name, content)
-			if err == nil && len(cases) == 0 || err != nil && !strings.HasPrefix(err.Error(), name) {
-				t.Errorf("%s gave %d cases and the error %v", name, len(cases), err)
-			}
-			for _, c := range cases {
-				if c.ID == "" || c.Line < 1 {
-					t.Errorf("%s gave the case %+v", name, c)
+		for _, name := range []string{"f.csv", "f.tsv", "f.json", "f.jsonl", "f.yaml"} {
+			for _, opts := range []options{{ID: "id"}, {}, headless, {Expected: "v.0", Sample: 1, KeepSpace: true}} {
+				cases, err := readWith(name, content, opts)
+				if err == nil && len(cases) == 0 || err != nil && !strings.HasPrefix(err.Error(), name) {
+					t.Errorf("%s gave %d cases and the error %v", name, len(cases), err)
+				}
+				for _, c := range cases {
+					if c.ID == "" || c.Line < 1 {
+						t.Errorf("%s gave the case %+v", name, c)
+					}
 				}
 			}
+		}
+	})
+}
+
+func FuzzValues(f *testing.F) {
+	for _, seed := range []string{`["a",1]`, `['a\'', None]`, "['a' 'b']", `[{"role":"user","content":[{"text":"a"}]}]`} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, value string) {
+		if _, err := with(value).List("v"); err == nil && !input.IsList(value) {
+			t.Errorf("%q was read as a list, but IsList denies it", value)
+		}
+		if _, err := with(value).Messages("v"); err == nil && !input.IsMessages(value) {
+			t.Errorf("%q was read as messages, but IsMessages denies it", value)
 		}
 	})
 }
@@ -67,6 +86,9 @@ func FuzzFormatsAgree(f *testing.F) {
 				t.Fatal(err)
 			}
 			got, err := readFields("f.csv", table.String())
+			if err != nil && strings.Contains(err.Error(), "whole row") && strings.ContainsRune(value, separator) {
+				continue // These bytes are also rows with two stray quotes.
+			}
 			if diff := cmp.Diff(want, got); diff != "" || err != nil {
 				t.Errorf("%q: error %v (-JSON +table):\n%s", table.String(), err, diff)
 			}

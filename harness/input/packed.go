@@ -8,6 +8,7 @@ import (
 	"io"
 	"io/fs"
 	"iter"
+	"strings"
 
 	"github.com/labspec/labspec/harness/input/internal/packed"
 )
@@ -45,19 +46,76 @@ func gunzip(file io.Reader) (io.Reader, error) {
 	}), nil
 }
 
+// refuseGzipBomb unpacks the start of a file, which is far quicker than to
+// parse it up to the limit. Other faults are left for the reader, to give a line.
+func refuseGzipBomb(start string) error {
+	content, err := gunzip(strings.NewReader(start))
+	if err == nil {
+		_, err = io.Copy(io.Discard, content)
+	}
+	if errors.Is(err, packed.ErrLimit) {
+		return err
+	}
+	return nil
+}
+
 func (d Dir) readWorkbook(name string, to *collector) error {
 	if packed.Workbook == nil {
 		return fmt.Errorf(`the file is a workbook (.xlsx) or an archive. Save the sheet as "CSV UTF-8", or add this line to your Go program: `+importLine, "xlsx")
 	}
-	return d.readPacked(name, packed.Workbook, to.Sheet, func(sheet packed.Rows) error {
-		start, err := firstRow(numbered(sheet, 1, 1), to.CaseOptions)
+	return d.readPacked(name, packed.Workbook, func(sheets []packed.Table) error {
+		sheet, err := chooseSheet(sheets, to.CaseOptions)
+		if err != nil {
+			return err
+		}
+		if err := sheet.Check(); err != nil {
+			return err
+		}
+		start, err := firstRow(numbered(sheet.Rows, 1, 1), to.CaseOptions)
 		if errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {
 			return err
 		}
-		return readTable(numbered(sheet, 1, start.line), to)
+		return readTable(numbered(sheet.Rows, 1, start.line), to)
 	})
+}
+
+// chooseSheet returns the sheet that was asked for, or else the only visible
+// one that is not empty, or else the only one whose header shows it to hold cases.
+func chooseSheet(sheets []packed.Table, opts CaseOptions) (packed.Table, error) {
+	var names []string
+	var filled, marked []packed.Table
+	for _, sheet := range sheets {
+		names = append(names, sheet.Name)
+		if opts.Sheet != "" && FieldName(sheet.Name) == FieldName(opts.Sheet) {
+			return sheet, nil
+		}
+		if opts.Sheet != "" || sheet.Hidden {
+			continue
+		}
+		start, err := firstRow(numbered(sheet.Rows, 1, 1), opts)
+		if errors.Is(err, packed.ErrLimit) {
+			return sheet, err
+		}
+		if !errors.Is(err, io.EOF) {
+			filled = append(filled, sheet)
+		}
+		if id, expected := opts.marks(start.cells); id || expected {
+			marked = append(marked, sheet)
+		}
+	}
+	switch {
+	case opts.Sheet != "":
+		return packed.Table{}, fmt.Errorf(`the workbook has no sheet %s. Set "sheet" in the config to one of %s`, excerpt(opts.Sheet), excerpts(names))
+	case len(filled) == 0:
+		return sheets[0], nil
+	case len(filled) == 1:
+		return filled[0], nil
+	case len(marked) == 1:
+		return marked[0], nil
+	}
+	return packed.Table{}, fmt.Errorf(`several sheets could hold the cases. Set "sheet" in the config to one of %s`, excerpts(names))
 }
 
 func (d Dir) readParquet(name string, to *collector) error {
@@ -67,9 +125,9 @@ func (d Dir) readParquet(name string, to *collector) error {
 	case len(to.Columns) > 0:
 		return errNoColumns
 	}
-	return d.readPacked(name, packed.Parquet, "", func(rows packed.Rows) error {
+	return d.readPacked(name, packed.Parquet, func(tables []packed.Table) error {
 		var h header
-		for r, err := range numbered(rows, 0, 0) {
+		for r, err := range numbered(tables[0].Rows, 0, 0) {
 			if err == nil && r.line == 0 {
 				h, err = newHeader(r, to.CaseOptions)
 			} else if err == nil {
@@ -83,7 +141,7 @@ func (d Dir) readParquet(name string, to *collector) error {
 	})
 }
 
-func (d Dir) readPacked(name string, reader packed.Reader, sheet string, read func(packed.Rows) error) error {
+func (d Dir) readPacked(name string, reader packed.Reader, read func([]packed.Table) error) error {
 	file, err := d.openFile(name)
 	if err != nil {
 		return err
@@ -93,7 +151,7 @@ func (d Dir) readPacked(name string, reader packed.Reader, sheet string, read fu
 	if err != nil {
 		return err
 	}
-	err = reader(content, sheet, read)
+	err = reader(content, read)
 	if p, ok := errors.AsType[*problem](err); ok {
 		p.inRows = true
 	}

@@ -18,27 +18,12 @@ const (
 	maxConfigParts = 20_000 // YAML tokens, and values once aliases are expanded
 	maxConfigText  = 16 * mebibyte
 	maxYAMLBytes   = 8 * mebibyte // of cases
-	maxYAMLParts   = 200_000
+	maxYAMLParts   = 500_000      // lines and commas
+	maxYAMLValues  = 1_000_000    // once aliases are expanded
 	maxKeyBytes    = 256
 	maxRun         = 1000 // tabs on a line of YAML, or brackets in a row
 	maxDepth       = 64
 )
-
-// budget bounds the parts of a YAML file, whose parser holds them all.
-type budget struct {
-	what   string
-	parts  int
-	remedy string
-}
-
-var (
-	configBudget = budget{"config", maxConfigParts, "Move data to a file of cases"}
-	casesBudget  = budget{"file", maxYAMLParts, "Save the cases as JSON Lines"}
-)
-
-func (b budget) exceeded(line int) error {
-	return problemAt(line, "the %s is over the limit of %d keys, values and signs. %s", b.what, b.parts, b.remedy)
-}
 
 // problem is a fault in a file's content. inFile adds the file's name.
 type problem struct {

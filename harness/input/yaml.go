@@ -23,7 +23,7 @@ const (
 	escapeGuard = "\uFDD0"
 )
 
-func parseYAML(text string, limit budget) (root *node, err error) {
+func parseYAML(text string) (root *node, err error) {
 	defer func() {
 		if recover() != nil { // A bug in the parser must not look like one in the experiment.
 			root, err = nil, problemAt(0, "not valid YAML. Check its indentation, quotes and brackets")
@@ -34,7 +34,7 @@ func parseYAML(text string, limit budget) (root *node, err error) {
 		return nil, err
 	}
 	tokens := lexer.Tokenize(prepared)
-	if err := checkTokens(tokens, limit); err != nil {
+	if err := checkTokens(tokens); err != nil {
 		return nil, err
 	}
 	if err := checkOneDocument(tokens); err != nil {
@@ -46,7 +46,7 @@ func parseYAML(text string, limit budget) (root *node, err error) {
 	}
 	for _, document := range file.Docs {
 		if _, directive := document.Body.(*ast.DirectiveNode); !directive && document.Body != nil {
-			builder := treeBuilder{anchors: map[string]*anchored{}, limit: limit}
+			builder := treeBuilder{anchors: map[string]*anchored{}}
 			return builder.build(document.Body, 0)
 		}
 	}
@@ -95,7 +95,7 @@ func checkOneDocument(tokens token.Tokens) error {
 		case t.Type == token.DocumentHeaderType, t.Type == token.DocumentEndType:
 			started, ended, markerLine = true, started, t.Position.Line
 		case ended:
-			return problemAt(markerLine, "a second YAML document starts here. Remove this line, or give each document a file")
+			return problemAt(markerLine, "a second YAML document starts here. Remove this line, or give each config a file")
 		default:
 			started = true
 		}
@@ -105,12 +105,12 @@ func checkOneDocument(tokens token.Tokens) error {
 
 // checkTokens enforces the limits before the parser runs, whose time and
 // memory grow faster than its input.
-func checkTokens(tokens token.Tokens, limit budget) error {
+func checkTokens(tokens token.Tokens) error {
 	brackets := 0
 	var indents []int
 	for i, t := range tokens {
-		if i == limit.parts {
-			return limit.exceeded(t.Position.Line)
+		if i == maxConfigParts {
+			return tooManyParts(t.Position.Line)
 		}
 		if t.NextType() == token.MappingValueType && len(t.Value) > maxKeyBytes {
 			return problemAt(t.Position.Line, "the key %s is over the limit of %d bytes. If it is text that holds a colon, put it in quotes", excerpt(t.Value), maxKeyBytes)
@@ -160,14 +160,22 @@ var slips = []struct {
 }
 
 func explainYAML(err error, text string) error {
-	const check = "Check the indentation, quotes and brackets"
 	syntax, ok := errors.AsType[yaml.Error](err)
 	if !ok || syntax.GetToken() == nil {
-		return problemAt(0, "not valid YAML: %v. %s", err, check)
+		return yamlProblem(err.Error(), text, 0)
+	}
+	return yamlProblem(syntax.GetMessage(), text, max(syntax.GetToken().Position.Line, 1))
+}
+
+// yamlProblem rewords a parser's message about a line, which is 0 if unknown.
+func yamlProblem(message, text string, number int) error {
+	const check = "Check the indentation, quotes and brackets"
+	if number == 0 {
+		return problemAt(0, "not valid YAML: %s. %s", message, check)
 	}
 	lines := strings.Split(text, "\n")
-	number := min(max(syntax.GetToken().Position.Line, 1), len(lines))
-	if strings.Contains(syntax.GetMessage(), "escape") || strings.Contains(syntax.GetMessage(), "surrogate") {
+	number = min(number, len(lines))
+	if strings.Contains(message, "escape") || strings.Contains(message, "surrogate") {
 		return problemAt(number, "not valid YAML: in double quotes, a backslash starts an escape. Use single quotes, or forward slashes in a path")
 	}
 	for _, slip := range slips {
@@ -175,5 +183,5 @@ func explainYAML(err error, text string) error {
 			return problemAt(number, "not valid YAML: %s", slip.advice)
 		}
 	}
-	return problemAt(number, "not valid YAML: %s. %s on this line and those next to it", syntax.GetMessage(), check)
+	return problemAt(number, "not valid YAML: %s. %s on this line and those next to it", message, check)
 }

@@ -19,7 +19,6 @@ func lineOf(n ast.Node) int {
 // expand to.
 type treeBuilder struct {
 	anchors map[string]*anchored
-	limit   budget
 	parts   int
 	bytes   int
 }
@@ -135,8 +134,8 @@ func (b *treeBuilder) expand(name string, line int) (*node, error) {
 	}
 	b.parts += anchor.parts
 	b.bytes += anchor.bytes
-	if b.parts > b.limit.parts || b.bytes > maxConfigText {
-		return nil, problemAt(line, "aliases expand the %s beyond the limit of %d values or %d MiB. Use fewer of them", b.limit.what, b.limit.parts, maxConfigText/mebibyte)
+	if b.parts > maxConfigParts || b.bytes > maxConfigText {
+		return nil, problemAt(line, "aliases expand the config beyond the limit of %d values or %d MiB. Use fewer of them", maxConfigParts, maxConfigText/mebibyte)
 	}
 	return anchor.value, nil
 }
@@ -154,39 +153,54 @@ func (b *treeBuilder) tagged(source *ast.TagNode, depth int) (*node, error) {
 	}
 }
 
-func (b *treeBuilder) mapping(n *node, pairs []*ast.MappingValueNode, depth int) (*node, error) {
-	n.kind = mappingNode
-	var merged []*node
-	for _, pair := range pairs {
-		key, err := b.build(pair.Key, depth+1)
+func (b *treeBuilder) mapping(n *node, sources []*ast.MappingValueNode, depth int) (*node, error) {
+	var pairs []pair
+	for _, source := range sources {
+		key, err := b.build(source.Key, depth+1)
 		if err != nil {
 			return nil, err
 		}
-		if at := pair.Key.GetToken().Position; !pair.IsFlowStyle && swallowed(pair.Value, at.Column) {
+		if at := source.Key.GetToken().Position; !source.IsFlowStyle && swallowed(source.Value, at.Column) {
 			return nil, problemAt(at.Line, "%s has an anchor or a tag but no value. Put a value that starts with & or ! in quotes", excerpt(key.text))
 		}
-		value, err := b.build(pair.Value, depth+1)
+		value, err := b.build(source.Value, depth+1)
 		if err != nil {
 			return nil, err
 		}
+		pairs = append(pairs, pair{key, value, source.Key.IsMergeKey()})
+	}
+	return n, n.fill(pairs)
+}
+
+// pair is a key of a YAML mapping with its value.
+type pair struct {
+	key, value *node
+	merges     bool // the key is <<
+}
+
+// fill makes n the mapping of pairs.
+func (n *node) fill(pairs []pair) error {
+	n.kind = mappingNode
+	var merged []*node
+	for _, p := range pairs {
 		switch {
-		case key.kind > scalarNode:
-			return nil, problemAt(key.line, "a key is %s. Put a value that starts with a bracket in quotes", key.describe())
-		case !pair.Key.IsMergeKey():
-			n.entries = append(n.entries, entry{key.text, key.line, value})
-		case value.kind == listNode:
-			merged = append(merged, value.items...)
+		case p.key.kind > scalarNode:
+			return problemAt(p.key.line, "a key is %s. Put a value that starts with a bracket in quotes", p.key.describe())
+		case !p.merges:
+			n.entries = append(n.entries, entry{p.key.text, p.key.line, p.value})
+		case p.value.kind == listNode:
+			merged = append(merged, p.value.items...)
 		default:
-			merged = append(merged, value)
+			merged = append(merged, p.value)
 		}
 	}
 	if len(n.entries) > 0 {
 		n.line = n.entries[0].line
 	}
 	if err := refuseDuplicates(n.entries); err != nil {
-		return nil, err
+		return err
 	}
-	return n, merge(n, merged)
+	return merge(n, merged)
 }
 
 // merge adds the keys that n lacks. An earlier source wins over a later one.

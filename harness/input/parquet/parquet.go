@@ -24,7 +24,7 @@ const valueBytes = 16
 
 func init() { packed.Parquet = read }
 
-func read(content *io.SectionReader, _ string, use func(packed.Rows) error) error {
+func read(content *io.SectionReader, use func([]packed.Table) error) error {
 	var file *parquet.File
 	err := guard(func() (err error) {
 		file, err = parquet.OpenFile(content, content.Size(), parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true))
@@ -43,11 +43,11 @@ func read(content *io.SectionReader, _ string, use func(packed.Rows) error) erro
 	if stated > float64(limit) {
 		return packed.ErrLimit
 	}
-	return use(func(yield func([]string, error) bool) {
+	return use([]packed.Table{{Rows: func(yield func([]string, error) bool) {
 		if err := eachRow(file, limit, yield); err != nil {
 			yield(nil, err)
 		}
-	})
+	}}})
 }
 
 // guard runs a step of reading. On a damaged file the library may panic.
@@ -81,7 +81,11 @@ func eachRow(file *parquet.File, limit int64, yield func([]string, error) bool) 
 	defer func() { _ = rows.Close() }()
 	batch := make([]parquet.Row, 1)
 	r := record{room: limit}
-	for range file.NumRows() {
+	var count int64 // Some writers leave the file's own count at 0.
+	for _, group := range file.RowGroups() {
+		count += group.NumRows()
+	}
+	for range count {
 		var cells []string
 		err := guard(func() (err error) {
 			if n, err := rows.ReadRows(batch); n == 0 {

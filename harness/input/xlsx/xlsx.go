@@ -11,8 +11,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
-	"strings"
 
 	"github.com/xuri/excelize/v2"
 
@@ -24,7 +22,7 @@ const maxUnpacked = 256 << 20
 
 func init() { packed.Workbook = read }
 
-func read(file *io.SectionReader, sheet string, use func(packed.Rows) error) error {
+func read(file *io.SectionReader, use func([]packed.Table) error) error {
 	archive, err := zip.NewReader(file, file.Size())
 	if err != nil {
 		return unreadable(err)
@@ -47,50 +45,22 @@ func read(file *io.SectionReader, sheet string, use func(packed.Rows) error) err
 		return unreadable(err)
 	}
 	defer func() { _ = book.Close() }()
-	if sheet, err = chooseSheet(book, sheet); err != nil {
-		return err
+	var sheets []packed.Table
+	for _, name := range book.GetSheetList() {
+		visible, _ := book.GetSheetVisible(name)
+		sheets = append(sheets, packed.Table{
+			Name: name, Hidden: !visible, Rows: rowsOf(book, name, limit),
+			Check: func() error { return checkFormulas(archive, book, name) },
+		})
 	}
-	if err := checkFormulas(archive, book, sheet); err != nil {
-		return err
+	if len(sheets) == 0 {
+		return unreadable(errors.New("it has no sheets"))
 	}
-	return use(rowsOf(book, sheet, limit))
+	return use(sheets)
 }
 
 func unreadable(err error) error {
 	return fmt.Errorf(`the file is not a whole Excel workbook (%s). Save it as .xlsx or "CSV UTF-8", or unpack it if it is an archive`, err.Error())
-}
-
-// chooseSheet returns the sheet that was asked for, or the only one that is
-// visible and not empty.
-func chooseSheet(book *excelize.File, asked string) (string, error) {
-	names := book.GetSheetList()
-	if len(names) == 0 {
-		return "", unreadable(errors.New("it has no sheets"))
-	}
-	if asked != "" {
-		i := slices.IndexFunc(names, func(name string) bool { return strings.EqualFold(strings.TrimSpace(name), strings.TrimSpace(asked)) })
-		if i < 0 {
-			return "", fmt.Errorf(`the workbook has no sheet %q. Set "sheet" in the config to one of %q`, asked, names)
-		}
-		return names[i], nil
-	}
-	filled := slices.DeleteFunc(slices.Clone(names), func(name string) bool {
-		visible, _ := book.GetSheetVisible(name)
-		return !visible || isEmpty(book, name)
-	})
-	if len(filled) > 1 {
-		return "", fmt.Errorf(`the workbook has several sheets. Set "sheet" in the config to one of %q`, filled)
-	}
-	return append(filled, names[0])[0], nil
-}
-
-func isEmpty(book *excelize.File, sheet string) bool {
-	for cells, err := range rowsOf(book, sheet, packed.Limit(0)) {
-		if len(cells) > 0 || err != nil {
-			return false
-		}
-	}
-	return true
 }
 
 // rowsOf counts what it yields against limit, because many cells can share one

@@ -12,12 +12,21 @@ import (
 // the row in whose place it comes, and is the last thing yielded.
 type Rows = iter.Seq2[[]string, error]
 
-// Reader opens a file and passes its rows to read, which may range over them
-// more than once.
-type Reader func(file *io.SectionReader, sheet string, read func(Rows) error) error
+// Table is a sheet of a workbook, or all of a Parquet file, whose first row
+// then holds the names.
+type Table struct {
+	Name   string
+	Hidden bool
+	// Rows can be ranged over more than once.
+	Rows Rows
+	// Check finds what Rows would misread. It is slow, and only sheets have it.
+	Check func() error
+}
 
-// Each reader's package sets its variable when it is imported. Parquet's first
-// row holds the names.
+// Reader opens a file and passes its tables, of which there is at least one, to read.
+type Reader func(file *io.SectionReader, read func([]Table) error) error
+
+// Each reader's package sets its variable when it is imported.
 var Workbook, Parquet Reader
 
 // Limit returns how far a file of this size may unpack. Real data stays well
