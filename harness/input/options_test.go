@@ -114,6 +114,7 @@ var _ = Describe("a file of cases as it was published", func() {
 		Entry("with a title and no header", "c.csv", "Capitals,,\nPeru?,Lima,x\n", options{Columns: []string{"q", "a", "n"}}, 1, "title"),
 		Entry("with a note and no ids", "c.csv", "q,a,n\nPeru?,Lima,x\n,,\nSource: us,,\n", options{}, 4, "note"),
 		Entry("with a header beside columns", "c.csv", "q,gold\nPeru?,Lima\n", headless, 1, "looks like a header"),
+		Entry("with a header that shares one name with columns", "c.csv", "prompt,answer\nPeru?,Lima\n", headless, 1, "looks like a header"),
 		Entry("with two likely separators", "c.csv", "1,5;2\n2,5;3\n", headless, 1, "sep=;"),
 		Entry("with columns for JSON", "c.jsonl", `{"q":1}`, headless, 0, `Remove "columns"`),
 		Entry("with a sheet for text", "c.csv", "q\na\n", options{Sheet: "a"}, 0, `Remove "sheet"`),

@@ -79,7 +79,8 @@ var (
 func (h header) checkIsCase(r row, first, afterGap bool) error {
 	key := max(h.id, 0)
 	switch named := h.namesIn(r.cells); {
-	case h.line == 0 && first && len(named) > 0 && len(named)*2 >= len(h.names) && slices.Contains(named, h.names[0]):
+	// A lone letter may be an option of a multiple choice, and name its column too.
+	case h.line == 0 && first && slices.ContainsFunc(named, func(name string) bool { return len(name) > 1 || name == h.names[0] }):
 		return problemAt(r.line, `the row looks like a header: it has %s. Remove the row, or "columns" from the config`, excerpts(named))
 	case len(named) > 1 && (len(named) == countFilled(h.names) || h.id >= 0 && h.id < len(r.cells) && slices.Contains(named, h.names[h.id]) && !strings.ContainsAny(r.cells[h.id], digits)):
 		return problemAt(r.line, "the row looks like a second header, with other columns or another order than %s. Give the joined files the same columns", h.source(r))

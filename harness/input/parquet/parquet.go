@@ -74,8 +74,8 @@ func eachRow(file *parquet.File, limit int64, yield func([]string, error) bool) 
 	if !yield(names, nil) {
 		return nil
 	}
-	var rows *parquet.Reader
-	if err := guard(func() error { rows = parquet.NewReader(file); return nil }); err != nil {
+	var rows parquet.Rows
+	if err := guard(func() error { rows = parquet.MultiRowGroup(file.RowGroups()...).Rows(); return nil }); err != nil {
 		return err
 	}
 	defer func() { _ = rows.Close() }()

@@ -27,7 +27,10 @@ type Table struct {
 type Reader func(file *io.SectionReader, read func([]Table) error) error
 
 // Each reader's package sets its variable when it is imported.
-var Workbook, Parquet Reader
+var (
+	Workbook Reader
+	Parquet  Reader
+)
 
 // Limit returns how far a file of this size may unpack. Real data stays well
 // below a hundredfold, but a small file may repeat itself freely.
