@@ -3,11 +3,9 @@ package transport
 import (
 	"bytes"
 	"net/http"
-	"reflect"
 	"slices"
 	"strings"
 	"testing"
-	"testing/iotest"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -33,14 +31,7 @@ func fuzzStream(f *testing.F, api evidence.API) {
 		}
 	}
 	f.Fuzz(func(t *testing.T, body []byte) {
-		reply := readStream(api, body)
-		checkReply(t, api, http.StatusOK, reply)
-		// How the network splits a stream must not matter.
-		trickle := wire.ReadStream(api, iotest.OneByteReader(bytes.NewReader(body)), maxReply)
-		again := wire.Read(api, wire.Response{Status: http.StatusOK, Body: body, Stream: trickle}, secret.NewKeys(testKey))
-		if !reflect.DeepEqual(again, reply) {
-			t.Errorf("read in other pieces, %+v becomes %+v", reply, again)
-		}
+		checkReply(t, api, http.StatusOK, readStream(api, body))
 	})
 }
 

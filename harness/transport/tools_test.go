@@ -64,8 +64,6 @@ var _ = Describe("a sample with tools or a stream, served on loopback", func() {
 	for _, c := range samples("tools.json") {
 		It("reads "+c.Name+" as expected. "+c.Why, func() {
 			reply := c.reply()
-			Expect(reply.Class == evidence.ClassResponse).To(Equal(c.Expect.Response), reply.Error)
-			Expect(reply.Error == "").To(Equal(c.Expect.Response))
 			Expect(reply.Text).To(Equal(c.Expect.Text))
 			Expect(reply.Overflow).To(Equal(strings.HasSuffix(c.Name, "overflow")))
 			Expect(reply.BodySHA256).To(Equal(fmt.Sprintf("%x", sha256.Sum256([]byte(c.Body)))))
@@ -80,8 +78,12 @@ var _ = Describe("a sample with tools or a stream, served on loopback", func() {
 				}
 			}
 			if !c.Expect.Response {
+				Expect(reply.Class).NotTo(Equal(evidence.ClassResponse))
+				Expect(reply.Error).NotTo(BeEmpty())
 				return
 			}
+			Expect(reply.Class).To(Equal(evidence.ClassResponse))
+			Expect(reply.Error).To(BeEmpty())
 			Expect(reply.ServedModel).To(Equal("demo-model"))
 			Expect(reply.Usage.Input).To(Equal(c.Expect.Input))
 			Expect(reply.Usage.Output).To(Equal(c.Expect.Output))
@@ -198,7 +200,7 @@ var _ = Describe("a stream over HTTP", func() {
 	It("takes an event of a megabyte", func() {
 		text := strings.Repeat("x", 1<<20)
 		body := `data: {"choices":[{"delta":{"content":"` + text + `"},"finish_reason":"stop"}]}` + "\n\ndata: [DONE]\n\n"
-		Expect(send(context.Background(), answering(http.StatusOK, body)).Text == text).To(BeTrue())
+		Expect(send(context.Background(), answering(http.StatusOK, body)).Text).To(Equal(text))
 	})
 
 	It("fails when its connection is cut", func() {
