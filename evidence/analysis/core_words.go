@@ -3,6 +3,7 @@ package analysis
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -108,7 +109,11 @@ func (c Contrast) inWords(alpha float64, adjusted bool) string {
 	case c.Conclusion == Borderline:
 		form = "%s against %s is borderline: the interval leaves out 0, but the test does not reach the level"
 	}
-	return fmt.Sprintf(form, c.B, c.A+c.scope()) + fmt.Sprintf(" (%s, %s, %s)", signed(*c.Difference), intervalInWords(*c.Low, *c.High, alpha), p)
+	subject := c.B
+	if c.Factor != "" {
+		subject += " " + c.Factor
+	}
+	return fmt.Sprintf(form, subject, c.A+c.scope()) + fmt.Sprintf(" (%s, %s, %s)", signed(*c.Difference), intervalInWords(*c.Low, *c.High, alpha), p)
 }
 
 func concludeInWords(family []Contrast, cases int, alpha float64) string {
@@ -122,6 +127,8 @@ func concludeInWords(family []Contrast, cases int, alpha float64) string {
 	}
 	// A sentence has room for the figures of two contrasts. A larger family is named by conclusion.
 	brief := len(family) > 2
+	// Those between levels answer another question than those between conditions, and have their own room.
+	briefLevels := len(slices.DeleteFunc(slices.Clone(family), func(c Contrast) bool { return c.Factor == "" })) > 2
 	var clauses []string
 	for _, kind := range []struct {
 		conclusion Conclusion
@@ -137,7 +144,7 @@ func concludeInWords(family []Contrast, cases int, alpha float64) string {
 		for _, c := range family {
 			switch {
 			case c.Conclusion != kind.conclusion:
-			case !brief && c.Conclusion != TooFewCases:
+			case (!brief || c.Factor != "" && !briefLevels) && c.Conclusion != TooFewCases:
 				clauses = append(clauses, c.inWords(alpha, len(family) > 1))
 			case c.Conclusion == Lower || c.Conclusion == Higher:
 				named = append(named, fmt.Sprintf("%s (%s)", c.name(), signed(*c.Difference)))

@@ -1,7 +1,9 @@
 package report_test
 
 import (
+	"context"
 	"encoding/csv"
+	"encoding/json"
 	"fmt"
 	"strings"
 
@@ -11,6 +13,7 @@ import (
 	"github.com/labspec/labspec/evidence"
 	"github.com/labspec/labspec/evidence/audit"
 	"github.com/labspec/labspec/evidence/report"
+	"github.com/labspec/labspec/experiments/blindab"
 	"github.com/labspec/labspec/fakes"
 	"github.com/labspec/labspec/harness"
 )
@@ -38,6 +41,12 @@ func support(episode harness.Episode, ids ...string) harness.Experiment {
 	}
 	return exp
 }
+
+type workspace struct{ harness.Environment }
+
+func (workspace) State(context.Context) (string, error) { return "THE DIFF", nil }
+
+func (workspace) Close() error { return nil }
 
 var refund, rating = fakes.Call("refund", `{"order": "A1"}`), fakes.Say(`{"score": 1}`)
 
@@ -98,6 +107,42 @@ var _ = Describe("the report of episodes", Ordered, func() {
 			Expect(written(repeated, format)).To(And(inOrder("Repeats: calls", "50%", "9% to 91%", "100%", "34% to 100%"), Not(MatchRegexp("Repeats: (drift|tone)"))), "%s", format)
 		}
 		Expect(written(repeated, report.JSON)).To(inOrder(`"pass_k"`, `"k": 2,\s+"cases": 2,\s+"pass_hat_k": \{\s+"rate": 0.5,\s+"low": 0.09`))
+	})
+
+	It("follows an agent with an aside and a workspace to a rubric, or to the check that it fails", func() {
+		exp := blindab.Example()
+		exp.Origin, exp.Invariants = harness.Origin{}, nil
+		exp.Environments = map[string]harness.OpenEnvironment{"files": func(context.Context, json.RawMessage) (harness.Environment, error) { return workspace{}, nil }}
+		exp.Agents = map[string]harness.Agent{"coder": func(ctx context.Context, task harness.Task, model harness.Model) (string, error) {
+			_, _ = model(ctx, harness.Request{Role: "critic", Messages: []harness.Message{{Role: "user", Content: "ASIDE"}}})
+			reply, err := model(ctx, harness.Request{Messages: task.Messages})
+			return reply.Text, err
+		}}
+		judging := exp.Design.Analysis.Judging
+		exp.Blocks = func(yield func(harness.Block, error) bool) {
+			for _, id := range numbered(2) {
+				block := harness.Block{ID: id}
+				for _, condition := range exp.Design.Conditions {
+					block.Jobs = append(block.Jobs, harness.Job{
+						Condition: condition, Messages: []harness.Message{{Role: "user", Content: condition}}, Score: harness.Scoring{Kind: evidence.ScoreOutput}, Checks: &evidence.OutputChecks{},
+						Episode: &harness.Episode{Agent: "coder", Roles: []string{"critic"}, Environment: &evidence.Environment{Name: "files"}},
+					})
+				}
+				block.Jobs = append(block.Jobs, harness.Job{Name: "judge", Role: evidence.RoleJudge, Score: harness.Scoring{Kind: evidence.ScoreRubric}, Messages: []harness.Message{{Role: "user", Parts: []evidence.Part{
+					{Output: judging.Baseline, Label: "X", Transcript: true}, {Output: judging.Candidate, Label: "Y", State: true},
+				}}}})
+				if !yield(block, nil) {
+					return
+				}
+			}
+		}
+		fine := fakes.Say("Fine.")
+		script := fakes.Script(fine, fine, fine, fine, fine, fine, fakes.Say("\x1b[2J")).Then(fakes.Always("Fine."))
+		judged := run(exp, script)
+		page := written(judged, report.HTML)
+		Expect(explorerIn(page).lastMessage(2)).To(And(Equal(script.Requests()[4].Messages[0].Content), ContainSubstring("THE DIFF"), Not(ContainSubstring("ASIDE"))))
+		Expect(page).To(inOrder("failed the check escape_sequence", `"state":"failed_check"`, "aside with the role critic", "final state"))
+		Expect(written(judged, report.JSON)).To(ContainSubstring(`"cause": "failed_check"`))
 	})
 
 	It("grows with an episode's length, and not with its square", func() {

@@ -217,8 +217,15 @@ func jobFacts(block evidence.Block, job evidence.Job) (list facts) {
 	note(len(block.Factors) > 0, "%s", block.Group())
 	note(job.Score.Expected != "", "expected %s", job.Score.Expected)
 	note(len(job.Score.Accept) > 0, "accepts %s", firstFew(job.Score.Accept))
+	firstToExpect := map[string]string{} // a list of calls is too long to give twice
 	for _, name := range slices.Sorted(maps.Keys(job.Scores)) {
-		note(job.Scores[name].Expected != "", "%s expects %s", name, job.Scores[name].Expected)
+		expected := job.Scores[name].Expected
+		if other := firstToExpect[expected]; other != "" && job.Episode != nil {
+			note(expected != "", "%s expects the same as %s", name, other)
+		} else {
+			note(expected != "", "%s expects %s", name, expected)
+			firstToExpect[expected] = name
+		}
 		note(len(job.Scores[name].Accept) > 0, "%s accepts %s", name, firstFew(job.Scores[name].Accept))
 	}
 	for _, message := range job.Messages {
