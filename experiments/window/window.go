@@ -20,7 +20,7 @@ import (
 
 const (
 	// shippedVersion is that of the zero Config. Raise it to change that design, and run make freeze.
-	shippedVersion = 1
+	shippedVersion = 2
 
 	// callsPerTurn is room for a call, a second try and the reply.
 	callsPerTurn = 3
@@ -74,13 +74,21 @@ func build(config Config) (harness.Experiment, error) {
 	for _, context := range c.contexts() {
 		design.Conditions = append(design.Conditions, nameOf(context))
 	}
-	for _, limited := range design.Conditions[1:] {
-		design.Analysis.Contrasts = append(design.Analysis.Contrasts, harness.Contrast{A: design.Conditions[0], B: limited})
-	}
+	design.Analysis.LevelContrasts = contrasts(design.Conditions[0], design.Conditions[1:])
 	return harness.Experiment{
 		Design: design, Blocks: c.blocks, Invariants: invariants,
 		Environments: map[string]harness.OpenEnvironment{shopName: openShop},
 	}, nil
+}
+
+// contrasts plans the effect of length, where nothing is hidden, and that of each window, where it matters.
+func contrasts(full string, limited []string) []evidence.LevelContrast {
+	longAndFull := evidence.ConditionAt{Condition: full, Level: long.Level}
+	planned := []evidence.LevelContrast{{Factor: long.Name, A: evidence.ConditionAt{Condition: full, Level: short.Level}, B: longAndFull}}
+	for _, condition := range limited {
+		planned = append(planned, evidence.LevelContrast{Factor: long.Name, A: longAndFull, B: evidence.ConditionAt{Condition: condition, Level: long.Level}})
+	}
+	return planned
 }
 
 // contexts has one for each condition: no limit, and then each policy at each limit.

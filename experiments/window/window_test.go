@@ -33,9 +33,23 @@ func solved(dir string) map[string]int {
 	return counts
 }
 
+// effects returns a run's planned differences, by the name of what is compared with short or with full.
+func effects(dir string) map[string]float64 {
+	GinkgoHelper()
+	result, err := analysis.Folder(dir)
+	Expect(err).NotTo(HaveOccurred())
+	differences := map[string]float64{}
+	for _, contrast := range result.Contrasts {
+		differences[contrast.B] = *contrast.Difference
+	}
+	return differences
+}
+
 var _ = Describe("the report", func() {
 	It("blames the window, and not the length, for an agent that fails only by what it is not shown", func() {
-		Expect(solved(spec.Simulate(quick(4), fakes.Simulated()))).To(Equal(map[string]int{
+		dir := spec.Simulate(quick(4), fakes.Simulated())
+		Expect(effects(dir)).To(Equal(map[string]float64{"long": 0, "overflow_1000": -1, "drop_oldest_1000": -0.5, "drop_middle_1000": -0.25}))
+		Expect(solved(dir)).To(Equal(map[string]int{
 			"short full": 4, "short overflow_1000": 4, "short drop_oldest_1000": 4, "short drop_middle_1000": 4,
 			"long full": 4, "long overflow_1000": 0, "long drop_oldest_1000": 2, "long drop_middle_1000": 3,
 		}))
@@ -49,9 +63,7 @@ var _ = Describe("the report", func() {
 			}
 			return attentive(r)
 		})
-		Expect(solved(spec.Simulate(quick(2, evidence.PolicyDropMiddle), tiring))).To(Equal(map[string]int{
-			"short full": 2, "short drop_middle_1000": 2, "long full": 0, "long drop_middle_1000": 0,
-		}))
+		Expect(effects(spec.Simulate(quick(2, evidence.PolicyDropMiddle), tiring))).To(Equal(map[string]float64{"long": -1, "drop_middle_1000": 0}))
 	})
 })
 

@@ -1,4 +1,5 @@
 # Small enough for a local model on two cores: make live-local EXPERIMENT=window/small
+version: 2
 tasks: 3
 lengths: {short: 3, long: 8}
 policies: [drop_middle]
