@@ -121,6 +121,16 @@ var _ = Describe("an MCP server", func() {
 		Expect(tools[:4]).To(HaveEach(HaveField("Writes", false)))
 	})
 
+	DescribeTable("may know only one handshake:",
+		func(mode string) {
+			GinkgoT().Setenv("SHOP_MODE", mode)
+			tools = must(server.Tools(ctx, home))
+			_, results := play(fakes.Call("till_add", `{"n":3}`), bye)
+			Expect(results).To(Equal([]string{"the total is 3"}))
+		},
+		Entry("initialize", "old"), Entry("server/discover", "new"),
+	)
+
 	It("is called by its own names, with the arguments' order and digits", func() {
 		_, results := play(fakes.Call(tools[0].Name, "{\n\"z\": 12345678901234567890,\n\"a\": 1}", "a_b", "{}", tools[3].Name, "{}"), bye)
 		Expect(results).To(Equal([]string{`a.b{"z":12345678901234567890,"a":1}`, "a_b{}", longName + "{}"}))

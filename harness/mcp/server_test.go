@@ -96,6 +96,17 @@ func serve(args []string) {
 
 	total := len(args)
 	server := sdk.NewServer(&sdk.Implementation{Name: "shop"}, &sdk.ServerOptions{PageSize: 2})
+	server.AddReceivingMiddleware(func(next sdk.MethodHandler) sdk.MethodHandler {
+		return func(ctx context.Context, method string, request sdk.Request) (sdk.Result, error) {
+			switch mode + " " + method {
+			case "old server/discover":
+				os.Exit(5)
+			case "new initialize":
+				return nil, &jsonrpc.Error{Code: jsonrpc.CodeMethodNotFound, Message: "no such method"}
+			}
+			return next(ctx, method, request)
+		}
+	})
 	add := &sdk.Tool{Name: "till.add", Description: "Adds n." + mode, InputSchema: json.RawMessage(addSchema), Annotations: &sdk.ToolAnnotations{}}
 	sdk.AddTool(server, add, func(_ context.Context, _ *sdk.CallToolRequest, in struct {
 		N int `json:"n"`

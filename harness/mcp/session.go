@@ -38,7 +38,20 @@ type session struct {
 	stateTool   string
 }
 
+// start tries the older handshake first. The SDK would open with server/discover, on which servers
+// made with early releases of the Python library hang.
 func start(ctx context.Context, server Server, dir string) (*session, error) {
+	s, err := startWith(ctx, server, dir, "2025-11-25")
+	if errors.Is(err, errRefused) {
+		return startWith(ctx, server, dir, "")
+	}
+	return s, err
+}
+
+var errRefused = errors.New("it refused the handshake")
+
+// startWith asks for a version of the protocol, or for the SDK's latest if that is empty.
+func startWith(ctx context.Context, server Server, dir, version string) (*session, error) {
 	program, err := launch(server.Command, dir)
 	if err != nil {
 		return nil, err
@@ -56,7 +69,11 @@ func start(ctx context.Context, server Server, dir string) (*session, error) {
 
 	var listed []listedTool
 	client := sdk.NewClient(&sdk.Implementation{Name: "labspec", Version: "1"}, &sdk.ClientOptions{Capabilities: &sdk.ClientCapabilities{}})
-	if s.client, err = client.Connect(ctx, s.pipes, nil); err == nil {
+	s.client, err = client.Connect(ctx, s.pipes, &sdk.ClientSessionOptions{ProtocolVersion: version})
+	if _, refused := errors.AsType[*jsonrpc.Error](err); refused {
+		return nil, fmt.Errorf("the MCP server %s: %w: %w", filepath.Base(server.Command[0]), errRefused, s.abandon(ctx, err))
+	}
+	if err == nil {
 		listed, err = s.listTools(ctx)
 	}
 	if err == nil {
@@ -99,7 +116,9 @@ func printable(text string) string { return secret.Keys{}.Line(secret.Held().Red
 
 // abandon ends a server that has failed, and says why.
 func (s *session) abandon(ctx context.Context, err error) error {
-	err = s.pipes.cause(err)
+	if _, answered := errors.AsType[*jsonrpc.Error](err); !answered {
+		err = s.pipes.cause(err)
+	}
 	switch {
 	case errors.Is(ctx.Err(), context.DeadlineExceeded):
 		err = errors.New("it did not answer in time")
