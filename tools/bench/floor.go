@@ -7,56 +7,35 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/http/httptest"
 	"os"
 	"strings"
 	"sync"
 	"sync/atomic"
+
+	"github.com/labspec/labspec/tools/bench/internal/workload"
 )
 
 // prompt is as long as one of position's at 60 lines.
 var prompt = strings.Repeat("The hand-over code filed for project Toral Mekuna is NX-4000.\n", 65)
 
-type server struct {
-	*httptest.Server
-	received atomic.Int64
+// A floor is the least that a durable harness can do: send, then append and sync one record.
+type floor struct {
+	url     string
+	client  *http.Client
+	journal *os.File
 }
 
-// newServer parses nothing, so that it takes as little as it can of the cores that it shares.
-func newServer() *server {
-	const reply = `{"id":"1","object":"chat.completion","created":1,"model":"labspec-simulated","choices":[{"index":0,"finish_reason":"stop",` +
-		`"message":{"role":"assistant","content":"QX-7319"}}],"usage":{"prompt_tokens":1000,"completion_tokens":6,"total_tokens":1006}}`
-	s := &server{}
-	s.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		_, _ = io.Copy(io.Discard, r.Body)
-		s.received.Add(1)
-		w.Header().Set("Content-Type", "application/json")
-		_, _ = io.WriteString(w, reply)
-	}))
-	s.URL += "/v1"
-	return s
-}
-
-// floor is the least that a durable harness can do: send, then append and sync one record.
-func floor(baseURL string, n, concurrency int, path string) error {
+// runFloor sends n requests: singly, or else in episodes of that many calls.
+func runFloor(baseURL string, n, calls, concurrency int, path string) error {
 	journal, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND, 0)
 	if err != nil {
 		return err
 	}
-	body, err := json.Marshal(prompt)
-	if err != nil {
-		return err
-	}
-	body = fmt.Appendf(nil, `{"model":"bench","temperature":0,"max_tokens":1024,"messages":[{"role":"user","content":%s}]}`, body)
-	client := &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: concurrency}}
-	send := func() error {
-		response, err := client.Post(baseURL+"/chat/completions", "application/json", bytes.NewReader(body))
-		if err != nil {
-			return err
-		}
-		reply, readErr := io.ReadAll(response.Body)
-		_, writeErr := journal.Write(append(reply, '\n'))
-		return errors.Join(readErr, response.Body.Close(), writeErr, journal.Sync())
+	f := floor{baseURL + "/chat/completions", &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: concurrency}}, journal}
+	body := fmt.Appendf(nil, `{"model":"bench","temperature":0,"max_tokens":1024,"messages":[{"role":"user","content":%s}]}`, quote(prompt))
+	job := func() error { return f.single(body) }
+	if calls > 0 {
+		n, job = n/calls, func() error { return f.episode(calls) }
 	}
 
 	var started atomic.Int64
@@ -65,10 +44,77 @@ func floor(baseURL string, n, concurrency int, path string) error {
 	for i := range concurrency {
 		workers.Go(func() {
 			for errs[i] == nil && started.Add(1) <= int64(n) {
-				errs[i] = send()
+				errs[i] = job()
 			}
 		})
 	}
 	workers.Wait()
 	return errors.Join(append(errs, journal.Close())...)
+}
+
+func (f floor) single(body []byte) error {
+	reply, err := f.send(body)
+	return errors.Join(err, f.record(reply))
+}
+
+// episode keeps its history encoded, and so encodes each message once.
+func (f floor) episode(calls int) error {
+	const end = "]}"
+	body := fmt.Appendf(nil, `{"model":"bench","temperature":0,"max_tokens":1024,`+
+		`"tools":[{"type":"function","function":{"name":%s,"description":%s,"parameters":%s}}],`+
+		`"messages":[{"role":"system","content":%s},{"role":"user","content":%s}`+end,
+		quote(workload.Tool), quote(workload.Description), workload.Schema, quote(workload.System), quote(workload.Task))
+	for range calls {
+		reply, err := f.send(body)
+		if err != nil {
+			return err
+		}
+		call, err := readCall(reply)
+		if err != nil {
+			return err
+		}
+		history := len(body) - len(end)
+		body = fmt.Appendf(body[:history], `,{"role":"assistant","tool_calls":[{"id":%[1]s,"type":"function","function":{"name":%s,"arguments":%s}}]},`+
+			`{"role":"tool","tool_call_id":%[1]s,"content":%[4]s}`+end, quote(call.ID), quote(call.Function.Name), quote(call.Function.Arguments), quote(workload.Result))
+		if err := f.record(body[history:]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+type call struct {
+	ID       string
+	Function struct{ Name, Arguments string }
+}
+
+func readCall(reply []byte) (call, error) {
+	var completion struct {
+		Choices [1]struct {
+			Message struct {
+				Calls [1]call `json:"tool_calls"`
+			}
+		}
+	}
+	err := json.Unmarshal(reply, &completion)
+	return completion.Choices[0].Message.Calls[0], err
+}
+
+func (f floor) send(body []byte) ([]byte, error) {
+	response, err := f.client.Post(f.url, "application/json", bytes.NewReader(body))
+	if err != nil {
+		return nil, err
+	}
+	reply, err := io.ReadAll(response.Body)
+	return reply, errors.Join(err, response.Body.Close())
+}
+
+func (f floor) record(line []byte) error {
+	_, err := f.journal.Write(append(line, '\n'))
+	return errors.Join(err, f.journal.Sync())
+}
+
+func quote(text string) []byte {
+	quoted, _ := json.Marshal(text) // a string always encodes
+	return quoted
 }

@@ -19,11 +19,13 @@ import (
 )
 
 var (
-	labspec  = flag.String("labspec", "", "the labspec binary")
-	requests = flag.Int("requests", 10_000, "requests in a run; the large run has ten times as many")
-	rounds   = flag.Int("rounds", 5, "times to repeat each measurement; the median is shown")
-	peers    = flag.String("peers", "", "a folder with Inspect and promptfoo installed: measure them too (see the peers script)")
-	floorURL = flag.String("floor", "", "be the floor against this base URL, with the arguments CONCURRENCY FILE")
+	labspec    = flag.String("labspec", "", "the labspec binary")
+	requests   = flag.Int("requests", 10_000, "requests in a run; the small run has a tenth as many, and the large ten times")
+	rounds     = flag.Int("rounds", 5, "times to repeat each measurement; the median is shown")
+	peers      = flag.String("peers", "", "a folder with Inspect and promptfoo installed: measure them too (see the peers script)")
+	only       = flag.String("only", "", "measure only requests or only episodes")
+	floorURL   = flag.String("floor", "", "be the floor against this base URL, with the arguments CONCURRENCY FILE")
+	floorCalls = flag.Int("floor-calls", 0, "with -floor: the calls in an episode, or 0 for single requests")
 )
 
 func main() {
@@ -40,10 +42,10 @@ func run() error {
 		if err != nil {
 			return err
 		}
-		return floor(*floorURL, *requests, concurrency, flag.Arg(1))
+		return runFloor(*floorURL, *requests, *floorCalls, concurrency, flag.Arg(1))
 	}
-	if *labspec == "" || *requests < 4 || *requests%4 != 0 || *rounds < 1 {
-		return fmt.Errorf("give -labspec, a multiple of 4 for -requests, and at least one round; or use make bench")
+	if *labspec == "" || *requests < 40 || *requests%40 != 0 || *rounds < 1 || !slices.Contains([]string{"", "requests", "episodes"}, *only) {
+		return fmt.Errorf("give -labspec, a multiple of 40 for -requests, at least one round, and requests or episodes for any -only; or use make bench")
 	}
 	// Not the temporary folder, which may be in memory, where a sync costs nothing.
 	dir, err := os.MkdirTemp(filepath.Dir(*labspec), "bench-")
@@ -57,26 +59,45 @@ func run() error {
 		return err
 	}
 
-	fmt.Println("| Program | Requests | Concurrency | Seconds | Ratio | Peak MiB |\n|---|--:|--:|--:|---|--:|")
-	var fast sample
+	if *peers != "" {
+		fmt.Println(tableHead)
+		b.againstFloor(*requests)
+		return b.err
+	}
+	if *only != "episodes" {
+		b.singleRequests()
+	}
+	if *only != "requests" {
+		b.episodes()
+	}
+	return b.err
+}
+
+func (b *bench) singleRequests() {
+	fmt.Printf("Single requests\n\n%s\n", tableHead)
+	b.againstFloor(*requests / 10)
+	fast := b.againstFloor(*requests)
+	audit := b.audit(*requests, 16)
+	b.print(audit, b.race([]contender{audit}, *rounds)[0], fast, "the run at 16", target{ratio: 0.5})
+	// Linear, with a fifth to spare for a single measurement.
+	large := b.labspec(10**requests, 16)
+	b.print(large, b.race([]contender{large}, 1)[0], fast, "the run at 16", target{ratio: 12, peakMiB: 2 * fast.peakMiB})
+}
+
+// againstFloor returns labspec's sample at concurrency 16.
+func (b *bench) againstFloor(n int) (fast sample) {
 	for _, concurrency := range []int{1, 16} {
-		rivals := []contender{b.floor(*requests, concurrency), b.labspec(*requests, concurrency)}
+		rivals := []contender{b.floor(n, 0, concurrency), b.labspec(n, concurrency)}
 		if *peers != "" {
-			rivals = append(rivals, b.inspect(*requests, concurrency), b.promptfoo(*requests, concurrency))
+			rivals = append(rivals, b.inspect(n, concurrency), b.promptfoo(n, concurrency))
 		}
-		samples := b.race(rivals, *rounds)
+		samples, goals := b.race(rivals, *rounds), map[int]target{1: nearTheFloor}
 		for i, rival := range rivals {
-			b.print(rival, samples[i], samples[0], "the floor")
+			b.print(rival, samples[i], samples[0], "the floor", goals[i])
 		}
 		fast = samples[1]
 	}
-	if *peers == "" {
-		audit := contender{name: "labspec audit", requests: *requests, concurrency: 16, command: func() *exec.Cmd { return exec.Command(*labspec, "audit", b.evidence()) }}
-		b.print(audit, b.race([]contender{audit}, *rounds)[0], fast, "the run at 16")
-		large := b.labspec(10**requests, 16)
-		b.print(large, b.race([]contender{large}, 1)[0], fast, "the run at 16")
-	}
-	return b.err
+	return fast
 }
 
 type bench struct {
@@ -96,7 +117,7 @@ type contender struct {
 }
 
 type sample struct {
-	elapsed time.Duration
+	elapsed, cpu time.Duration
 	// peakMiB is NaN where the system does not report it.
 	peakMiB float64
 }
@@ -109,11 +130,15 @@ func (b *bench) write(name, text string) string {
 	return path
 }
 
-func (b *bench) floor(n, concurrency int) contender {
+func (b *bench) floor(n, calls, concurrency int) contender {
 	return contender{"floor", n, concurrency, true, func() *exec.Cmd {
 		self, err := os.Executable()
 		b.err = cmp.Or(b.err, err)
-		return exec.Command(self, "-floor", b.server.URL, "-requests", strconv.Itoa(n), strconv.Itoa(concurrency), b.write("floor.jsonl", ""))
+		url := b.server.URL
+		if calls > 0 {
+			url = b.server.toolURL
+		}
+		return exec.Command(self, "-floor", url, "-floor-calls", strconv.Itoa(calls), "-requests", strconv.Itoa(n), strconv.Itoa(concurrency), b.write("floor.jsonl", ""))
 	}}
 }
 
@@ -126,18 +151,27 @@ func (b *bench) labspec(n, concurrency int) contender {
 	}}
 }
 
+func (b *bench) audit(n, concurrency int) contender {
+	return contender{"labspec audit", n, concurrency, false, func() *exec.Cmd { return exec.Command(*labspec, "audit", b.evidence()) }}
+}
+
 // race takes turns between the contenders, so that a slow minute falls on all of them alike. It
-// returns each one's median time and highest peak.
+// returns each one's median times and highest peak.
 func (b *bench) race(contenders []contender, rounds int) []sample {
-	times, samples := make([][]time.Duration, len(contenders)), make([]sample, len(contenders))
+	n := len(contenders)
+	elapsed, cpu, samples := make([][]time.Duration, n), make([][]time.Duration, n), make([]sample, n)
 	for range rounds {
 		for i, c := range contenders {
 			s := b.measure(c)
-			times[i] = append(times[i], s.elapsed)
-			samples[i] = sample{slices.Sorted(slices.Values(times[i]))[len(times[i])/2], max(samples[i].peakMiB, s.peakMiB)}
+			elapsed[i], cpu[i] = append(elapsed[i], s.elapsed), append(cpu[i], s.cpu)
+			samples[i] = sample{median(elapsed[i]), median(cpu[i]), max(samples[i].peakMiB, s.peakMiB)}
 		}
 	}
 	return samples
+}
+
+func median(times []time.Duration) time.Duration {
+	return slices.Sorted(slices.Values(times))[len(times)/2]
 }
 
 func (b *bench) measure(c contender) sample {
@@ -156,11 +190,6 @@ func (b *bench) measure(c contender) sample {
 	if got := b.server.received.Load(); c.sends && got != int64(c.requests) {
 		b.err = fmt.Errorf("%s sent %d requests, want %d", c.name, got, c.requests)
 	}
-	return sample{elapsed, cmp.Or(float64(peak.Bytes(command.ProcessState))/(1<<20), math.NaN())}
-}
-
-func (b *bench) print(c contender, s, base sample, baseName string) {
-	if b.err == nil {
-		fmt.Printf("| %s | %d | %d | %.2f | %.2fx %s | %.0f |\n", c.name, c.requests, c.concurrency, s.elapsed.Seconds(), s.elapsed.Seconds()/base.elapsed.Seconds(), baseName, s.peakMiB)
-	}
+	state := command.ProcessState
+	return sample{elapsed, state.UserTime() + state.SystemTime(), cmp.Or(float64(peak.Bytes(state))/(1<<20), math.NaN())}
 }
