@@ -61,6 +61,8 @@ func (b BlockRun) Mark(job int, name string) Mark {
 // An AttemptRun is an attempt joined with its result.
 type AttemptRun struct {
 	Attempt
+	// From is set if the reply was reused, and so nothing was sent.
+	From    *Origin
 	Segment int
 	Started time.Time
 	// Ended and Result are zero for an unknown attempt.
@@ -137,8 +139,11 @@ func (x *journalIndex) scan(segment Segment, lines iter.Seq2[[]byte, error]) err
 			return err // a torn line is no record
 		}
 		var record struct {
-			Attempt     reference `json:"attempt"`
-			Result      reference `json:"result"`
+			Attempt reference `json:"attempt"`
+			Result  reference `json:"result"`
+			Reused  struct {
+				Attempt reference `json:"attempt"`
+			} `json:"reused"`
 			Skip        reference `json:"skip"`
 			Observation reference `json:"observation"`
 			Done        reference `json:"done"`
@@ -147,7 +152,7 @@ func (x *journalIndex) scan(segment Segment, lines iter.Seq2[[]byte, error]) err
 		if err := json.Unmarshal(line, &record); err != nil {
 			return fmt.Errorf("%s, line %d: %w", segment.Name, number, err)
 		}
-		s := span{cmp.Or(record.Attempt.Block, record.Skip.Block, record.Observation.Block, record.Done.Block, blockOf[record.Result.N]), segment.Number, end, end + int64(len(line))}
+		s := span{cmp.Or(record.Attempt.Block, record.Reused.Attempt.Block, record.Skip.Block, record.Observation.Block, record.Done.Block, blockOf[record.Result.N]), segment.Number, end, end + int64(len(line))}
 		end, blockOf[record.Attempt.N] = s.end, record.Attempt.Block
 		delete(blockOf, record.Result.N)
 		switch last := len(x.spans) - 1; {
@@ -185,6 +190,9 @@ func (b BlockRun) add(record Record, segment int) {
 			ran.Attempts = append(ran.Attempts, &AttemptRun{Attempt: *record.Attempt, Segment: segment, Started: record.At})
 		case record.Result != nil && last >= 0 && ran.Attempts[last].N == record.Result.N:
 			ran.Attempts[last].Ended, ran.Attempts[last].Result = record.At, record.Result
+		case record.Reused != nil && record.Reused.Attempt.Job == job.Name:
+			r := record.Reused
+			ran.Attempts = append(ran.Attempts, &AttemptRun{Attempt: r.Attempt, From: &r.From, Segment: segment, Started: record.At, Ended: record.At, Result: &r.Result})
 		case record.Skip != nil && record.Skip.Job == job.Name:
 			ran.Skip = record.Skip
 		case record.Observation != nil && record.Observation.Job == job.Name:

@@ -36,8 +36,17 @@ type Protocol struct {
 	// Budget is the most requests that may be sent, retries included. The default is the number
 	// of jobs times the tries that Retries allows each.
 	Budget int `json:"budget,omitzero" min:"1"`
-	// TokenBudget stops the run once reported usage reaches it. The default is no limit.
+	// TokenBudget stops the run once reported usage reaches it, so the requests in flight can overshoot
+	// it. The default is no limit.
 	TokenBudget int64 `json:"token_budget,omitzero" min:"1"`
+	// MaxCost is the most dollars that a run may spend, over all resumes. It needs the models' prices. Each
+	// request's worst case is set aside before it is sent, so it holds at any concurrency.
+	MaxCost float64 `json:"max_cost,omitzero"`
+	// RPM and TPM are the most requests, and tokens, in any minute. The default is no limit.
+	RPM int   `json:"rpm,omitzero" min:"1"`
+	TPM int64 `json:"tpm,omitzero" min:"1"`
+	// MinComplete is the share of blocks that must be complete for a run to count as a success.
+	MinComplete float64 `json:"min_complete,omitzero"`
 	// Pause is the least time from saving one attempt to starting the next. The default is none.
 	Pause *Duration `json:"pause,omitzero"`
 	// Concurrency is the number of blocks in progress at once. The default is 1.

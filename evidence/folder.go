@@ -3,6 +3,7 @@ package evidence
 import (
 	"bufio"
 	"bytes"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
@@ -24,6 +25,8 @@ var ErrNotEvidence = errors.New("not an evidence folder")
 type Folder struct {
 	Dir      string
 	Manifest Manifest
+	// ID is the SHA-256 of manifest.json, by which another run names this one.
+	ID string
 	// Setup is zero for KindAnalysis.
 	Setup Setup
 }
@@ -38,6 +41,7 @@ func Open(dir string) (*Folder, error) {
 	if err != nil {
 		return nil, err
 	}
+	f.ID = fmt.Sprintf("%x", sha256.Sum256(data))
 	var version struct {
 		Format int `json:"format"`
 	}

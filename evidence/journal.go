@@ -11,6 +11,7 @@ type Record struct {
 	Start       *Start       `json:"start,omitzero"`
 	Attempt     *Attempt     `json:"attempt,omitzero"`
 	Result      *Result      `json:"result,omitzero"`
+	Reused      *Reused      `json:"reused,omitzero"`
 	Skip        *Skip        `json:"skip,omitzero"`
 	Observation *Observation `json:"observation,omitzero"`
 	Done        *Done        `json:"done,omitzero"`
@@ -28,7 +29,7 @@ type Start struct {
 
 // An Attempt is on disk before its request is sent.
 type Attempt struct {
-	// N counts attempts from 1, across segments.
+	// N counts attempts and reused replies from 1, across segments.
 	N int `json:"n"`
 	// Block counts the plan's blocks from 1.
 	Block int    `json:"block"`
@@ -36,6 +37,9 @@ type Attempt struct {
 	// Retry counts the earlier attempts of the job, or in an episode of the step.
 	Retry       int    `json:"retry,omitzero"`
 	RequestHash string `json:"request_hash"`
+
+	// Reserve is set under MaxCost or TPM.
+	Reserve *Reserve `json:"reserve,omitzero"`
 
 	// Step counts an episode's calls from 1. It and the rest are unset outside one.
 	Step    int     `json:"step,omitzero"`
@@ -48,11 +52,35 @@ type Attempt struct {
 	Given *Given `json:"given,omitzero"`
 }
 
+// A Reserve is a request's worst case. It counts against the limits until a result says what was used.
+type Reserve struct {
+	Input  int64  `json:"input"`
+	Output int64  `json:"output"`
+	Cost   Micros `json:"cost_micros,omitzero"`
+}
+
+// Reused takes the place of an attempt and its result, for a reply that an earlier run had. Nothing was
+// sent, and it counts against no limit.
+type Reused struct {
+	From    Origin  `json:"from"`
+	Attempt Attempt `json:"attempt"`
+	Result  Result  `json:"result"`
+}
+
+// An Origin names a reply in an earlier run.
+type Origin struct {
+	// Source counts Setup.Reuses from 1, and N is the attempt's number there.
+	Source int `json:"source"`
+	N      int `json:"n"`
+}
+
 // A Result is how attempt N ended. An attempt without one is unknown, and counts as spent.
 type Result struct {
 	N int `json:"n"`
 	Reply
 	Score
+	// Cost is nil where it is not known, which is not zero. A reused reply has none.
+	Cost *Micros `json:"cost_micros,omitzero"`
 }
 
 // A Reply is what a transport read. It holds listed fields only: never a key, reasoning text or

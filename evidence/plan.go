@@ -158,6 +158,18 @@ type Setup struct {
 	// Targets are by role. A prepared folder has none.
 	Targets    map[string]Target `json:"targets,omitempty"`
 	Deviations Deviations        `json:"deviations,omitzero"`
+	// Prices are by the model's name. They are in neither hash.
+	Prices map[string]Price `json:"prices,omitempty"`
+	// Reuses lists the earlier runs whose replies this one may take.
+	Reuses []Source `json:"reuses,omitempty"`
+}
+
+// A Source is an earlier run.
+type Source struct {
+	// Manifest is the SHA-256 of its manifest.json, which no other run has.
+	Manifest string `json:"manifest"`
+	// Path is where it was, from this run's folder, with forward slashes. It is in no hash.
+	Path string `json:"path"`
 }
 
 // Protocol returns the design's protocol with the deviations applied.

@@ -38,6 +38,8 @@ type (
 	Scoring = evidence.Scoring
 	// Measure is [evidence.Measure].
 	Measure = evidence.Measure
+	// Price is [evidence.Price].
+	Price = evidence.Price
 	// Claim is [evidence.Claim].
 	Claim = evidence.Claim
 	// Target is [evidence.Target].

@@ -27,6 +27,8 @@ type Experiment struct {
 	// Environments and Agents hold the code that episodes name.
 	Environments map[string]OpenEnvironment
 	Agents       map[string]Agent
+	// Prices are by the model's name. They are stored with a run, and are no part of the design.
+	Prices map[string]Price
 	// Origin says where the experiment's files are.
 	Origin Origin
 	// Err says why the experiment could not be built, such as a bad config file. Everything that
@@ -88,5 +90,5 @@ func Prepared(dir string) Experiment {
 	if folder.Manifest.Kind == evidence.KindAnalysis {
 		return Experiment{Err: fmt.Errorf("%s is an analysis and holds no plan; name a folder that labspec prepare wrote", dir)}
 	}
-	return Experiment{Design: folder.Setup.Design, Blocks: folder.Blocks(), prepared: &folder.Manifest}
+	return Experiment{Design: folder.Setup.Design, Blocks: folder.Blocks(), Prices: folder.Setup.Prices, prepared: &folder.Manifest}
 }

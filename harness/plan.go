@@ -46,6 +46,7 @@ type Plan struct {
 	fileHash string
 	// format is the lowest that the design and the blocks need.
 	format int
+	prices map[string]Price
 	twins  []twins
 }
 
@@ -59,7 +60,7 @@ func Inspect(exp Experiment) (Plan, error) {
 // exists, the error wraps [io/fs.ErrExist].
 func Prepare(ctx context.Context, exp Experiment, dir string) (Plan, error) {
 	return writeFolder(ctx, exp, dir, func(plan Plan) (evidence.Setup, evidence.Kind, error) {
-		return evidence.Setup{Design: plan.Design}, evidence.KindPrepared, nil
+		return evidence.Setup{Design: plan.Design, Prices: plan.prices}, evidence.KindPrepared, nil
 	})
 }
 
@@ -158,7 +159,10 @@ func generate(ctx context.Context, exp Experiment, invariants []Invariant, out s
 	if exp.Blocks == nil {
 		return Plan{}, errors.New("the experiment has no blocks; set Experiment.Blocks")
 	}
-	plan := Plan{Design: design}
+	if err := checkPrices(exp.Prices); err != nil {
+		return Plan{}, exp.Origin.blame(err)
+	}
+	plan := Plan{Design: design, prices: exp.Prices}
 	checkers := make([]*checker, len(invariants))
 	for i, invariant := range invariants {
 		checkers[i] = startChecker(invariant, design)

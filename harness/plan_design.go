@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strconv"
@@ -109,6 +110,14 @@ func completeProtocol(p Protocol) (Protocol, error) {
 		}
 		p.Retries = &retries
 	}
+	switch {
+	case !(p.MaxCost == 0 || p.MaxCost >= 1e-6 && p.MaxCost <= 1e9):
+		return p, fmt.Errorf("max_cost is %v; give dollars above 0, such as 5 or 0.25", p.MaxCost)
+	case p.RPM < 0 || p.TPM < 0:
+		return p, errors.New("rpm or tpm is negative; leave it out for no limit")
+	case !(p.MinComplete >= 0 && p.MinComplete <= 1):
+		return p, fmt.Errorf("min_complete is %v; give a share from 0 to 1, such as 0.95", p.MinComplete)
+	}
 	if p.Resend != nil && (*p.Resend < 0 || *p.Resend > 100) {
 		return p, fmt.Errorf("resend is %d; give 0 to 100", *p.Resend)
 	}
@@ -118,6 +127,21 @@ func completeProtocol(p Protocol) (Protocol, error) {
 		}
 	}
 	return p, checkPacing(p)
+}
+
+func checkPrices(prices map[string]Price) error {
+	for _, model := range slices.Sorted(maps.Keys(prices)) {
+		p := prices[model]
+		for _, dollars := range []*float64{&p.Input, &p.Output, p.CachedInput, p.CacheWrite, p.CacheWriteLong} {
+			if dollars != nil && !(*dollars >= 0 && *dollars <= 5000) {
+				return fmt.Errorf("a price of %s is %v; give dollars for a million tokens, from 0 to 5000", model, *dollars)
+			}
+		}
+		if (p.Input == 0) != (p.Output == 0) {
+			return fmt.Errorf("%s has a price for only one of input and output; give both, such as {input: 2, output: 8}", model)
+		}
+	}
+	return nil
 }
 
 func checkPacing(p Protocol) error {

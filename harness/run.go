@@ -4,9 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"reflect"
-	"slices"
 	"time"
 
 	"github.com/labspec/labspec/evidence"
@@ -21,6 +19,9 @@ type Options struct {
 	Clock Clock
 	// Deviations apply to Run. A resumed run keeps those that it started with.
 	Deviations Deviations
+	// Reuse names earlier runs. Each reply that one of them has for the same request, target and repeat is
+	// taken, and only the rest is sent. A resume needs it only if such a run has been moved.
+	Reuse []string
 	// Deadline, if set, stops the run between blocks once the next is unlikely to end in time.
 	// A request still in flight at the deadline is abandoned, and is unknown.
 	Deadline time.Time
@@ -52,6 +53,10 @@ type Summary struct {
 	Cause string
 	// Attempts is the number of requests that this call spent.
 	Attempts int
+	// Reused is the number of replies that it took from earlier runs.
+	Reused int
+	// Gaps of Planned jobs have no response, whether they failed, were skipped or were not run.
+	Gaps int
 	// NotRun of Planned jobs were never attempted or skipped, or are episodes that have not ended.
 	NotRun, Planned int
 }
@@ -66,7 +71,9 @@ var ErrFolderMoved = store.ErrMoved
 func Run(ctx context.Context, exp Experiment, dir string, opts Options) (Summary, error) {
 	var bound binding
 	plan, err := writeFolder(ctx, exp, dir, func(plan Plan) (_ evidence.Setup, _ evidence.Kind, err error) {
-		bound, err = plan.bind(opts)
+		if bound, err = plan.bind(opts); err == nil {
+			bound.setup.Reuses = sourcesFrom(dir, bound.sources)
+		}
 		return bound.setup, bound.kind, err
 	})
 	if err != nil {
@@ -86,7 +93,7 @@ func Run(ctx context.Context, exp Experiment, dir string, opts Options) (Summary
 			opts.Warn(warning)
 		}
 	}
-	return execute(ctx, folder, bound.transports, plan.Jobs, nil, opts.With(exp))
+	return execute(ctx, folder, bound, plan.Jobs, nil, opts.With(exp))
 }
 
 // Resume continues the run in dir as a new segment. It audits the folder first, uses the plan
@@ -113,15 +120,16 @@ func Resume(ctx context.Context, dir string, opts Options) (Summary, error) {
 	case audited.Kind == evidence.KindAnalysis:
 		return Summary{}, fmt.Errorf("%s is an analysis, not a run; there is nothing to resume", dir)
 	case audited.Stop == evidence.StopCompleted || audited.Stop == evidence.StopBudget:
-		return Summary{Stop: audited.Stop, NotRun: audited.NotRun, Planned: audited.Planned}, nil
+		return Summary{Stop: audited.Stop, Gaps: audited.Planned - audited.Responses, NotRun: audited.NotRun, Planned: audited.Planned}, nil
 	}
 
-	stored := Experiment{Design: folder.Setup.Design, Blocks: folder.Blocks(), Scorers: opts.Scorers, Metrics: opts.Metrics, Environments: opts.Environments, Agents: opts.Agents}
+	stored := Experiment{Design: folder.Setup.Design, Blocks: folder.Blocks(), Prices: folder.Setup.Prices, Scorers: opts.Scorers, Metrics: opts.Metrics, Environments: opts.Environments, Agents: opts.Agents}
 	plan, err := generate(ctx, stored, stored.soundness(), nil)
 	if err != nil {
 		return Summary{}, err
 	}
-	opts.Deviations = folder.Setup.Deviations
+	moved := opts.Reuse
+	opts.Deviations, opts.Reuse = folder.Setup.Deviations, nil
 	bound, err := plan.bind(opts)
 	if err != nil {
 		return Summary{}, err
@@ -134,68 +142,8 @@ func Resume(ctx context.Context, dir string, opts Options) (Summary, error) {
 	if bound.kind != audited.Kind {
 		return Summary{}, fmt.Errorf("%s is a %s run and cannot be continued as a %s one; start a new run", dir, audited.Kind, bound.kind)
 	}
-	return execute(ctx, folder, bound.transports, plan.Jobs, audited.ServedModels, opts)
-}
-
-// Hash returns the plan hash that a run with these options would have. It sends nothing.
-func (p Plan) Hash(opts Options) (string, error) {
-	bound, err := p.bind(opts)
-	if err != nil {
-		return "", err
+	if bound.sources, err = reopenSources(folder, moved); err != nil {
+		return Summary{}, err
 	}
-	return bound.setup.PlanHash(p.DesignHash)
-}
-
-// A binding is a plan joined to its targets and deviations.
-type binding struct {
-	setup      evidence.Setup
-	kind       evidence.Kind
-	transports map[string]Transport
-}
-
-func (p Plan) bind(opts Options) (binding, error) {
-	if opts.Transports == nil {
-		return binding{}, errors.New("there is nothing to send with; set Options.Transports")
-	}
-	deviations, err := deviate(p.Design, opts.Deviations)
-	if err != nil {
-		return binding{}, err
-	}
-	b := binding{
-		setup:      evidence.Setup{Design: p.Design, Targets: map[string]Target{}, Deviations: deviations},
-		kind:       evidence.KindLive,
-		transports: map[string]Transport{},
-	}
-	for _, role := range p.Roles {
-		transport, err := opts.Transports(role)
-		if err != nil {
-			return binding{}, err
-		}
-		if transport == nil || transport.Target().API == "" {
-			return binding{}, fmt.Errorf("the role %q has no transport with a Target.API; return one from Options.Transports", role)
-		}
-		target := transport.Target()
-		if len(target.Command) == 0 {
-			target.Command = nil // as it reads back from disk
-		}
-		if hasMember(p.Design.Protocol.ExtraBody, target.TokenField) {
-			return binding{}, fmt.Errorf("extra_body sets %q, which is the %s's token field; remove it, and set max_tokens", target.TokenField, role)
-		}
-		if opts.Clock != nil || target.API == evidence.APISimulated || target.API == evidence.APIReplay {
-			b.kind = evidence.KindSimulated
-		}
-		b.transports[role], b.setup.Targets[role] = transport, target
-	}
-	return b, checkTwins(p.twins, b.setup.Targets)
-}
-
-// unmetered warns of targets whose tokens a budget cannot see.
-func unmetered(setup evidence.Setup) (warnings []string) {
-	for _, role := range slices.Sorted(maps.Keys(setup.Targets)) {
-		if api := setup.Targets[role].API; setup.Design.Protocol.TokenBudget > 0 && (api == evidence.APICommand || api == evidence.APIFunc) {
-			warnings = append(warnings, fmt.Sprintf("the %s is unmetered: a %s target reports no tokens, so token_budget does not limit what it spends. "+
-				"To meter an agent, run it as a program or a harness.Agent", role, api))
-		}
-	}
-	return warnings
+	return execute(ctx, folder, bound, plan.Jobs, audited.ServedModels, opts)
 }

@@ -29,6 +29,7 @@ type executor struct {
 	clock      steadyClock
 	pacer      *pacer
 	lanes      *laneSource
+	stock      *stock
 
 	// waits ends when nothing more will start, and sends when requests are to be abandoned.
 	waits, sends         context.Context
@@ -37,9 +38,11 @@ type executor struct {
 	idle                 chan func()
 	// scoring is held in a custom scorer, which need not be safe for concurrent use.
 	scoring sync.Mutex
-	// ready lanes can be looked at now, and busy ones are away.
-	ready []*lane
-	busy  int
+	// ready lanes can be looked at now, held ones after the next event, and busy ones are away.
+	ready, held []*lane
+	busy        int
+	// waiter is the busy lane that waits for the rate to make room.
+	waiter *lane
 	// dropped counts the lanes whose sessions are still being closed.
 	dropped sync.WaitGroup
 
@@ -61,11 +64,17 @@ type executor struct {
 	err    error
 }
 
-func execute(ctx context.Context, folder *evidence.Folder, transports map[string]Transport, planned int, served map[string]string, opts Options) (Summary, error) {
+func execute(ctx context.Context, folder *evidence.Folder, bound binding, planned int, served map[string]string, opts Options) (Summary, error) {
 	past, err := readTally(folder)
 	if err != nil {
 		return Summary{}, err
 	}
+	stock, err := newStock(bound.sources, folder.Setup, folder.Blocks())
+	if err != nil {
+		return Summary{}, err
+	}
+	stock.withdraw(past.reused)
+	reusedBefore := len(past.reused)
 	journal, err := store.OpenJournal(folder)
 	if err != nil {
 		return Summary{}, cannotWrite(folder.Dir, err)
@@ -73,7 +82,7 @@ func execute(ctx context.Context, folder *evidence.Folder, transports map[string
 	defer journal.Close()
 
 	e := &executor{
-		Options: opts, setup: folder.Setup, format: folder.Manifest.Format, protocol: folder.Setup.Protocol(), transports: transports, journal: journal,
+		Options: opts, setup: folder.Setup, format: folder.Manifest.Format, protocol: folder.Setup.Protocol(), transports: bound.transports, stock: stock, journal: journal,
 		clock: steadyClock{Clock: cmp.Or[Clock](opts.Clock, realClock{}), last: past.last}, lanes: newLaneSource(folder, journal.Segment),
 		tally: past, planned: planned, served: map[string]string{},
 	}
@@ -107,7 +116,9 @@ func execute(ctx context.Context, folder *evidence.Folder, transports map[string
 	e.write(evidence.Record{At: began, Start: &evidence.Start{
 		Segment: journal.Segment, Kind: folder.Manifest.Kind, PlanHash: folder.Manifest.PlanHash, Deadline: e.Deadline}})
 	e.loop()
-	return e.finish(folder.Dir)
+	summary, err := e.finish(folder.Dir)
+	summary.Reused = len(e.reused) - reusedBefore
+	return summary, err
 }
 
 func (e *executor) watchAbort() {
@@ -147,8 +158,11 @@ func (e *executor) loop() {
 		for _, l := range starting {
 			e.send(l)
 		}
-		if e.busy == 0 {
+		if e.busy == 0 && len(e.held) == 0 {
 			return
+		}
+		if e.busy == 0 {
+			continue // the run has halted, so the next turn drops them
 		}
 		e.handle(<-e.events)
 		for len(e.events) > 0 {
@@ -173,9 +187,10 @@ func (e *executor) fail(err error) {
 
 // admit records an attempt for every lane that may start one, opening new blocks as room allows.
 func (e *executor) admit() (starting []*lane) {
+	e.ready, e.held = append(e.held, e.ready...), nil
 	for {
 		if len(e.ready) == 0 {
-			if e.stop != "" || e.closing || e.busy+len(starting) >= e.protocol.Concurrency {
+			if e.stop != "" || e.closing || len(e.held) > 0 || e.waiter != nil || e.busy+len(starting) >= e.protocol.Concurrency {
 				return starting
 			}
 			l, err := e.lanes.next()
@@ -203,7 +218,15 @@ func (e *executor) admit() (starting []*lane) {
 // is away, finished or dropped.
 func (e *executor) advance(l *lane) bool {
 	l.move = l.nextMove()
-	if l.move.kind == moveAsk {
+	switch {
+	case l.move.kind != moveAsk:
+	case e.waits.Err() == nil && !l.lacksEnvironment() && e.reuse(l):
+		return false
+	case l.move.lacksReasoning && (e.stock == nil || e.waits.Err() == nil && !l.lacksEnvironment()):
+		l.news = news{ending: evidence.EndingInterrupted, why: "the provider wants back reasoning that was never stored; to go on with such episodes, set keep_reasoning"}
+		return e.advance(l)
+	case e.stock != nil && l.lacksEnvironment() && e.waits.Err() == nil: // it may need no request at all
+	default:
 		e.checkLimits()
 	}
 	// What costs nothing goes on after a stop, so that paid replies get their scores.
@@ -242,20 +265,31 @@ func (e *executor) ask(l *lane) bool {
 		e.fail(fmt.Errorf("%s: %w", l.title(), err))
 		return e.advance(l)
 	}
+	reserve := e.reserveFor(request.Request)
+	if !e.makeRoom(l, reserve) {
+		return false
+	}
 	if e.pacer != nil && !e.pacer.held() {
 		e.queue(l, request.Role)
 		return false
 	}
-	m := l.move
+	attempt := e.newAttempt(l)
+	attempt.Reserve = reserve
+	e.write(evidence.Record{At: attempt.Started, Attempt: &attempt.Attempt})
+	return true
+}
+
+// newAttempt adds the lane's ask to its records.
+func (e *executor) newAttempt(l *lane) *evidence.AttemptRun {
+	m, request := l.move, l.requests[l.move.job]
 	attempt := &evidence.AttemptRun{Segment: l.segment, Started: e.clock.now(), Attempt: evidence.Attempt{
-		N: e.attempts + 1, Block: l.Number, Job: l.job().Name, Retry: m.retry, RequestHash: request.hash,
+		N: e.attempts + len(e.reused) + 1, Block: l.Number, Job: l.job().Name, Retry: m.retry, RequestHash: request.hash,
 		Step: m.step, Purpose: m.purpose, Covers: m.covers, Given: m.given}}
 	if request.Role != l.job().Role {
 		attempt.Role = request.Role
 	}
-	e.write(evidence.Record{At: attempt.Started, Attempt: &attempt.Attempt})
 	l.ran().Attempts = append(l.ran().Attempts, attempt)
-	return true
+	return attempt
 }
 
 func (e *executor) checkLimits() {
@@ -270,7 +304,7 @@ func (e *executor) checkLimits() {
 }
 
 func (e *executor) finish(dir string) (Summary, error) {
-	summary := Summary{Stop: e.stop, Cause: e.cause, Attempts: e.segment.Attempts, NotRun: e.planned - e.jobs, Planned: e.planned}
+	summary := Summary{Stop: e.stop, Cause: e.cause, Attempts: e.segment.Attempts, Gaps: e.planned - e.responses, NotRun: e.planned - e.jobs, Planned: e.planned}
 	switch left, _ := e.lanes.next(); {
 	case e.cause != "" || e.err != nil:
 	case left == nil && !e.unsent:

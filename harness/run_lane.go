@@ -5,6 +5,8 @@ import "github.com/labspec/labspec/evidence"
 // A lane is a block in progress. It makes one move at a time.
 type lane struct {
 	position
+	// repeat counts the blocks of this case and group from 1, in a run that reuses replies.
+	repeat int
 	// move is the one being made.
 	move move
 	// requests is parallel to the jobs. One that reads an output is built when its turn comes.
@@ -54,12 +56,15 @@ func newLaneSource(folder *evidence.Folder, segment int) *laneSource {
 	s := &laneSource{lanes: make(chan *lane, 4), quit: make(chan struct{})}
 	go func() {
 		defer close(s.lanes)
-		protocol := folder.Setup.Protocol()
+		protocol, counted := folder.Setup.Protocol(), repeats{}
 		for run, err := range folder.BlockRuns() {
 			if s.err = err; err != nil {
 				return
 			}
 			l := &lane{position: position{setup: &folder.Setup, protocol: &protocol, segment: segment, BlockRun: run}, requests: make([]hashedRequest, len(run.Jobs))}
+			if len(folder.Setup.Reuses) > 0 {
+				l.repeat = counted.next(run.Block)
+			}
 			if l.move = l.nextMove(); l.move.kind == moveEnd {
 				continue
 			}

@@ -23,6 +23,8 @@ type move struct {
 	purpose   evidence.Purpose
 	covers    int
 	given     *evidence.Given
+	// lacksReasoning says that the request could not be sent as its provider needs it, only reused.
+	lacksReasoning bool
 	// needs names the output for want of which the job is skipped.
 	needs string
 	// call counts the step's tool calls from 1.

@@ -170,7 +170,7 @@ func (d dialogue) askModel(next move) move {
 	}
 	request.Messages, next.covers = summarized(d.Context, messages, len(d.job.Messages), summary, summary != nil && summary.Step == next.step-1)
 	if next.covers == 0 {
-		return d.ifSendable(next, request)
+		return d.sending(next, request)
 	}
 	next.purpose = evidence.PurposeSummary
 	next.request = d.plainRequest(d.job.Role, []Message{{Role: "system", Content: d.Context.Prompt}, {Role: "user", Content: written(request.Messages)}})
@@ -183,21 +183,18 @@ func (d dialogue) ask(next move, request Request, opening int) move {
 	if request.Messages, fits = shorten(d.Context, request.Messages, opening); !fits {
 		return ends(evidence.EndingOverflow, "")
 	}
-	return d.ifSendable(next, request)
+	return d.sending(next, request)
 }
 
-// ifSendable ends an episode whose request needs reasoning that died with an earlier process.
-func (d dialogue) ifSendable(next move, request Request) move {
+// sending completes an ask, and notes whether it needs reasoning that died with another process.
+func (d dialogue) sending(next move, request Request) move {
+	next.request = request
 	for _, attempt := range d.attempts {
-		if attempt.Segment == d.segment || d.protocol.KeepReasoning {
-			break
-		}
-		if r := attempt.Result; r != nil && r.Carry != nil &&
-			slices.ContainsFunc(request.Messages, func(m Message) bool { return m.Carry != nil && m.Carry.SHA256 == r.Carry.SHA256 }) {
-			return ends(evidence.EndingInterrupted, "the provider wants back reasoning that was never stored; to resume such episodes, set keep_reasoning")
+		if r := attempt.Result; r != nil && r.Carry != nil && r.Carry.Data == nil && (attempt.Segment != d.segment || attempt.From != nil) {
+			next.lacksReasoning = next.lacksReasoning ||
+				slices.ContainsFunc(request.Messages, func(m Message) bool { return m.Carry != nil && m.Carry.SHA256 == r.Carry.SHA256 })
 		}
 	}
-	next.request = request
 	return next
 }
 
@@ -221,7 +218,7 @@ func (d dialogue) agentMove(next move) move {
 		next.given = d.news.given
 	}
 	if d.news.asked.Role != d.job.Role {
-		return d.ifSendable(next, d.news.asked)
+		return d.sending(next, d.news.asked)
 	}
 	return d.ask(next, d.news.asked, 0)
 }

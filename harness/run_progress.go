@@ -21,6 +21,10 @@ type Progress struct {
 	// Step is the result's in an episode, and Ending is set once that is over.
 	Step   int
 	Ending evidence.Ending
+	// Cost is what the run is known to have spent. It is nil without prices. Unpriced counts the requests
+	// whose cost is not known, and so not part of it.
+	Cost     *evidence.Micros
+	Unpriced int
 	// Left estimates the time to the end of the plan.
 	Left time.Duration
 }
@@ -37,6 +41,11 @@ func (p Progress) String() string {
 		what = fmt.Sprintf("step %d %s", p.Step, what)
 	}
 	line := fmt.Sprintf("[%d/%d] %s, %s: %s", p.Done, p.Planned, p.Block, p.Job, what)
+	if p.Cost != nil && p.Unpriced > 0 {
+		line += fmt.Sprintf("; $%.4f so far, and %s of unknown cost", p.Cost.Dollars(), text.Count(p.Unpriced, "request"))
+	} else if p.Cost != nil {
+		line += fmt.Sprintf("; $%.4f so far", p.Cost.Dollars())
+	}
 	if left := p.Left.Round(time.Second); left > 0 {
 		line += fmt.Sprintf(" (about %s left)", left)
 	}
@@ -63,7 +72,7 @@ func describeFailure(reply Reply) string {
 
 // report tells the caller of the lane's latest result, or of its episode's end.
 func (e *executor) report(l *lane) {
-	if e.Progress == nil {
+	if awaitsScores := len(l.job().Scores) > 0 && l.ran().Done == nil && l.ran().Response() != nil; e.Progress == nil || awaitsScores {
 		return
 	}
 	p := Progress{Done: e.jobs, Planned: e.planned, Block: l.Block.Title(l.Number), Job: l.job().Name}
@@ -77,6 +86,9 @@ func (e *executor) report(l *lane) {
 				p.Result.Outcome = mark.Outcome
 			}
 		}
+	}
+	if len(e.setup.Prices) > 0 {
+		p.Cost, p.Unpriced = new(e.cost), e.unpriced
 	}
 	p.Left = e.pace.estimate(e.planned-e.jobs, e.pause()) / time.Duration(e.protocol.Concurrency)
 	if l.job().Episode != nil { // a job takes as many calls as those so far did

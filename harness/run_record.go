@@ -11,7 +11,10 @@ import (
 // handle takes a lane back, and records what it brings.
 func (e *executor) handle(ev event) {
 	l := ev.lane
-	e.busy--
+	if e.busy--; l == e.waiter {
+		e.waiter, e.held = nil, append([]*lane{l}, e.held...)
+		return
+	}
 	e.pace.queued += ev.queued
 	if ev.err != nil {
 		e.fail(ev.err)
@@ -25,6 +28,8 @@ func (e *executor) handle(ev event) {
 		e.unsent = true
 		e.drop(l)
 		return
+	case ev.from != nil:
+		e.recordReused(l, ev.result, ev.from)
 	case ev.result != nil:
 		e.recordResult(l, ev.result)
 	case ev.observation != nil:
@@ -41,7 +46,9 @@ func (e *executor) handle(ev event) {
 // recordResult journals a result, and works out what it means for the whole run.
 func (e *executor) recordResult(l *lane, result *evidence.Result) {
 	attempt, tries := l.attempt(), l.ran().Attempts
-	e.pinModel(cmp.Or(attempt.Role, l.job().Role), result)
+	role := cmp.Or(attempt.Role, l.job().Role)
+	e.pinModel(role, result)
+	result.Cost = e.costOf(role, result.Reply)
 	attempt.Ended, attempt.Result = e.clock.now(), result
 	e.write(evidence.Record{At: attempt.Ended, Result: e.forDisk(result)})
 	e.pace.observe(attempt.Ended.Sub(attempt.Started))
@@ -67,9 +74,14 @@ func (e *executor) recordResult(l *lane, result *evidence.Result) {
 	case oneStep:
 		e.countFailure(describeFailure(result.Reply))
 	}
-	if awaitsScores := responded && oneStep && len(l.job().Scores) > 0; !awaitsScores {
-		e.report(l)
-	}
+	e.report(l)
+}
+
+func (e *executor) recordReused(l *lane, result *evidence.Result, from *evidence.Origin) {
+	attempt := e.newAttempt(l)
+	result.N, attempt.From, attempt.Ended, attempt.Result, l.news = attempt.N, from, attempt.Started, result, news{}
+	e.write(evidence.Record{At: attempt.Ended, Reused: &evidence.Reused{From: *from, Attempt: attempt.Attempt, Result: *result}})
+	e.report(l)
 }
 
 // forDisk leaves out reasoning, which the lane keeps in memory for the provider that wants it back.

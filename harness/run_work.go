@@ -16,6 +16,8 @@ type event struct {
 	observation *evidence.Observation
 	done        *evidence.Done
 	news        *news
+	// from is set with a result that is reused.
+	from *evidence.Origin
 	// abandoned says that we cut the work short, so its outcome says nothing about the endpoint.
 	abandoned bool
 	// queued is the time spent waiting for other processes.

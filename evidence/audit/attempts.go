@@ -43,46 +43,54 @@ func (r *replay) checkSkip(skipped evidence.Skip) {
 func (r *replay) checkAttempt(attempt evidence.Attempt) {
 	r.Attempts++
 	r.totals.Attempts++
-	if attempt.N != r.Attempts {
-		r.wrong("the attempt's number is %d, want %d", attempt.N, r.Attempts)
+	if attempt.Retry > 0 {
+		r.Retries++
 	}
 	r.checkAllowedToSend()
 	r.checkPause()
-	b := r.due(attempt.Block, attempt.Job)
-	if b == nil {
-		return
+	if b, request := r.place(attempt, false); b != nil {
+		r.flying[attempt.N] = b
+		b.takesFrom(0)
+		r.checkSpending(attempt, request)
+	}
+}
+
+// place holds an attempt, sent or reused, against its block's next move.
+func (r *replay) place(attempt evidence.Attempt, reused bool) (b *openBlock, want rebuilt) {
+	if attempt.N != r.Attempts+r.Reused {
+		r.wrong("the attempt's number is %d, want %d", attempt.N, r.Attempts+r.Reused)
+	}
+	if b = r.due(attempt.Block, attempt.Job); b == nil {
+		return nil, want
 	}
 	if attempt.Retry != b.next.retry {
 		r.wrong("%s: it is retry %d, and the protocol calls for retry %d", b.jobTitle(), attempt.Retry, b.next.retry)
 	}
-	if attempt.Retry > 0 {
-		r.Retries++
-	}
-	if r.now.Before(b.next.notBefore) || r.now.Before(r.holdUntil) {
+	if !reused && (r.now.Before(b.next.notBefore) || r.now.Before(r.holdUntil)) {
 		r.wrong("%s: it was sent before the wait that Retry-After asked for was over", b.jobTitle())
 	}
-	var want string
 	switch job, kind := b.job(), b.next.kind; {
 	case kind == skip:
 		r.wrong("%s: it was sent although the output of %s cannot be used", b.jobTitle(), b.next.needs)
 	case kind != send && kind != agentsTurn:
 		r.wrong("%s: it was sent although it has its response, has ended, or awaits a tool's result or a resume", b.jobTitle())
 	case job.Episode != nil:
-		want = r.checkStep(b, attempt)
-	case attempt != evidence.Attempt{N: attempt.N, Block: attempt.Block, Job: attempt.Job, Retry: attempt.Retry, RequestHash: attempt.RequestHash}:
+		want = r.checkStep(b, attempt, reused)
+	case attempt != evidence.Attempt{N: attempt.N, Block: attempt.Block, Job: attempt.Job, Retry: attempt.Retry, RequestHash: attempt.RequestHash, Reserve: attempt.Reserve}:
 		r.wrong("%s: its attempt has a member of an episode's", b.jobTitle())
-	case b.hashes[b.next.job] != "":
-		want = b.hashes[b.next.job]
+	case b.requests[b.next.job].hash != "":
+		want = b.requests[b.next.job]
 	default:
 		outputs, _ := outputsFor(job, b.Jobs, b.records)
-		want = requestHash(r.folder.Setup, job, outputs)
+		want = rebuild(r.folder.Setup, job, outputs)
 	}
-	if want != "" && attempt.RequestHash != want {
-		r.wrong("%s: the request hash is %.12s, and the plan's request has %.12s", b.jobTitle(), attempt.RequestHash, want)
+	if want.hash != "" && attempt.RequestHash != want.hash {
+		r.wrong("%s: the request hash is %.12s, and the plan's request has %.12s", b.jobTitle(), attempt.RequestHash, want.hash)
 	}
 	records := &b.records[b.next.job]
-	records.tries, r.flying[attempt.N] = append(records.tries, try{segment: r.segment.Number}), b
+	records.tries = append(records.tries, try{segment: r.segment.Number})
 	r.advance(b, r.segment.Number)
+	return b, want
 }
 
 func (r *replay) checkPause() {
@@ -109,16 +117,25 @@ func (r *replay) checkResult(result evidence.Result) {
 	fmt.Fprintf(r.replies, "%d %s %d %s %d:%s %d:%s\n", result.N, result.Class, result.Status, result.Finish,
 		len(result.ServedModel), result.ServedModel, len(result.Text), result.Text)
 	r.addUsage(result.Reply)
+	r.checkCost(result)
+	if result.Class == evidence.ClassResponse {
+		if r.totals.Responses++; b.job().Episode == nil {
+			r.failuresInRow = 0
+		}
+	}
+	r.receive(b, result, r.segment.Number)
+}
+
+// receive gives a block the result that it awaits. heldIn is the segment that got it from a server, or 0.
+func (r *replay) receive(b *openBlock, result evidence.Result, heldIn int) {
 	r.checkLaterMembers(result.Reply)
 	records := &b.records[b.next.job]
 
 	switch result.Class {
 	case evidence.ClassResponse:
 		result.Score = r.checkResponse(b, result)
-		if r.totals.Responses++; records.dialogue != nil {
-			records.dialogue.hear(result.Reply, r.segment.Number)
-		} else {
-			r.failuresInRow = 0
+		if records.dialogue != nil {
+			records.dialogue.hear(result.Reply, heldIn)
 		}
 	case evidence.ClassHTTPError, evidence.ClassProtocolError, evidence.ClassTransportError:
 		if result.Text != "" || result.Tools != nil || !reflect.ValueOf(result.Score).IsZero() {
@@ -128,7 +145,7 @@ func (r *replay) checkResult(result evidence.Result) {
 		r.wrong("%s: %q is not a class of result", b.jobTitle(), result.Class)
 	}
 	records.tries[len(records.tries)-1] = try{r.segment.Number, r.now, &result}
-	if result.Class != evidence.ClassResponse {
+	if result.Class != evidence.ClassResponse && heldIn > 0 {
 		r.applyFailure(result.Reply, afterTries(r.protocol, records.tries, r.segment.Number), records.dialogue == nil)
 	}
 	r.advance(b, r.segment.Number)

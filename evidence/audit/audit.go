@@ -34,7 +34,7 @@ func Open(dir string) (*Run, error) {
 	if errors.Is(err, evidence.ErrNotEvidence) {
 		return nil, err
 	}
-	result := check(dir, folder, err, Options{})
+	result := (&auditor{folder: folder}).check(dir, err, Options{})
 	if !result.OK {
 		return nil, result.Err()
 	}
@@ -44,11 +44,10 @@ func Open(dir string) (*Run, error) {
 // Folder audits dir. Whatever is wrong with it, damage included, is in the result's Problems.
 func Folder(dir string, opts Options) Result {
 	folder, err := evidence.Open(dir)
-	return check(dir, folder, err, opts)
+	return (&auditor{folder: folder}).check(dir, err, opts)
 }
 
-func check(dir string, folder *evidence.Folder, unreadable error, opts Options) Result {
-	a := &auditor{folder: folder}
+func (a *auditor) check(dir string, unreadable error, opts Options) Result {
 	a.Outcomes, a.ServedModels = map[evidence.Outcome]int{}, map[string]string{}
 	if unreadable != nil {
 		a.problem("%v", unreadable)
@@ -64,7 +63,9 @@ func check(dir string, folder *evidence.Folder, unreadable error, opts Options) 
 
 type auditor struct {
 	Result
-	folder   *evidence.Folder
+	folder *evidence.Folder
+	// isSource leaves out the sources of a source, which are not needed to check a reply against it.
+	isSource bool
 	problems int
 	// unscored counts responses whose custom score could not be recomputed.
 	unscored int

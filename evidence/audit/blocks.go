@@ -15,6 +15,7 @@ type openBlock struct {
 	next    move
 	// first and last are the segments that touched the block, or 0.
 	first, last int
+	runs        []int
 }
 
 func (b *openBlock) job() evidence.Job { return b.Jobs[b.next.job] }
@@ -111,6 +112,9 @@ func (l *ledger) close(b *openBlock) {
 		l.Blocks.Complete++
 	default:
 		l.Blocks.Incomplete++
+	}
+	if len(b.runs) > 1 {
+		l.SpanningRuns = append(l.SpanningRuns, b.ID)
 	}
 	if b.first != b.last {
 		l.SpanningBlocks = append(l.SpanningBlocks, b.ID)

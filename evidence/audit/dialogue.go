@@ -34,9 +34,10 @@ type dialogue struct {
 	summary            *line
 	covers, summarized int
 
-	// began is the segment of the first attempt, and carried that of each carry, by its hash.
+	// began is the segment of the first attempt. unstored has, for each carry whose data is not on record, the
+	// segment that held it in memory, or 0.
 	began    int
-	carried  map[string]int
+	unstored map[string]int
 	observed bool
 	// toolsOf holds the tools of an agent's requests, by attempt.
 	toolsOf map[int][]evidence.Tool
@@ -46,7 +47,7 @@ type dialogue struct {
 func newDialogue(job evidence.Job) *dialogue {
 	d := &dialogue{
 		Episode: job.Episode, opening: len(job.Messages), followups: job.Episode.Followups,
-		carried: map[string]int{}, toolsOf: map[int][]evidence.Tool{}, hashers: map[string]*hasher{},
+		unstored: map[string]int{}, toolsOf: map[int][]evidence.Tool{}, hashers: map[string]*hasher{},
 	}
 	d.add(job.Messages...)
 	return d
@@ -66,10 +67,12 @@ func (d *dialogue) aside() string {
 	return d.first.Role
 }
 
-// hear takes in the response to the latest step.
+// hear takes in the response to the latest step. The segment is 0 for one that was reused.
 func (d *dialogue) hear(reply evidence.Reply, segment int) {
-	if _, seen := d.carried[carryOf(reply.Carry)]; reply.Carry != nil && !seen {
-		d.carried[reply.Carry.SHA256] = segment
+	if c := reply.Carry; c != nil && c.Data == nil {
+		if before, seen := d.unstored[c.SHA256]; !seen || segment < before {
+			d.unstored[c.SHA256] = segment
+		}
 	}
 	switch d.first.Purpose {
 	case evidence.PurposeUser:
@@ -165,7 +168,7 @@ func (d *dialogue) move(p evidence.Protocol, tries []try, segment int) move {
 	case d.Agent != "" && (m.retry == 0 || tries[len(tries)-1].segment != segment):
 		return move{kind: agentsTurn, step: m.step, retry: m.retry}
 	case d.Agent != "":
-		return d.show(m, d.used(d.first.Given), 0, p, segment)
+		return d.show(m, d.used(d.first.Given), 0, segment)
 	case len(d.open) > 0:
 		return move{kind: observe, step: d.step}
 	case userSpeaks && d.User == nil:
@@ -176,7 +179,7 @@ func (d *dialogue) move(p evidence.Protocol, tries []try, segment int) move {
 		m.purpose, m.shown = evidence.PurposeUser, d.asTheUserSeesIt()
 		return m
 	}
-	return d.show(m, d.lines, d.opening, p, segment)
+	return d.show(m, d.lines, d.opening, segment)
 }
 
 // used returns the lines of an agent's request. A range outside the transcript gives none.
@@ -208,18 +211,14 @@ func (d *dialogue) asTheUserSeesIt() (shown []*line) {
 	return shown
 }
 
-// show completes a send to the model under test, unless the context policy or lost reasoning prevents it.
-func (d *dialogue) show(m move, lines []*line, opening int, p evidence.Protocol, segment int) move {
+// show completes a send to the model under test, or in an aside, unless the context policy prevents it.
+func (d *dialogue) show(m move, lines []*line, opening, segment int) move {
 	if m.shown = lines; d.aside() == "" {
 		m = d.applyPolicy(m, lines, opening)
 	}
-	if m.kind != send || p.KeepReasoning || len(d.carried) == 0 {
-		return m
-	}
-	for _, l := range m.shown {
-		if l.Carry != nil && d.carried[l.Carry.SHA256] != segment {
-			return ending(evidence.EndingInterrupted)
-		}
-	}
+	m.lacksReasoning = len(d.unstored) > 0 && slices.ContainsFunc(m.shown, func(l *line) bool {
+		held, unstored := d.unstored[carryOf(l.Carry)]
+		return unstored && held != segment
+	})
 	return m
 }

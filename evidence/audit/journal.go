@@ -21,6 +21,9 @@ type replay struct {
 	now, rested time.Time
 	afterResult bool
 	tokens      int64
+	meter
+	sources []map[int]digest
+	taken   map[evidence.Origin]bool
 	segmentState
 }
 
@@ -42,6 +45,7 @@ type segmentState struct {
 
 func (a *auditor) checkRun() {
 	r := &replay{ledger: ledger{auditor: a, plan: readPlan(a.folder), open: map[int]*openBlock{}}, protocol: a.folder.Setup.Protocol()}
+	r.sent, r.sources, r.taken = map[int]*charge{}, a.readSources(), map[evidence.Origin]bool{}
 	segments, err := a.folder.Segments()
 	switch {
 	case err != nil:
@@ -57,6 +61,7 @@ func (a *auditor) checkRun() {
 		before = segment.Name
 	}
 	r.endPlan()
+	r.sumUpCost()
 
 	if a.Planned == 0 {
 		a.problem("the plan has no jobs")
@@ -134,7 +139,7 @@ func (r *replay) checkTorn() {
 
 func (r *replay) checkRecord(record evidence.Record) {
 	kinds := 0
-	for _, set := range []bool{record.Start != nil, record.Attempt != nil, record.Result != nil, record.Skip != nil, record.Observation != nil, record.Done != nil, record.End != nil} {
+	for _, set := range []bool{record.Start != nil, record.Attempt != nil, record.Result != nil, record.Reused != nil, record.Skip != nil, record.Observation != nil, record.Done != nil, record.End != nil} {
 		if set {
 			kinds++
 		}
@@ -156,6 +161,8 @@ func (r *replay) checkRecord(record evidence.Record) {
 		r.checkAttempt(*record.Attempt)
 	case record.Result != nil:
 		r.checkResult(*record.Result)
+	case record.Reused != nil:
+		r.checkReused(*record.Reused)
 	case record.Skip != nil:
 		r.checkSkip(*record.Skip)
 	case record.Observation != nil:

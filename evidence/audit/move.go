@@ -51,6 +51,8 @@ type move struct {
 	step, covers int
 	purpose      evidence.Purpose
 	shown        []*line
+	// lacksReasoning allows a reused reply, or an end as interrupted, and no attempt.
+	lacksReasoning bool
 	// ending is that of an episode's finish.
 	ending evidence.Ending
 }

@@ -14,8 +14,10 @@ import (
 type planned struct {
 	evidence.Block
 	number int
-	// hashes holds each job's request hash, or "" where the request depends on earlier outputs.
-	hashes   []string
+	// requests holds each job's, except where it depends on earlier records.
+	requests []rebuilt
+	// repeat counts the blocks of this case and group, in a run that reuses replies.
+	repeat   int
 	problems []string
 	// broken says that the plan could not be read from here on.
 	broken bool
@@ -40,7 +42,7 @@ func readPlan(folder *evidence.Folder) <-chan *planned {
 		defer close(checked)
 		nextCase, stop := iter.Pull2(folder.Cases())
 		defer stop()
-		c := planChecker{folder: folder, nextCase: nextCase, ids: map[digest]bool{}, expected: map[digest]digest{}}
+		c := planChecker{folder: folder, nextCase: nextCase, ids: map[digest]bool{}, expected: map[digest]digest{}, repeats: repeats{}}
 		whole := true
 		for p := range read {
 			if whole = !p.broken; whole {
@@ -68,6 +70,7 @@ type planChecker struct {
 	nextCase func() (evidence.Case, error, bool)
 	ids      map[digest]bool
 	expected map[digest]digest
+	repeats  repeats
 }
 
 func (p *planned) problem(format string, args ...any) {
@@ -83,7 +86,10 @@ func (c *planChecker) check(p *planned) {
 	c.checkCase(p)
 
 	conditions, earlier := map[string]int{}, map[string]evidence.Job{}
-	p.hashes = make([]string, len(p.Jobs))
+	if len(setup.Reuses) > 0 {
+		p.repeat = c.repeats.next(p.Block)
+	}
+	p.requests = make([]rebuilt, len(p.Jobs))
 	for i, job := range p.Jobs {
 		if _, twice := earlier[job.Name]; twice || len(job.Messages) == 0 {
 			p.problem(": the job %q is there twice, or has no messages", job.Name)
@@ -105,7 +111,7 @@ func (c *planChecker) check(p *planned) {
 		if job.Episode != nil {
 			p.checkEpisode(job, setup)
 		} else if len(needs) == 0 {
-			p.hashes[i] = requestHash(setup, job, nil)
+			p.requests[i] = rebuild(setup, job, nil)
 		}
 		conditions[job.Condition]++
 		earlier[job.Name] = job

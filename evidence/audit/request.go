@@ -108,14 +108,23 @@ type ask struct {
 	tools  []evidence.Tool
 }
 
-// requestHash rebuilds the request of a job that is no episode from the plan and the recorded outputs.
-func requestHash(setup evidence.Setup, job evidence.Job, outputs map[evidence.Part]string) string {
+// A rebuilt request is what an attempt is held against. The zero value stands for none.
+type rebuilt struct {
+	// hash is the reason, which matches no recorded hash, if the request cannot be encoded.
+	hash string
+	role string
+	// bytes is the size of its texts and arguments.
+	bytes, maxTokens int
+}
+
+// rebuild makes the request of a job that is no episode from the plan and the recorded outputs.
+func rebuild(setup evidence.Setup, job evidence.Job, outputs map[evidence.Part]string) rebuilt {
 	asked := ask{role: job.Role, params: []evidence.Params{job.Params}, schema: job.Schema}
 	for _, m := range job.Messages {
 		m.Content = content(m, outputs)
 		asked.lines = append(asked.lines, &line{Message: m})
 	}
-	return new(hasher).hash(setup, asked)
+	return new(hasher).rebuild(setup, asked)
 }
 
 // A hasher goes on from the last request where it can, which keeps a long episode's audit linear.
@@ -125,8 +134,7 @@ type hasher struct {
 	lines  []*line
 }
 
-// hash returns the reason, which matches no recorded hash, if the request cannot be encoded.
-func (h *hasher) hash(setup evidence.Setup, asked ask) string {
+func (h *hasher) rebuild(setup evidence.Setup, asked ask) rebuilt {
 	p := setup.Design.Protocol.Params
 	for _, override := range append([]evidence.Params{{Temperature: setup.Deviations.Temperature, MaxTokens: setup.Deviations.MaxTokens}}, asked.params...) {
 		p.Temperature, p.MaxTokens = cmp.Or(override.Temperature, p.Temperature), cmp.Or(override.MaxTokens, p.MaxTokens)
@@ -134,6 +142,17 @@ func (h *hasher) hash(setup evidence.Setup, asked ask) string {
 			p.ExtraBody = override.ExtraBody
 		}
 	}
+	r := rebuilt{hash: h.hash(asked, setup.Targets[asked.role].Model, p), role: asked.role, maxTokens: p.MaxTokens}
+	for _, l := range asked.lines {
+		r.bytes += len(l.Content)
+		for _, call := range l.ToolCalls {
+			r.bytes += len(call.Arguments)
+		}
+	}
+	return r
+}
+
+func (h *hasher) hash(asked ask, model string, p evidence.Params) string {
 	type tool struct {
 		Name        string             `json:"name"`
 		Description string             `json:"description,omitempty"`
@@ -152,7 +171,7 @@ func (h *hasher) hash(setup evidence.Setup, asked ask) string {
 		Temperature *evidence.Temperature `json:"temperature"`
 		Schema      stdjson.RawMessage    `json:"schema,omitzero"`
 		Tools       []tool                `json:"tools,omitempty"`
-	}{asked.role, setup.Targets[asked.role].Model, p.Temperature, asked.schema, tools})
+	}{asked.role, model, p.Temperature, asked.schema, tools})
 	if err := cmp.Or(errBefore, errAfter); err != nil {
 		return err.Error()
 	}

@@ -14,7 +14,8 @@ type Result struct {
 	OK       bool     `json:"ok"`
 	Problems []string `json:"problems"`
 	// Warnings each start with a code and a colon: unfrozen, unfinished, torn_record, simulated,
-	// simulated_model, replay, deviations, custom_score, unmetered, input_missing or after_seal.
+	// simulated_model, replay, deviations, custom_score, unmetered, over_reserve, source_missing,
+	// input_missing or after_seal.
 	Warnings   []string      `json:"warnings"`
 	Kind       evidence.Kind `json:"kind"`
 	Experiment string        `json:"experiment"`
@@ -34,6 +35,14 @@ type Result struct {
 	Unknown   int `json:"unknown"`
 	Skipped   int `json:"skipped"`
 	NotRun    int `json:"not_run"`
+
+	// Reused counts the replies taken from other runs. They are not among the Attempts, the Usage or the Cost.
+	Reused int `json:"reused"`
+	// Cost is in dollars. It is nil without prices, or if the cost of any attempt is not known: Unpriced counts
+	// those, and KnownCost is that of the others.
+	Cost      *float64 `json:"cost"`
+	KnownCost float64  `json:"known_cost,omitzero"`
+	Unpriced  int      `json:"unpriced,omitzero"`
 
 	Blocks Blocks `json:"blocks"`
 	// Outcomes counts every response, also those in incomplete blocks. Of named scores it counts the
@@ -55,6 +64,8 @@ type Result struct {
 	Segments     []Segment         `json:"segments"`
 	// SpanningBlocks are the ids of the blocks that were run in more than one segment.
 	SpanningBlocks []string `json:"spanning_blocks"`
+	// SpanningRuns are the ids of the blocks whose replies come from more than one run.
+	SpanningRuns []string `json:"spanning_runs,omitempty"`
 	// Dir is the folder as it was named to the audit.
 	Dir string `json:"-"`
 }

@@ -10,8 +10,8 @@ import (
 	"github.com/labspec/labspec/evidence"
 )
 
-// checkStep holds an episode's attempt against the move that was due, and returns its request's hash.
-func (r *replay) checkStep(b *openBlock, attempt evidence.Attempt) string {
+// checkStep holds an episode's attempt against the move that was due, and returns its request.
+func (r *replay) checkStep(b *openBlock, attempt evidence.Attempt, reused bool) rebuilt {
 	job, records, m := b.job(), &b.records[b.next.job], b.next
 	d := records.dialogue
 	if (attempt.Given != nil) != (m.kind == agentsTurn) {
@@ -30,11 +30,14 @@ func (r *replay) checkStep(b *openBlock, attempt evidence.Attempt) string {
 			d.toolsOf[attempt.N] = d.toolsOf[given.ToolsOf]
 		}
 		m.kind = send
-		if m = d.show(m, d.used(given), 0, r.protocol, r.segment.Number); len(m.shown) == 0 || d.step > d.MaxCalls {
+		if m = d.show(m, d.used(given), 0, r.segment.Number); len(m.shown) == 0 || d.step > d.MaxCalls {
 			r.wrong("%s: step %d is past max_calls, or has no messages that could be sent", b.jobTitle(), d.step)
 		}
 	}
 
+	if m.lacksReasoning && !reused {
+		r.wrong("%s: step %d was sent without the reasoning that it shows", b.jobTitle(), d.step)
+	}
 	asked := ask{role: job.Role, lines: m.shown}
 	switch {
 	case m.purpose == evidence.PurposeUser:
@@ -56,7 +59,7 @@ func (r *replay) checkStep(b *openBlock, attempt evidence.Attempt) string {
 	}
 	conversation := asked.role + string(m.purpose)
 	d.hashers[conversation] = cmp.Or(d.hashers[conversation], new(hasher))
-	return d.hashers[conversation].hash(r.folder.Setup, asked)
+	return d.hashers[conversation].rebuild(r.folder.Setup, asked)
 }
 
 func (r *replay) checkObservation(o evidence.Observation) {
@@ -94,7 +97,7 @@ func (r *replay) checkEnding(b *openBlock, done evidence.Done) {
 	case evidence.EndingDiverged:
 		possible = resumed && d.observed && due.kind != awaitResume
 	case evidence.EndingInterrupted:
-		possible = possible || resumed && (d.Environment != nil && d.Environment.Once || agent && len(d.carried) > 0)
+		possible = possible || due.lacksReasoning || agent && len(d.unstored) > 0 || resumed && d.Environment != nil && d.Environment.Once
 	}
 	if !possible {
 		r.wrong("%s: it ends as %q, and its records call for %s", b.jobTitle(), done.Ending, cmp.Or(string(due.ending), "another step"))

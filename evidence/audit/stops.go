@@ -67,7 +67,8 @@ func (r *replay) checkStop(stop evidence.Stop) {
 			lacks = "jobs were left"
 		}
 	case stop == evidence.StopBudget:
-		if r.Attempts < p.Budget && (p.TokenBudget == 0 || r.tokens < p.TokenBudget) {
+		// The request that max_cost had no room for is not on record.
+		if r.Attempts < p.Budget && p.MaxCost == 0 && (p.TokenBudget == 0 || r.tokens < p.TokenBudget) {
 			lacks = fmt.Sprintf("only %d requests and %d tokens were spent", r.Attempts, r.tokens)
 		}
 	case stop == evidence.StopDeadline:

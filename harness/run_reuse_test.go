@@ -1,0 +1,206 @@
+package harness_test
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"slices"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	"pgregory.net/rapid"
+
+	"github.com/labspec/labspec/evidence"
+	"github.com/labspec/labspec/evidence/audit"
+	"github.com/labspec/labspec/fakes"
+	"github.com/labspec/labspec/harness"
+)
+
+func reusing(transport harness.Transport, dirs ...string) harness.Options {
+	opts := on(transport)
+	opts.Reuse = dirs
+	return opts
+}
+
+func texts(dir string) (all []string) {
+	for _, result := range results(dir) {
+		all = append(all, result.Text)
+	}
+	return all
+}
+
+// numbered says "0", "1" and so on, from a start.
+func numbered(from, n int) *fakes.Scripted {
+	var replies []harness.Reply
+	for i := range n {
+		replies = append(replies, fakes.Say(fmt.Sprint(from+i)))
+	}
+	return fakes.Script(replies...)
+}
+
+var _ = Describe("a run that reuses another", func() {
+	foreseen := func(exp harness.Experiment, dirs ...string) harness.Outlook {
+		GinkgoHelper()
+		outlook, err := harness.Foresee(exp, nil, harness.Deviations{}, dirs)
+		Expect(err).NotTo(HaveOccurred())
+		return outlook
+	}
+
+	It("pays for exactly the 30 requests that failed", func() {
+		exp, sent := experiment(harness.Protocol{}, pairs(100)), 0
+		first := run(exp, on(sendFunc(func(context.Context, harness.Request) harness.Reply {
+			if sent++; sent%6 == 0 && sent <= 180 {
+				return fakes.Status(500)
+			}
+			return fakes.Say("no")
+		})))
+		Expect(foreseen(exp, first.Dir)).To(And(HaveField("Jobs", 30), HaveField("Reused", 170)))
+		Expect(run(exp, reusing(fakes.Always("yes"), first.Dir))).To(And(
+			HaveField("Attempts", 30), HaveField("Reused", 170), HaveField("Blocks.Complete", 100), HaveField("SpanningRuns", HaveLen(30)),
+			HaveField("Outcomes", map[evidence.Outcome]int{evidence.Incorrect: 170, evidence.Correct: 30})))
+	})
+
+	It("pays for new cases and a new condition, which cannot take an old one's reply", func() {
+		first, blocks := run(experiment(harness.Protocol{}, pairs(2)), on(numbered(0, 4))), pairs(3)
+		for i := range blocks {
+			blocks[i].Jobs = slices.Insert(blocks[i].Jobs, 0, ask("c", blocks[i].ID+" a"))
+		}
+		grown := experiment(harness.Protocol{}, blocks)
+		grown.Design.Conditions = []string{"a", "b", "c"}
+		Expect(foreseen(grown, first.Dir).Jobs).To(Equal(5))
+		Expect(texts(run(grown, reusing(numbered(10, 5), first.Dir)).Dir)).To(Equal([]string{"10", "0", "1", "11", "2", "3", "12", "13", "14"}))
+	})
+
+	It("gives each repeat its own reply, and follows a condition that is renamed", func() {
+		repeated := func(n int, name string) harness.Experiment {
+			var blocks []harness.Block
+			for i := range n {
+				blocks = append(blocks, harness.Block{ID: fmt.Sprint("c#", i), Case: harness.Case{ID: "c"}, Jobs: []harness.Job{ask(name, "same")}})
+			}
+			exp := experiment(harness.Protocol{}, blocks)
+			exp.Design.Conditions = []string{name}
+			return exp
+		}
+		first := run(repeated(2, "a"), on(fakes.Script(fakes.Status(500), fakes.Say("second"))))
+		Expect(texts(run(repeated(3, "renamed"), reusing(numbered(0, 2), first.Dir)).Dir)).To(Equal([]string{"0", "second", "1"}))
+	})
+
+	It("scores again for nothing, judges included, and finds what its own source had not taken yet", func() {
+		blocks := func(expected string) []harness.Block {
+			all := []harness.Block{withReader(pairs(2)[0]), withReader(pairs(2)[1])}
+			all[0].Jobs[1].Score.Expected = expected
+			return all
+		}
+		first := run(experiment(harness.Protocol{}, blocks("yes")), on(fakes.Script(yes, fakes.Status(500)).Then(fakes.Always("no"))))
+		stopped := run(experiment(harness.Protocol{}, blocks("yes")), reusing(fakes.Script(fakes.Status(401)), first.Dir))
+		rescored := experiment(harness.Protocol{}, blocks("no"))
+		Expect(foreseen(rescored, stopped.Dir).Jobs).To(Equal(1))
+		third := run(rescored, reusing(fakes.Script(fakes.Say("no")), stopped.Dir))
+		Expect(third).To(And(HaveField("Attempts", 1), HaveField("Reused", 5), HaveField("Outcomes", HaveKeyWithValue(evidence.Correct, 1))))
+		Expect(run(rescored, reusing(fakes.Script(), third.Dir, first.Dir))).To(And(HaveField("Attempts", 0), HaveField("Reused", 6)))
+	})
+
+	It("takes an episode up at the first step that differs", func() {
+		c := newCounting(1)
+		first := run(c.Experiment, on(fakes.Script(add(1), add(2), fakes.Say("3"))))
+		Expect(foreseen(c.Experiment, first.Dir)).To(And(HaveField("Reused", 1), HaveField("MaxCalls", 0)))
+		c.episode.Context = evidence.ContextPolicy{Policy: evidence.PolicyDropMiddle, Chars: 64}
+		Expect(foreseen(c.Experiment, first.Dir).MaxCalls).To(Equal(30))
+		second := run(c.Experiment, reusing(fakes.Script(fakes.Say("2")), first.Dir))
+		Expect(second).To(And(HaveField("Reused", 2), HaveField("Attempts", 1)))
+		Expect(firstBlock(second.Dir).Jobs[0].Done).To(And(HaveField("Text", "2"), HaveField("State", "3")))
+	})
+
+	It("reuses a whole episode whose reasoning was never stored, and sends no step without it", func() {
+		c, reasoned := newCounting(1), add(1)
+		reasoned.Carry = &evidence.Carry{Data: []byte("why")}
+		first := run(c.Experiment, on(fakes.Script(reasoned, yes)))
+		Expect(run(c.Experiment, reusing(fakes.Script(), first.Dir)).Endings).To(HaveKey(evidence.EndingFinished))
+		c.episode.Followups = []string{"Sure?"}
+		Expect(run(c.Experiment, reusing(fakes.Script(), first.Dir)).Endings).To(HaveKey(evidence.EndingInterrupted))
+	})
+
+	It("is refused across kinds and targets, before anything is written", func() {
+		model := func(name string) harness.Transport {
+			return harness.Func(name, func(context.Context, harness.Request) (string, error) { return "yes", nil })
+		}
+		exp, dir := experiment(harness.Protocol{}, pairs(1)), newDir()
+		simulated := run(exp, on(model("m")))
+		Expect(harness.Run(context.Background(), exp, dir, harness.Options{Transports: harness.Use(model("m")), Reuse: []string{simulated.Dir}})).Error().To(MatchError(ContainSubstring("never mixed")))
+		Expect(harness.Run(context.Background(), exp, dir, reusing(model("other"), simulated.Dir))).Error().To(MatchError(ContainSubstring("nothing could be reused")))
+		Expect(dir).NotTo(BeADirectory())
+		live := run(exp, harness.Options{Transports: harness.Use(model("m"))})
+		Expect(run(exp, harness.Options{Transports: harness.Use(model("m")), Reuse: []string{live.Dir}})).To(And(HaveField("Kind", evidence.KindLive), HaveField("Reused", 2)))
+	})
+
+	It("is not resumed without its source, and says that the audit could not check against it", func() {
+		exp := experiment(harness.Protocol{}, pairs(2))
+		first := run(exp, on(fakes.Script(fakes.Status(500), yes, yes, yes)))
+		second, elsewhere := run(exp, reusing(fakes.Script(fakes.Status(429)), first.Dir)), newDir()
+		Expect(os.Rename(first.Dir, elsewhere)).To(Succeed())
+		Expect(audit.Folder(second.Dir, audit.Options{}).Warnings).To(ContainElement(HavePrefix("source_missing:")))
+		Expect(harness.Resume(context.Background(), second.Dir, on(fakes.Script()))).Error().To(MatchError(ContainSubstring("would pay for its replies again")))
+		Expect(resume(second.Dir, reusing(fakes.Script(), elsewhere))).To(And(HaveField("Attempts", 1), HaveField("Reused", 3)))
+	})
+})
+
+var _ = It("never passes a cap or pays for a recorded reply again, for any faults, crashes, resumes and reuse", func() {
+	seedRapid()
+	rapid.Check(GinkgoTB(), func(t *rapid.T) {
+		g, seed := NewWithT(t), rapid.Int().Draw(t, "seed")
+		exp, _ := drawExperiment(t)
+		if rapid.Bool().Draw(t, "episodes") {
+			exp = drawEpisodes(t).Experiment
+		}
+		p := &exp.Design.Protocol
+		exp.Prices, p.MaxTokens, p.TokenBudget = prices, 50, 0
+		p.MaxCost, p.Resend = rapid.SampledFrom([]float64{0.002, 0.006, 1}).Draw(t, "cap"), new(rapid.IntRange(0, 2).Draw(t, "resend"))
+		p.RPM, p.TPM = rapid.SampledFrom([]int{0, 3}).Draw(t, "rpm"), rapid.SampledFrom([]int64{0, 1500}).Draw(t, "tpm")
+
+		// paid holds each step that has a reply on record, in any run.
+		var earlier []string
+		paid := map[string]bool{}
+		for range rapid.IntRange(1, 3).Draw(t, "runs") {
+			dir := newDir()
+			for segment := range rapid.IntRange(1, 2).Draw(t, "segments") {
+				statuses := make(chan int, 8)
+				for _, status := range rapid.SliceOfN(rapid.SampledFrom([]int{0, 0, 0, 0, 500, 429, 401}), 0, 8).Draw(t, "statuses") {
+					statuses <- status
+				}
+				close(statuses)
+				opts := reusing(sendFunc(func(_ context.Context, r harness.Request) harness.Reply {
+					if status := <-statuses; status != 0 {
+						return fakes.Status(status)
+					}
+					reply := whim(seed, r)
+					reply.Usage = billedFor(int64(10*len(r.Messages)), 50).Usage
+					return reply
+				}), earlier[max(0, len(earlier)-1):]...).With(exp)
+				before := len(audit.Folder(dir, audit.Options{}).Seals)
+				summary, err := harness.Resume(context.Background(), dir, opts)
+				if segment == 0 {
+					summary, err = harness.Run(context.Background(), exp, dir, opts)
+				}
+				g.Expect(err).NotTo(HaveOccurred())
+				result := audit.Folder(dir, audit.Options{})
+				g.Expect(result).To(And(HaveField("Problems", BeEmpty()), HaveField("Stop", summary.Stop), HaveField("Responses", result.Planned-summary.Gaps)))
+				g.Expect(result.KnownCost).To(BeNumerically("<=", p.MaxCost))
+				if len(result.Seals) > before && rapid.Bool().Draw(t, "crash") {
+					new(witness).crash(t, g, dir)
+				}
+			}
+			opened, err := audit.Open(dir)
+			g.Expect(err).NotTo(HaveOccurred())
+			for block := range opened.BlockRuns() {
+				for _, job := range block.Jobs {
+					for _, try := range job.Attempts {
+						step := fmt.Sprint(try.Block, try.Job, try.Step)
+						g.Expect(try.From == nil && paid[step]).To(BeFalse(), "%s was paid for again", step)
+						paid[step] = paid[step] || try.Result != nil && try.Result.Class == evidence.ClassResponse
+					}
+				}
+			}
+			earlier = append(earlier, dir)
+		}
+	})
+})

@@ -1,0 +1,174 @@
+package harness
+
+import (
+	"cmp"
+	"fmt"
+	"iter"
+
+	"github.com/labspec/labspec/evidence"
+	"github.com/labspec/labspec/evidence/audit"
+)
+
+// A stock holds the replies of earlier runs, and gives each out once. A nil stock has none.
+type stock struct {
+	replies map[stockKey][]*stocked
+	// owned holds each earlier job's replies.
+	owned map[owner][]*stocked
+}
+
+// The request's hash covers its role, so replies to one role's request all have a like target.
+type stockKey struct {
+	hash   string
+	repeat int
+}
+
+// An owner is a job, named as it would be in any version of a design.
+type owner struct {
+	caseID, group, job string
+	repeat             int
+}
+
+type stocked struct {
+	evidence.Origin
+	reply Reply
+	hash  string
+	owner owner
+	// spokenFor keeps a reply for its own job, so that a new condition with the same request cannot take
+	// it and leave that job to be drawn again.
+	spokenFor, taken bool
+}
+
+// repeats counts the blocks of each case and group, as they come.
+type repeats map[[2]string]int
+
+func (r repeats) next(b Block) int {
+	r[[2]string{b.Case.ID, b.Group()}]++
+	return r[[2]string{b.Case.ID, b.Group()}]
+}
+
+func ownerOf(b Block, job Job, repeat int) owner {
+	return owner{b.Case.ID, b.Group(), job.Name, repeat}
+}
+
+// newStock gathers what the sources have for a plan.
+func newStock(sources []*audit.Run, setup evidence.Setup, plan iter.Seq2[Block, error]) (*stock, error) {
+	if len(sources) == 0 {
+		return nil, nil
+	}
+	s := &stock{replies: map[stockKey][]*stocked{}, owned: map[owner][]*stocked{}}
+	// A reply that one source took from another is one reply.
+	seen := map[string]bool{}
+	for i, source := range sources {
+		counted := repeats{}
+		for run, err := range source.BlockRuns() {
+			if err != nil {
+				return nil, err
+			}
+			repeat := counted.next(run.Block)
+			for j, job := range run.Block.Jobs {
+				for _, try := range run.Jobs[j].Attempts {
+					ids := []string{fmt.Sprint(source.ID, try.N)}
+					if try.From != nil {
+						ids = append(ids, fmt.Sprint(source.Setup.Reuses[try.From.Source-1].Manifest, try.From.N))
+					}
+					known, role := seen[ids[0]] || seen[ids[len(ids)-1]], cmp.Or(try.Role, job.Role)
+					seen[ids[0]], seen[ids[len(ids)-1]] = true, true
+					if !known && answerer(source.Setup.Targets[role]) == answerer(setup.Targets[role]) && reusable(try, run.Jobs[j], setup.Design.Protocol) {
+						s.add(&stocked{Origin: evidence.Origin{Source: i + 1, N: try.N}, reply: try.Result.Reply, hash: try.RequestHash, owner: ownerOf(run.Block, job, repeat)})
+					}
+				}
+			}
+		}
+	}
+	return s, s.keepForOwners(setup, plan)
+}
+
+func reusable(try *evidence.AttemptRun, ran evidence.JobRun, p Protocol) bool {
+	r := try.Result
+	switch {
+	case r == nil || r.Class != evidence.ClassResponse && !(r.Overflow && try.Step > 0):
+		return false
+	case r.Carry != nil && (r.Carry.Data == nil || !p.KeepReasoning) && try.Step > 0 && ran.Response() == nil:
+		return false // the rest of its episode could not be sent without that reasoning
+	}
+	return withoutReasoning(r.Reply, p.ReasoningTags).Text == r.Text
+}
+
+func (s *stock) add(r *stocked) {
+	key := stockKey{r.hash, r.owner.repeat}
+	s.replies[key], s.owned[r.owner] = append(s.replies[key], r), append(s.owned[r.owner], r)
+}
+
+func (s *stock) keepForOwners(setup evidence.Setup, plan iter.Seq2[Block, error]) error {
+	counted := repeats{}
+	for block, err := range plan {
+		if err != nil {
+			return err
+		}
+		repeat := counted.next(block)
+		for _, job := range block.Jobs {
+			owned, hash := s.owned[ownerOf(block, job, repeat)], ""
+			if len(owned) > 0 && job.Episode == nil && len(shownJobs(job)) == 0 {
+				hash, _ = setup.Request(job, nil).Hash()
+			}
+			for _, r := range owned {
+				r.spokenFor = hash == "" || hash == r.hash
+			}
+		}
+	}
+	return nil
+}
+
+// take returns a reply to the request, or nil. It prefers the job's own.
+func (s *stock) take(hash string, by owner, fits func(Reply) bool) *stocked {
+	if s == nil {
+		return nil
+	}
+	for _, own := range []bool{true, false} {
+		for _, r := range s.replies[stockKey{hash, by.repeat}] {
+			if !r.taken && (r.owner == by || !own && !r.spokenFor) && fits(r.reply) {
+				r.taken = true
+				return r
+			}
+		}
+	}
+	return nil
+}
+
+// withdraw takes out what earlier segments of this run have used.
+func (s *stock) withdraw(used map[evidence.Origin]bool) {
+	if s == nil {
+		return
+	}
+	for _, list := range s.replies {
+		for _, r := range list {
+			r.taken = used[r.Origin]
+		}
+	}
+}
+
+// reuse answers the lane's ask from the stock, if it can.
+func (e *executor) reuse(l *lane) bool {
+	if e.stock == nil || l.move.retry > 0 {
+		return false
+	}
+	request, err := l.request(l.move)
+	if err != nil {
+		return false
+	}
+	job, pinned := l.job(), e.served[request.Role]
+	found := e.stock.take(request.hash, ownerOf(l.Block, job, l.repeat), func(r Reply) bool {
+		return (r.Class == evidence.ClassResponse || job.Episode != nil) && (pinned == "" || r.ServedModel == "" || r.ServedModel == pinned)
+	})
+	if found == nil {
+		return false
+	}
+	result := e.forDisk(&evidence.Result{Reply: found.reply})
+	e.pinModel(request.Role, result)
+	e.away(l, func(ev *event) {
+		if ev.result, ev.from = result, &found.Origin; job.Score.Kind != "" && job.Episode == nil {
+			e.score(job, ev)
+		}
+	})
+	return true
+}
