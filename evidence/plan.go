@@ -106,17 +106,6 @@ type Part struct {
 	State      bool `json:"state,omitzero"`
 }
 
-// Key is the name under which [Setup.Request] looks for the text that the part shows.
-func (p Part) Key() string {
-	switch {
-	case p.Transcript:
-		return p.Output + "\x00transcript"
-	case p.State:
-		return p.Output + "\x00state"
-	}
-	return p.Output
-}
-
 // OutputChecks guard an output before another job reads it. An output fails when it is empty or
 // cut off, or holds replacement characters, escape sequences, control characters or one of Names.
 type OutputChecks struct {

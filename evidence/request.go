@@ -64,7 +64,7 @@ func fill(parts []Part, outputs map[string]string) string {
 	digest := sha256.New()
 	for _, part := range parts {
 		if part.Output != "" {
-			fmt.Fprintf(digest, "%d:%s", len(outputs[part.Key()]), outputs[part.Key()])
+			fmt.Fprintf(digest, "%d:%s", len(outputs[part.key()]), outputs[part.key()])
 		}
 	}
 	mark := hex.EncodeToString(digest.Sum(nil)[:12])
@@ -76,7 +76,7 @@ func fill(parts []Part, outputs map[string]string) string {
 			continue
 		}
 		fmt.Fprintf(&text, "Output %[1]s is everything between the two lines marked %[2]s.\n<<<BEGIN %[1]s %[2]s>>>\n%[3]s\n<<<END %[1]s %[2]s>>>",
-			part.Label, mark, outputs[part.Key()])
+			part.Label, mark, outputs[part.key()])
 	}
 	return text.String()
 }

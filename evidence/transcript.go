@@ -20,10 +20,13 @@ type Turn struct {
 
 // Transcript returns a job's whole dialogue so far, whatever its context policy let the model see. It
 // starts with the job's messages. Summaries are not part of it.
-func (b BlockRun) Transcript(job int) []Turn {
+func (b BlockRun) Transcript(job int) []Turn { return b.AppendTranscript(nil, job) }
+
+// AppendTranscript appends the job's [BlockRun.Transcript] to turns.
+func (b BlockRun) AppendTranscript(turns []Turn, job int) []Turn {
 	planned, ran := b.Block.Jobs[job], b.Jobs[job]
 	episode := cmp.Or(planned.Episode, &Episode{})
-	turns := make([]Turn, 0, len(planned.Messages)+2*len(ran.Attempts))
+	turns = slices.Grow(turns, len(planned.Messages)+2*len(ran.Attempts))
 	add := func(messages ...Message) {
 		for _, m := range messages {
 			turns = append(turns, Turn{Message: m})

@@ -81,7 +81,8 @@ func newCounting(cases int) *counting {
 // rewrite changes each block as it is planned.
 func (c *counting) rewrite(change func(*harness.Block)) {
 	var blocks []harness.Block
-	for block := range c.Blocks {
+	for block, err := range c.Blocks {
+		Expect(err).NotTo(HaveOccurred())
 		change(&block)
 		blocks = append(blocks, block)
 	}
@@ -254,6 +255,13 @@ var _ = Describe("an episode", func() {
 		_, requests := play(add(1), add(2), fakes.Say("Added 1."), yes)
 		Expect(shown(requests[2])).To(HaveExactElements("s SHORTEN", And(ContainSubstring("now 1"), Not(ContainSubstring("now 3")))))
 		Expect(shown(requests[3])).To(Equal([]string{"s SYSTEM", "u c1: count", "u Summary of the earlier conversation:\nAdded 1.", `a add{"n":2}`, "t the total is now 3"}))
+	})
+
+	It("is refused before it sends where its tools cannot be offered, or a contrasted level is missing", func() {
+		command := targeted{fakes.Script(), harness.Target{API: evidence.APICommand, Command: []string{"cat"}}}
+		Expect(harness.Run(context.Background(), c.Experiment, newDir(), on(command))).Error().To(MatchError(ContainSubstring("a command cannot call them")))
+		c.Design.Analysis.LevelContrasts = []evidence.LevelContrast{{Factor: "length", A: evidence.ConditionAt{Condition: "a", Level: "short"}, B: evidence.ConditionAt{Condition: "a", Level: "long"}}}
+		Expect(harness.Inspect(c.Experiment)).Error().To(MatchError(ContainSubstring(`level "short" of the factor "length", which no block has`)))
 	})
 
 	It("keeps the budget in mid-dialogue", func() {
@@ -431,3 +439,10 @@ func looping(ctx context.Context, task harness.Task, model harness.Model) (strin
 		}
 	}
 }
+
+type targeted struct {
+	harness.Transport
+	target harness.Target
+}
+
+func (t targeted) Target() harness.Target { return t.target }

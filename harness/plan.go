@@ -47,7 +47,9 @@ type Plan struct {
 	// format is the lowest that the design and the blocks need.
 	format int
 	prices map[string]Price
-	twins  []twins
+	// toolRoles are those that the plan offers tools to.
+	toolRoles []string
+	twins     []twins
 }
 
 // Inspect generates the plan, and checks every invariant and the frozen design. It writes nothing.
@@ -249,6 +251,9 @@ func (p *Plan) count(block Block) {
 		calls := 1
 		if job.Episode != nil {
 			p.Episodes, calls = p.Episodes+1, job.Episode.MaxCalls
+			if len(job.Episode.Tools) > 0 && !slices.Contains(p.toolRoles, job.Role) {
+				p.toolRoles = append(p.toolRoles, job.Role)
+			}
 			for _, tool := range job.Episode.Tools {
 				p.InputTokens += estimateTokens(tool.Name + tool.Description + string(tool.Parameters))
 			}

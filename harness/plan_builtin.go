@@ -13,7 +13,11 @@ import (
 
 // AllInvariants returns the invariants that every plan must keep, and then the experiment's own.
 func (e Experiment) AllInvariants() []Invariant {
-	return slices.Concat(e.soundness(), []Invariant{WholePlan("the design can score something", checkScorable), WholePlan("its scores are tried on an echo of the prompt", checkEcho)}, e.Invariants)
+	all := append(e.soundness(), WholePlan("the design can score something", checkScorable), WholePlan("its scores are tried on an echo of the prompt", checkEcho))
+	if len(e.Design.Analysis.LevelContrasts) > 0 {
+		all = append(all, WholePlan("the contrasted levels are in the plan", checkLevels))
+	}
+	return append(all, e.Invariants...)
 }
 
 // soundness is what the executor relies on, and so all that is asked of a run that has started.
@@ -163,4 +167,17 @@ func checkBudget(design Design, blocks iter.Seq[Block]) error {
 		return fmt.Errorf("the plan has %d requests and the budget is %d; raise protocol.budget or plan fewer", jobs, budget)
 	}
 	return nil
+}
+
+func checkLevels(design Design, blocks iter.Seq[Block]) error {
+	var unseen []Factor
+	for _, c := range design.Analysis.LevelContrasts {
+		unseen = append(unseen, Factor{Name: c.Factor, Level: c.A.Level}, Factor{Name: c.Factor, Level: c.B.Level})
+	}
+	for block := range blocks {
+		if unseen = slices.DeleteFunc(unseen, func(f Factor) bool { return slices.Contains(block.Factors, f) }); len(unseen) == 0 {
+			return nil
+		}
+	}
+	return fmt.Errorf("the design plans a contrast at the level %q of the factor %q, which no block has; correct Analysis.LevelContrasts", unseen[0].Level, unseen[0].Name)
 }

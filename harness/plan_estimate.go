@@ -120,9 +120,9 @@ func (f *foresight) readEpisodes(sources []*audit.Run) error {
 }
 
 func (f *foresight) add(block Block, repeat int) {
-	at := position{setup: &f.setup, BlockRun: evidence.BlockRun{Block: block, Jobs: make([]evidence.JobRun, len(block.Jobs))}}
+	at := evidence.BlockRun{Block: block, Jobs: make([]evidence.JobRun, len(block.Jobs))}
 	for i, job := range block.Jobs {
-		outputs, missing := at.shownOutputs(i)
+		outputs, missing := at.Outputs(i)
 		request := f.setup.Request(job, outputs)
 		if missing == "" && f.recall(job, request, ownerOf(block, job, repeat), &at.Jobs[i]) {
 			f.Reused++

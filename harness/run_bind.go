@@ -55,6 +55,9 @@ func (p Plan) bind(opts Options) (binding, error) {
 		if hasMember(p.Design.Protocol.ExtraBody, target.TokenField) {
 			return binding{}, fmt.Errorf("extra_body sets %q, which is the %s's token field; remove it, and set max_tokens", target.TokenField, role)
 		}
+		if err := p.checkAPI(role, target.API); err != nil {
+			return binding{}, err
+		}
 		if opts.Clock != nil || target.API == evidence.APISimulated || target.API == evidence.APIReplay {
 			b.kind = evidence.KindSimulated
 		}
@@ -82,4 +85,17 @@ func unmetered(setup evidence.Setup) (warnings []string) {
 		}
 	}
 	return warnings
+}
+
+// checkAPI refuses what would make every request to a target fail.
+func (p Plan) checkAPI(role string, api evidence.API) error {
+	if api == evidence.APICommand && slices.Contains(p.toolRoles, role) {
+		return fmt.Errorf("the %s is offered tools, and a command cannot call them; use a model's API, or run the command as an agent's program", role)
+	}
+	for _, field := range []string{"input", "instructions", "store"} {
+		if api == evidence.APIResponses && hasMember(p.Design.Protocol.ExtraBody, field) {
+			return fmt.Errorf("extra_body sets %q, which labspec sends itself to the Responses API; remove it", field)
+		}
+	}
+	return nil
 }

@@ -2,10 +2,7 @@ package harness
 
 import (
 	"slices"
-	"strings"
 	"unicode/utf8"
-
-	"github.com/go-json-experiment/json"
 
 	"github.com/labspec/labspec/evidence"
 )
@@ -95,28 +92,4 @@ func summarized(c evidence.ContextPolicy, messages []Message, opening int, last 
 		return shown, 0
 	}
 	return slices.Concat(summary, messages[from:covers]), covers
-}
-
-// written sets a dialogue out for a model to read, as a JSON object on each line, so that no message
-// can pose as another.
-func written(messages []Message) string {
-	type call struct {
-		Arguments string `json:"arguments"`
-		Name      string `json:"name"`
-	}
-	var lines []string
-	for _, m := range messages {
-		line := struct {
-			Role      string `json:"role"`
-			Content   string `json:"content,omitempty"`
-			ToolCalls []call `json:"tool_calls,omitempty"`
-		}{Role: m.Role, Content: m.Content}
-		for _, c := range m.ToolCalls {
-			line.ToolCalls = append(line.ToolCalls, call{c.Arguments, c.Name})
-		}
-		if data, _ := json.Marshal(&line); m.Role != "system" { // all of it has been stored as JSON
-			lines = append(lines, string(data))
-		}
-	}
-	return strings.Join(lines, "\n")
 }

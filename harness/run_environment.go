@@ -96,7 +96,13 @@ func (e *executor) openEnvironment(l *lane) {
 		}
 		ctx, cancel := e.workContext()
 		defer cancel()
-		environment, err := within(ctx, func() (Environment, error) { return e.Environments[planned.Name](ctx, planned.Setup) })
+		environment, err := within(ctx, func() (Environment, error) {
+			opened, err := e.Environments[planned.Name](ctx, planned.Setup)
+			if err == nil && opened != nil && ctx.Err() != nil { // nobody waits for it any more
+				return nil, errors.Join(ctx.Err(), opened.Close())
+			}
+			return opened, err
+		})
 		if err == nil && environment == nil {
 			err = errors.New("it is nil")
 		}

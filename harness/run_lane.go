@@ -36,7 +36,7 @@ func (l *lane) request(m move) (_ hashedRequest, err error) {
 		r.Request = m.request
 		r.hash, err = l.session.hasher(m.request.Role + string(m.purpose)).Hash(m.request)
 	case r.hash == "":
-		outputs, _ := l.shownOutputs(m.job)
+		outputs, _ := l.Outputs(m.job)
 		r.Request = l.setup.Request(l.Block.Jobs[m.job], outputs)
 		r.hash, err = r.Hash()
 	}
@@ -61,7 +61,7 @@ func newLaneSource(folder *evidence.Folder, segment int) *laneSource {
 			if s.err = err; err != nil {
 				return
 			}
-			l := &lane{position: position{setup: &folder.Setup, protocol: &protocol, segment: segment, BlockRun: run}, requests: make([]hashedRequest, len(run.Jobs))}
+			l := &lane{position: position{setup: &folder.Setup, protocol: &protocol, segment: segment, BlockRun: run, room: new(room)}, requests: make([]hashedRequest, len(run.Jobs))}
 			if len(folder.Setup.Reuses) > 0 {
 				l.repeat = counted.next(run.Block)
 			}

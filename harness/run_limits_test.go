@@ -106,7 +106,8 @@ var _ = Describe("a rate", func() {
 		segments, _ := folder.Segments()
 		starts = nil
 		for _, segment := range segments {
-			for entry := range folder.Entries(segment) {
+			for entry, err := range folder.Entries(segment) {
+				Expect(err).NotTo(HaveOccurred())
 				if entry.Attempt != nil {
 					starts = append(starts, entry.At)
 				}

@@ -58,6 +58,7 @@ type position struct {
 	segment  int
 	evidence.BlockRun
 	news news
+	room *room
 }
 
 // nextMove is the move of the block's first job that has not ended.
@@ -82,7 +83,7 @@ func (p position) jobMove(job int) move {
 	case len(ran.Attempts) > 0:
 		return p.tryAgain(ran.Attempts)
 	}
-	if _, needs := p.shownOutputs(job); needs != "" {
+	if _, needs := p.Outputs(job); needs != "" {
 		return move{kind: moveSkip, needs: needs}
 	}
 	return move{kind: moveAsk}
@@ -112,32 +113,6 @@ func (p position) tryAgain(tries []*evidence.AttemptRun) move {
 		return move{kind: movePark}
 	}
 	return move{kind: moveAsk, retry: len(tries)}
-}
-
-// shownOutputs returns, by name, the outputs that a job reads, or else the first that it cannot have.
-func (p position) shownOutputs(job int) (outputs map[string]string, missing string) {
-	for _, m := range p.Block.Jobs[job].Messages {
-		for _, part := range m.Parts {
-			if part.Output == "" {
-				continue
-			}
-			source := slices.IndexFunc(p.Block.Jobs, func(j Job) bool { return j.Name == part.Output })
-			response := p.Jobs[source].Response()
-			if response == nil || response.Finding != nil {
-				return nil, part.Output
-			}
-			if outputs == nil {
-				outputs = map[string]string{}
-			}
-			if outputs[part.Key()] = response.Text; part.Transcript {
-				turns := p.Transcript(source)[len(p.Block.Jobs[source].Messages):]
-				outputs[part.Key()] = written(messagesOf(slices.DeleteFunc(turns, func(t evidence.Turn) bool { return t.Aside != "" })))
-			} else if part.State {
-				outputs[part.Key()] = p.Jobs[source].Done.State
-			}
-		}
-	}
-	return outputs, ""
 }
 
 const statusTooManyRequests = 429

@@ -29,7 +29,26 @@ type dialogue struct {
 
 func dialogueAt(at position, job int) dialogue {
 	planned := at.Block.Jobs[job]
-	return dialogue{at, planned.Episode, planned, at.Jobs[job].Attempts, at.Transcript(job)}
+	if at.room.job != job {
+		*at.room = room{job: job}
+	}
+	at.room.turns = at.AppendTranscript(at.room.turns[:0], job)
+	return dialogue{at, planned.Episode, planned, at.Jobs[job].Attempts, at.room.turns}
+}
+
+// room spares a long episode from allocating its whole transcript at every move. It changes no move.
+type room struct {
+	job   int
+	turns []evidence.Turn
+	// messages are those of the turns. A transcript only grows, so requests can share them.
+	messages []Message
+}
+
+func (d dialogue) messages() []Message {
+	for _, turn := range d.turns[len(d.room.messages):] {
+		d.room.messages = append(d.room.messages, turn.Message)
+	}
+	return slices.Clip(d.room.messages)
 }
 
 func ends(ending evidence.Ending, why string) move {
@@ -128,14 +147,6 @@ func (d dialogue) answer() string {
 	return ""
 }
 
-func messagesOf(turns []evidence.Turn) []Message {
-	messages := make([]Message, len(turns))
-	for i := range turns {
-		messages[i] = turns[i].Message
-	}
-	return messages
-}
-
 // userView is the dialogue from the other side, from the last of the opening messages.
 func (d dialogue) userView() []Message {
 	view, opening := slices.Clone(d.User.Messages), len(d.job.Messages)
@@ -157,7 +168,7 @@ func (d dialogue) plainRequest(role string, messages []Message) Request {
 }
 
 func (d dialogue) askModel(next move) move {
-	messages, request := messagesOf(d.turns), d.setup.Request(d.job, nil)
+	messages, request := d.messages(), d.setup.Request(d.job, nil)
 	if d.Context.Policy != evidence.PolicySummarize {
 		request.Messages = messages
 		return d.ask(next, request, len(d.job.Messages))
@@ -173,7 +184,7 @@ func (d dialogue) askModel(next move) move {
 		return d.sending(next, request)
 	}
 	next.purpose = evidence.PurposeSummary
-	next.request = d.plainRequest(d.job.Role, []Message{{Role: "system", Content: d.Context.Prompt}, {Role: "user", Content: written(request.Messages)}})
+	next.request = d.plainRequest(d.job.Role, []Message{{Role: "system", Content: d.Context.Prompt}, {Role: "user", Content: evidence.SetOut(request.Messages)}})
 	return next
 }
 

@@ -191,7 +191,8 @@ var _ = It("never passes a cap or pays for a recorded reply again, for any fault
 			}
 			opened, err := audit.Open(dir)
 			g.Expect(err).NotTo(HaveOccurred())
-			for block := range opened.BlockRuns() {
+			for block, err := range opened.BlockRuns() {
+				g.Expect(err).NotTo(HaveOccurred())
 				for _, job := range block.Jobs {
 					for _, try := range job.Attempts {
 						step := fmt.Sprint(try.Block, try.Job, try.Step)

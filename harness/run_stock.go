@@ -86,7 +86,7 @@ func newStock(sources []*audit.Run, setup evidence.Setup, plan iter.Seq2[Block, 
 func reusable(try *evidence.AttemptRun, ran evidence.JobRun, p Protocol) bool {
 	r := try.Result
 	switch {
-	case r == nil || r.Class != evidence.ClassResponse && !(r.Overflow && try.Step > 0):
+	case r == nil || r.Class != evidence.ClassResponse && (!r.Overflow || try.Step == 0):
 		return false
 	case r.Carry != nil && (r.Carry.Data == nil || !p.KeepReasoning) && try.Step > 0 && ran.Response() == nil:
 		return false // the rest of its episode could not be sent without that reasoning

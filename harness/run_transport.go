@@ -11,7 +11,7 @@ import (
 type Transport interface {
 	// Target says where requests go. It is stored in the evidence, so it must hold no key.
 	Target() Target
-	// Send makes at most one request and returns soon after ctx ends. A failure is a Reply too.
+	// Send makes at most one request, leaves it unchanged, and returns soon after ctx ends. A failure is a Reply too.
 	Send(ctx context.Context, request Request) Reply
 }
 

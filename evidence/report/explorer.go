@@ -163,20 +163,7 @@ func (e *explorer) add(run evidence.BlockRun, setup evidence.Setup) error {
 
 // promptOf is the request of a job that was sent, with the outputs that it was shown.
 func promptOf(setup evidence.Setup, run evidence.BlockRun, job evidence.Job) (turns []shownTurn) {
-	outputs := map[string]string{}
-	for _, message := range job.Messages {
-		for _, part := range message.Parts {
-			switch source := slices.IndexFunc(run.Block.Jobs, func(j evidence.Job) bool { return j.Name == part.Output }); {
-			case source < 0:
-			case part.Transcript:
-				outputs[part.Key()] = setOut(run.Transcript(source)[len(run.Block.Jobs[source].Messages):])
-			case part.State:
-				outputs[part.Key()] = run.Jobs[source].Done.State
-			default:
-				outputs[part.Key()] = run.Jobs[source].Response().Text
-			}
-		}
-	}
+	outputs, _ := run.Outputs(slices.IndexFunc(run.Block.Jobs, func(j evidence.Job) bool { return j.Name == job.Name }))
 	for _, message := range setup.Request(job, outputs).Messages {
 		turns = append(turns, shownTurn{role: message.Role, text: message.Content})
 	}

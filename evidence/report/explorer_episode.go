@@ -3,9 +3,6 @@ package report
 import (
 	"cmp"
 	"slices"
-	"strings"
-
-	"github.com/go-json-experiment/json"
 
 	"github.com/labspec/labspec/evidence"
 	"github.com/labspec/labspec/evidence/text"
@@ -87,27 +84,4 @@ func outsideDialogue(attempts []*evidence.AttemptRun) (shown []shownTurn) {
 		shown = append(shown, piece)
 	}
 	return shown
-}
-
-// setOut writes turns as a judge is shown them. docs/episodes.md has the form.
-func setOut(turns []evidence.Turn) string {
-	type call struct {
-		Arguments string `json:"arguments"`
-		Name      string `json:"name"`
-	}
-	var lines []string
-	for _, turn := range turns {
-		line := struct {
-			Role      string `json:"role"`
-			Content   string `json:"content,omitempty"`
-			ToolCalls []call `json:"tool_calls,omitempty"`
-		}{Role: turn.Role, Content: turn.Content}
-		for _, c := range turn.ToolCalls {
-			line.ToolCalls = append(line.ToolCalls, call{c.Arguments, c.Name})
-		}
-		if data, _ := json.Marshal(&line); turn.Role != "system" && turn.Aside == "" { // all of it has been stored as JSON
-			lines = append(lines, string(data))
-		}
-	}
-	return strings.Join(lines, "\n")
 }

@@ -22,8 +22,8 @@ func isEpisode(job harness.Job) bool { return job.Episode != nil }
 // hasEpisodes goes by the first block.
 func hasEpisodes(exp harness.Experiment) bool {
 	if exp.Blocks != nil {
-		for block := range exp.Blocks {
-			return slices.ContainsFunc(block.Jobs, isEpisode)
+		for block, err := range exp.Blocks {
+			return err == nil && slices.ContainsFunc(block.Jobs, isEpisode)
 		}
 	}
 	return false

@@ -43,7 +43,7 @@ func talking() harness.Experiment {
 	exp.Environments = map[string]harness.OpenEnvironment{"bank": func(context.Context, json.RawMessage) (harness.Environment, error) { panic("opened") }}
 	exp.Agents = map[string]harness.Agent{"own": func(context.Context, harness.Task, harness.Model) (string, error) { panic("started") }}
 	exp.Blocks = func(yield func(harness.Block, error) bool) {
-		for block := range plain {
+		for block, err := range plain {
 			for i, episode := range []*harness.Episode{
 				{Agent: "own"},
 				{Tools: []harness.Tool{{Name: "pay"}}, Environment: &evidence.Environment{Name: "bank", Once: true}, Followups: []string{"Sure?"},
@@ -52,7 +52,7 @@ func talking() harness.Experiment {
 				job := &block.Jobs[i]
 				job.Episode, job.Score, job.Scores = episode, harness.Scoring{}, map[string]harness.Scoring{"calls": {Kind: evidence.ScoreToolCalls, Expected: "[]"}}
 			}
-			if !yield(block, nil) {
+			if !yield(block, err) {
 				return
 			}
 		}
