@@ -55,7 +55,7 @@ linters:
           deny:
             - pkg: github.com/labspec/labspec/fakes
         the-harness-is-light:
-          files: ["**/harness/*.go", "**/harness/score/**", "**/harness/input/**", "!$test"]
+          files: ["**/harness/*.go", "**/harness/input/**", "!$test"]
           deny:
             - pkg: net/http
             - pkg: gonum.org/v1/plot

@@ -45,9 +45,13 @@ var _ = Describe("the committed evidence", func() {
 	})
 })
 
-// FuzzFolder replaces one file of a run that has two segments, a retry, a skip and a judge.
-func FuzzFolder(f *testing.F) {
-	const source = "runs/format-1/simulated"
+// The run has two segments, a retry, a skip and a judge.
+func FuzzFolder(f *testing.F) { fuzzOneFile(f, "runs/format-1/simulated") }
+
+func FuzzEpisodes(f *testing.F) { fuzzOneFile(f, "runs/2026-12-25-window-e3102256aa67") }
+
+// fuzzOneFile replaces one file of the run in source.
+func fuzzOneFile(f *testing.F, source string) {
 	entries, err := os.ReadDir(source)
 	if err != nil {
 		f.Fatal(err)
