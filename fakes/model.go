@@ -37,11 +37,11 @@ func (m Model) Send(_ context.Context, request harness.Request) harness.Reply {
 func Always(text string) Model { return func(harness.Request) string { return text } }
 
 // Simulated is the model behind --fake. By reading the prompt it looks up a hand-over code, reviews
-// code, rates one output or two, answers the example's questions, or serves in the window experiment's shop.
-// To anything else it says UNKNOWN.
+// code, rates one output or two, answers the example's questions, serves in the window experiment's shop,
+// plays a user, or calls the tools that the user's words name. To anything else it says UNKNOWN.
 func Simulated() Model {
 	return func(request harness.Request) string {
-		for _, skill := range []func([]harness.Message) (string, bool){answerRating, answerCustomer, answerJudge, answerRecords, answerReview, answerQuestion} {
+		for _, skill := range []func([]harness.Message) (string, bool){answerRating, answerCustomer, answerAsUser, useTools(request.Tools), answerJudge, answerRecords, answerReview, answerQuestion} {
 			if answer, understood := skill(request.Messages); understood {
 				return answer
 			}

@@ -18,7 +18,11 @@ func answerRating(messages []harness.Message) (string, bool) {
 		return "", false
 	}
 	scale := ratingScale.FindStringSubmatch(messages[0].Content)
-	reply, shown := fencedSections(messages[len(messages)-1].Content)["REPLY"]
+	sections := fencedSections(messages[len(messages)-1].Content)
+	reply, shown := sections["REPLY"]
+	if !shown {
+		reply, shown = sections["TRANSCRIPT"]
+	}
 	if scale == nil || !shown {
 		return "", false
 	}

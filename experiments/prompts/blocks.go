@@ -78,6 +78,7 @@ func (s *study) jobs(c input.Case, order []int) ([]harness.Job, error) {
 		case err != nil:
 			return nil, scorer.blame(err)
 		case scorer.named:
+			scoring.State = scorer.State
 			scored.Scores = with(scored.Scores, scorer.name, scoring)
 		default:
 			scored.Score = scoring
@@ -87,9 +88,9 @@ func (s *study) jobs(c input.Case, order []int) ([]harness.Job, error) {
 	for place, i := range order {
 		asked := s.conditions[i]
 		messages, err := asked.render(c)
-		jobs[place] = harness.Job{Condition: asked.name, Role: asked.role, Params: asked.params, Messages: messages, Score: scored.Score, Scores: maps.Clone(scored.Scores)}
-		if err == nil && s.extend != nil {
-			err = s.extend(c, &jobs[place])
+		jobs[place] = harness.Job{Condition: asked.name, Role: asked.role, Params: asked.params, Schema: asked.schema, Messages: messages, Score: scored.Score, Scores: maps.Clone(scored.Scores)}
+		if err == nil && s.episodes != nil {
+			err = s.episodes.Complete(c, asked.index, &jobs[place])
 		}
 		if err != nil {
 			return nil, err

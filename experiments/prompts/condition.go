@@ -2,6 +2,7 @@ package prompts
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"regexp"
@@ -30,6 +31,8 @@ type Condition struct {
 	Messages string `json:"messages"`
 	User     string `json:"user"`
 	UserFile string `json:"user_file"`
+	// Schema asks for structured output. It is a JSON Schema, or a JSON string that names its file.
+	Schema json.RawMessage `json:"schema"`
 	// Role selects the target, so that models can be compared: the role "large" reads
 	// LABSPEC_LARGE_MODEL. The default is "subject".
 	Role string `json:"role"`
@@ -45,8 +48,11 @@ type Turn struct {
 
 type condition struct {
 	name, role string
-	params     harness.Params
-	messages   []message
+	// index is its place in the config, before any Across.
+	index    int
+	params   harness.Params
+	schema   json.RawMessage
+	messages []message
 }
 
 type message struct {
@@ -71,13 +77,19 @@ func parseRole(given, otherwise string) (string, error) {
 	return role, nil
 }
 
-func newCondition(given Condition, files input.Dir) (c condition, err error) {
+// newCondition takes a system message alone if a simulated user opens the dialogue.
+func newCondition(given Condition, files input.Dir, userOpens bool) (c condition, err error) {
 	c = condition{name: strings.TrimSpace(given.Name), params: given.Params}
 	if c.name == "" {
 		return c, errors.New("it has no name; give it one")
 	}
 	if c.role, err = parseRole(given.Role, evidence.RoleSubject); err != nil {
 		return c, err
+	}
+	if given.Schema != nil {
+		if c.schema, err = readSchema(given.Schema, files); err != nil {
+			return c, err
+		}
 	}
 	if given.System != "" || given.SystemFile != "" {
 		if err := c.add(files, "system", "system", given.System, given.SystemFile); err != nil {
@@ -96,9 +108,9 @@ func newCondition(given Condition, files input.Dir) (c condition, err error) {
 			return c, fmt.Errorf("messages is %q; name a field of the cases, as in messages: input", given.Messages)
 		}
 		c.messages = append(c.messages, message{Template: chat, role: roleChat, name: "messages"})
-		if given.User == "" && given.UserFile == "" {
-			return c, nil
-		}
+	}
+	if given.User == "" && given.UserFile == "" && (given.Messages != "" || userOpens && len(c.messages) > 0) {
+		return c, nil
 	}
 	err = c.add(files, "user", "user", given.User, given.UserFile)
 	return c, err

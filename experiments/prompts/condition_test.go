@@ -1,14 +1,12 @@
 package prompts_test
 
 import (
-	"errors"
+	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
-	"github.com/labspec/labspec/experiments/prompts"
 	"github.com/labspec/labspec/harness"
-	"github.com/labspec/labspec/harness/input"
 )
 
 var _ = Describe("conditions across models", func() {
@@ -89,15 +87,34 @@ var _ = Describe("a case's fields", func() {
 		Expect(exp.Design.Templates).To(ContainElement(harness.Template{Name: "settings", Text: "score: exact\nsample: 1\nseed: 7"}))
 		Expect(load("cases: c.csv\nseed: 7\n" + oneCondition).Err).To(MatchError(ContainSubstring("add sample")))
 	})
+})
 
-	It("reach a function that extends each job", func() {
-		config := asking([]string{"x"}, "{{question}}")
-		config.Extend = func(c input.Case, job *harness.Job) error {
-			job.Params.MaxTokens = len(c.Fields["question"])
-			return nil
+var _ = Describe("a config", func() {
+	It("asks for structured output under the conditions that have a schema", func() {
+		exp := load(`cases: c.csv
+conditions:
+  - {name: free, user: "{{question}}"}
+  - {name: inline, user: "{{question}}", schema: {type: object, required: [b, a]}}
+  - {name: filed, user: "{{question}}", schema: reply.yaml}
+`, "c.csv", "question,expected\nWhy?,x\n", "reply.yaml", "type: object\n")
+		schemas := map[string]string{}
+		for _, job := range blocksOf(exp)[0].Jobs {
+			schemas[job.Condition] = strings.Join(strings.Fields(string(job.Schema)), "")
 		}
-		Expect(blocksOf(prompts.New(config))[0].Jobs[0].Params.MaxTokens).To(Equal(len("Question number 1?")))
-		config.Extend = func(input.Case, *harness.Job) error { return errors.New("not so") }
-		Expect(harness.Inspect(prompts.New(config))).Error().To(MatchError("Cases[0]: case c1: not so"))
+		Expect(schemas).To(Equal(map[string]string{"free": "", "inline": `{"type":"object","required":["b","a"]}`, "filed": `{"type":"object"}`}))
+		Expect(exp.Origin.Inputs).To(ContainElement(HaveSuffix("reply.yaml")))
+	})
+
+	It("keeps a price under the model's own name, and out of the design", func() {
+		const config, cases = "cases: c.csv\n" + twoConditions, "question,expected\nWhy?,x\n"
+		exp := load(config+"prices:\n  Qwen/Qwen2.5-7B: {input: 2, output: 8, cached_input: 0.5}\n", "c.csv", cases)
+		Expect(exp.Prices).To(Equal(map[string]harness.Price{"Qwen/Qwen2.5-7B": {Input: 2, Output: 8, CachedInput: new(0.5)}}))
+		Expect(inspect(exp).DesignHash).To(Equal(inspect(load(config, "c.csv", cases)).DesignHash))
+	})
+
+	It("is told that scores of calls and of state are the agent experiment's", func() {
+		for _, score := range []string{"tool_calls", "drift", "{kind: exact, state: true}"} {
+			Expect(load("cases: c.csv\nscore: " + score + "\n" + twoConditions).Err).To(MatchError(ContainSubstring("run this config as agent")))
+		}
 	})
 })

@@ -8,6 +8,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/labspec/labspec/evidence"
+	"github.com/labspec/labspec/experiments/internal/extension"
 	"github.com/labspec/labspec/harness"
 )
 
@@ -27,7 +28,11 @@ func (s *study) templates() []harness.Template {
 		var set settings
 		set.add(c.role != evidence.RoleSubject, "role", c.role)
 		set.addParams(c.params)
+		set.add(c.schema != nil, "schema", canonicalJSON(c.schema))
 		add(c.name+" settings", set.String())
+	}
+	for _, text := range s.episodeTexts() {
+		add(text.Name, text.Text)
 	}
 	var set settings
 	for _, scorer := range s.scorers {
@@ -51,6 +56,13 @@ func (s *study) templates() []harness.Template {
 	set.add(options.KeepSpace, "keep_space", true)
 	add("settings", set.String())
 	return all
+}
+
+func (s *study) episodeTexts() []extension.Text {
+	if s.episodes == nil {
+		return nil
+	}
+	return s.episodes.Texts
 }
 
 func (s scorer) describe() (set settings) {

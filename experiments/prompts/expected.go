@@ -53,7 +53,7 @@ func (s scorer) of(c input.Case) (harness.Scoring, error) {
 			return scoring, fmt.Errorf("its expected answer %q is not a number; write it like 1234.5, or find the number with extract: last_number; for a list, add any: true", answer)
 		}
 	}
-	if s.named {
+	if s.named && !isOfCalls(s.Kind) {
 		err = score.ValidateMark(scoring, harness.Measure{Max: 1})
 	}
 	return scoring, err
@@ -79,6 +79,9 @@ func (s scorer) answers(c input.Case) ([]string, error) {
 		return []string{c.Expected}, nil
 	}
 	expected, err := s.expected(c)
+	if err == nil && isOfCalls(s.Kind) {
+		expected, err = s.episodes.Calls(c, cmp.Or(s.Expected, "expected"))
+	}
 	if err != nil || !s.takesList() {
 		return []string{expected}, err
 	}

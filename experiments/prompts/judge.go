@@ -58,7 +58,26 @@ func (s scorer) judgeTemplate() string {
 	if s.Expected != "" {
 		text += fmt.Sprintf(judgeExpectedFrame, "{{mark}}", "{{expected}}")
 	}
-	return text + "{{" + judgeLabel + "}}" + fmt.Sprintf(judgeClosing, s.Asks)
+	for _, part := range s.judged("") {
+		if text += part.Text; part.Label != "" {
+			text += "{{" + part.Label + "}}"
+		}
+	}
+	return text + fmt.Sprintf(judgeClosing, s.Asks)
+}
+
+// judged returns the parts that show what a job did.
+func (s scorer) judged(job string) []harness.Part {
+	parts := []harness.Part{{Label: judgeLabel}}
+	if s.episodes != nil {
+		parts = s.episodes.Judged(s.State)
+	}
+	for i, part := range parts {
+		if part.Label != "" {
+			parts[i].Output = job
+		}
+	}
+	return parts
 }
 
 // judgeJobs returns a job for each of the jobs to be judged. asked lists the fields that any condition
@@ -72,7 +91,7 @@ func (s scorer) judgeJobs(c input.Case, asked []string, judged []harness.Job) ([
 	jobs := make([]harness.Job, len(judged))
 	for i, job := range judged {
 		name := job.Condition
-		parts := []harness.Part{{Text: material}, {Output: name, Label: judgeLabel}, {Text: closing}}
+		parts := slices.Concat([]harness.Part{{Text: material}}, s.judged(name), []harness.Part{{Text: closing}})
 		if material == "" {
 			parts = parts[1:]
 		}

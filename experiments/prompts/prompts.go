@@ -2,9 +2,8 @@ package prompts
 
 import (
 	"embed"
-	"fmt"
-	"path/filepath"
 
+	"github.com/labspec/labspec/experiments/internal/extension"
 	"github.com/labspec/labspec/harness"
 	"github.com/labspec/labspec/harness/input"
 )
@@ -41,11 +40,10 @@ type Config struct {
 	// Alpha is the two-sided level of tests and intervals. The default is 0.05.
 	Alpha    float64          `json:"alpha"`
 	Protocol harness.Protocol `json:"protocol"`
+	// Prices are by the model's name. They are no part of the design.
+	Prices map[string]harness.Price `json:"prices"`
 	// Invariants are checked after the package's own.
 	Invariants []harness.Invariant `json:"-"`
-	// Extend may change each condition's job once it is built, and before any judge's is. It must
-	// leave Name and Condition alone, and make the same change each time.
-	Extend func(c input.Case, job *harness.Job) error `json:"-"`
 }
 
 // A Case is one question with its expected answer.
@@ -57,12 +55,12 @@ type Case struct {
 }
 
 // New builds the experiment. Files are found from the working folder, which also holds frozen/.
-func New(config Config) harness.Experiment { return build(config, harness.Origin{}) }
+func New(config Config) harness.Experiment { return single(config, harness.Origin{}) }
 
 // Load builds the experiment that a YAML or JSON file defines. Paths in it are relative to the
 // file, and frozen/ is beside it.
 func Load(path string) harness.Experiment {
-	return load(harness.Origin{Dir: filepath.Dir(path), Config: filepath.Base(path)})
+	return extension.Load("prompts", extension.File(path), single)
 }
 
 //go:embed example
@@ -70,22 +68,15 @@ var example embed.FS
 
 // Example returns the shipped example: twelve sums, asked plainly and with an instruction to be terse.
 func Example() harness.Experiment {
-	return load(harness.Origin{FS: example, Dir: "example", Config: "labspec.yaml"})
+	return extension.Load("prompts", harness.Origin{FS: example, Dir: "example", Config: "labspec.yaml"}, single)
 }
 
-func load(origin harness.Origin) harness.Experiment {
-	origin.Source = "prompts"
-	files := input.Dir{FS: origin.FS, Path: origin.Dir}
-	if origin.FS == nil {
-		origin.Inputs = []string{files.Resolve(origin.Config)}
-	}
-	var config Config
-	if err := files.Config(origin.Config, &config); err != nil {
-		return harness.Experiment{Design: harness.Design{Experiment: "prompts"}, Origin: origin, Err: err}
-	}
-	exp := build(config, origin)
-	if exp.Err != nil {
-		exp.Err = fmt.Errorf("%s: %w", files.Resolve(origin.Config), exp.Err)
-	}
-	return exp
+// WithEpisodes is for experiments/agent, and takes a type that no other module can name.
+func WithEpisodes(config Config, episodes extension.Episodes) harness.Experiment {
+	return build(config, episodes.Origin, &episodes)
+}
+
+// single builds an experiment whose jobs are single requests.
+func single(config Config, origin harness.Origin) harness.Experiment {
+	return build(config, origin, nil)
 }

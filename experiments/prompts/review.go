@@ -86,6 +86,13 @@ func (s *study) fieldFault(c input.Case) string {
 			return fmt.Sprintf("has no field %s, which factors names; it has %s", factor, fieldList(c))
 		}
 	}
+	for _, text := range s.episodeTexts() {
+		for field := range text.Fields(c) {
+			if _, has := c.Field(field); !has {
+				return fmt.Sprintf("has no field {{%s}}, which is used by %s; it has %s", field, text.Name, fieldList(c))
+			}
+		}
+	}
 	for _, asked := range s.conditions {
 		fields := asked.fields(c)
 		for _, m := range asked.messages {

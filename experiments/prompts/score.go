@@ -16,7 +16,8 @@ type Score struct {
 	// design, which cannot see their code: change the name when you change the function.
 	Name string `json:"-"`
 	// Kind is "exact" (the default), "one_of", "contains", "regexp", "number", "json_field",
-	// "json_schema" or "judge". For one_of, a case separates its answers with | or gives a list.
+	// "json_schema" or "judge", or for an episode "tool_calls" or "drift". For one_of, a case separates
+	// its answers with | or gives a list.
 	Kind evidence.ScoreKind `json:"kind"`
 	// Expected is the field that holds this score's expected answer, in place of the config's. A
 	// judge is shown the expected answer only if this is set.
@@ -38,6 +39,8 @@ type Score struct {
 	Field string `json:"field"`
 	// Schema is the JSON Schema of json_schema, or a JSON string that names its JSON or YAML file.
 	Schema json.RawMessage `json:"schema"`
+	// State scores an episode's final state in place of its answer. A judge is shown it as well.
+	State bool `json:"state"`
 
 	// Asks is the template of a judge's question.
 	Asks string `json:"asks"`
@@ -81,7 +84,7 @@ func keyword(text string) string {
 	return strings.ReplaceAll(strings.ToLower(strings.TrimSpace(text)), "-", "_")
 }
 
-// optionsOf lists the keys that each kind may have.
+// optionsOf lists the keys that each kind may have. Any that reads a text may also have state.
 var optionsOf = map[evidence.ScoreKind][]string{
 	evidence.ScoreExact:      {"expected", "extract", "ignore_case", "any"},
 	evidence.ScoreOneOf:      {"expected", "extract", "ignore_case", "any"},
@@ -91,6 +94,8 @@ var optionsOf = map[evidence.ScoreKind][]string{
 	evidence.ScoreJSONField:  {"expected", "extract", "ignore_case", "any", "field"},
 	evidence.ScoreJSONSchema: {"extract", "schema"},
 	evidence.ScoreJudge:      {"expected", "asks", "shows", "role", "min", "max", "temperature", "max_tokens", "extra_body"},
+	evidence.ScoreToolCalls:  {"expected"},
+	evidence.ScoreDrift:      {"expected"},
 	evidence.ScoreCustom:     {"expected"},
 	evidence.ScoreMetric:     {"expected", "min", "max"},
 }
@@ -99,13 +104,17 @@ func isFunction(kind evidence.ScoreKind) bool {
 	return kind == evidence.ScoreCustom || kind == evidence.ScoreMetric
 }
 
+func isOfCalls(kind evidence.ScoreKind) bool {
+	return kind == evidence.ScoreToolCalls || kind == evidence.ScoreDrift
+}
+
 func parseKind(text string) (evidence.ScoreKind, error) {
 	kind := evidence.ScoreKind(keyword(text))
 	if kind == "regex" {
 		kind = evidence.ScoreRegexp
 	}
 	if optionsOf[kind] == nil || isFunction(kind) {
-		return "", fmt.Errorf("%q is not a kind of scoring; use exact, one_of, contains, regexp, number, json_field, json_schema or judge, or set Score.Func in Go", text)
+		return "", fmt.Errorf("%q is not a kind of scoring; use exact, one_of, contains, regexp, number, json_field, json_schema or judge, for an agent tool_calls or drift, or set Score.Func in Go", text)
 	}
 	return kind, nil
 }

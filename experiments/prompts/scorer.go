@@ -12,6 +12,7 @@ import (
 
 	"github.com/labspec/labspec/evidence"
 	"github.com/labspec/labspec/evidence/score"
+	"github.com/labspec/labspec/experiments/internal/extension"
 	"github.com/labspec/labspec/experiments/internal/template"
 	"github.com/labspec/labspec/harness"
 	"github.com/labspec/labspec/harness/input"
@@ -27,6 +28,7 @@ type scorer struct {
 	// answerField holds its expected answer.
 	answerField   string
 	pattern, asks template.Template
+	episodes      *extension.Episodes
 }
 
 // loneScore is the name of Config.Score.
@@ -53,7 +55,7 @@ func (c Config) scoreList() ([]Score, error) {
 	return slices.Concat(scores[i:i+1], scores[:i], scores[i+1:]), nil
 }
 
-func newScorers(config Config, files input.Dir) ([]scorer, error) {
+func newScorers(config Config, files input.Dir, episodes *extension.Episodes) ([]scorer, error) {
 	scores, err := config.scoreList()
 	if err != nil {
 		return nil, err
@@ -66,22 +68,25 @@ func newScorers(config Config, files input.Dir) ([]scorer, error) {
 		} else if given.Name != "" && given.Func == nil && given.Metric == nil {
 			return nil, errors.New("score: a lone kind does not use Name; remove it, or move the score to Scores")
 		}
-		if scorers[i], err = newScorer(name, given, config, files); err != nil {
+		if scorers[i], err = newScorer(name, given, config, files, episodes); err != nil {
 			return nil, fmt.Errorf("%s: %w", title, err)
 		}
 	}
 	return scorers, nil
 }
 
-func newScorer(name string, given Score, config Config, files input.Dir) (s scorer, err error) {
-	s = scorer{Score: given, name: name, pattern: template.Parse(given.Pattern), asks: template.Parse(strings.TrimSpace(given.Asks))}
+func newScorer(name string, given Score, config Config, files input.Dir, episodes *extension.Episodes) (s scorer, err error) {
+	s = scorer{Score: given, name: name, episodes: episodes, pattern: template.Parse(given.Pattern), asks: template.Parse(strings.TrimSpace(given.Asks))}
 	if s.Kind, err = given.kind(); err != nil {
 		return s, err
 	}
 	if err := s.checkOptions(); err != nil {
 		return s, err
 	}
-	s.named = len(config.Scores) > 0 || !s.fitsJobScore()
+	if episodes == nil && (s.State || isOfCalls(s.Kind)) {
+		return s, errors.New("it reads an episode's calls or state, and prompts sends single requests; run this config as agent")
+	}
+	s.named = len(config.Scores) > 0 || episodes != nil || !s.fitsJobScore()
 	s.Expected = input.FieldName(s.Expected)
 	s.answerField = cmp.Or(s.Expected, input.FieldName(config.Expected), "expected")
 	if s.Extract.Pattern != "" {
@@ -132,6 +137,7 @@ func (s Score) options() (set settings) {
 	set.add(s.Whole, "whole", true)
 	set.add(s.Any, "any", true)
 	set.add(s.Schema != nil, "schema", canonicalJSON(s.Schema))
+	set.add(s.State, "state", true)
 	set.add(s.Asks != "", "asks", strings.TrimSpace(s.Asks))
 	set.add(s.Shows != nil, "shows", "["+strings.Join(s.Shows, ", ")+"]")
 	set.add(s.Min != 0, "min", s.Min)
@@ -143,7 +149,8 @@ func (s Score) options() (set settings) {
 
 func (s Score) checkOptions() error {
 	for _, option := range s.options() {
-		if !slices.Contains(optionsOf[s.Kind], option.key) {
+		readsState := option.key == "state" && !isOfCalls(s.Kind) && s.Kind != evidence.ScoreMetric
+		if !readsState && !slices.Contains(optionsOf[s.Kind], option.key) {
 			return fmt.Errorf("the kind %s does not use %s; remove it, or name the kind that you meant", s.Kind, option.key)
 		}
 	}

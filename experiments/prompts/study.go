@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/labspec/labspec/evidence"
+	"github.com/labspec/labspec/experiments/internal/extension"
 	"github.com/labspec/labspec/harness"
 	"github.com/labspec/labspec/harness/input"
 )
@@ -24,13 +25,14 @@ type study struct {
 	labels  []string
 	factors []string
 	repeats int
-	extend  func(input.Case, *harness.Job) error
-	reviews reviewCache
+	// episodes is nil where each job is a single request.
+	episodes *extension.Episodes
+	reviews  reviewCache
 }
 
-func build(config Config, origin harness.Origin) harness.Experiment {
-	files := input.Dir{FS: origin.FS, Path: origin.Dir}
-	exp := harness.Experiment{Origin: origin, Design: harness.Design{
+func build(config Config, origin harness.Origin, episodes *extension.Episodes) harness.Experiment {
+	files := extension.Files(origin)
+	exp := harness.Experiment{Origin: origin, Prices: config.Prices, Design: harness.Design{
 		Experiment: cmp.Or(config.Name, "prompts"),
 		Version:    config.Version,
 		Protocol:   config.Protocol,
@@ -39,7 +41,7 @@ func build(config Config, origin harness.Origin) harness.Experiment {
 	if origin.FS == nil {
 		exp.Origin.Inputs = append(exp.Origin.Inputs, config.inputs(files)...)
 	}
-	s, err := newStudy(config, files)
+	s, err := newStudy(config, files, episodes)
 	if err != nil {
 		exp.Err = err
 		return exp
@@ -61,7 +63,7 @@ func build(config Config, origin harness.Origin) harness.Experiment {
 // declare gives the experiment the score's range and its function.
 func (s scorer) declare(exp *harness.Experiment) {
 	if s.named {
-		exp.Design.Scores = append(exp.Design.Scores, harness.Measure{Name: s.name, Min: s.Min, Max: s.Max})
+		exp.Design.Scores = append(exp.Design.Scores, harness.Measure{Name: s.name, Min: s.Min, Max: s.Max, LowerIsBetter: s.Kind == evidence.ScoreDrift})
 	}
 	switch s.Kind {
 	case evidence.ScoreCustom:
@@ -83,7 +85,7 @@ func with[V any](m map[string]V, key string, value V) map[string]V {
 func (c Config) inputs(files input.Dir) (paths []string) {
 	names := []string{c.CasesFile}
 	for _, condition := range c.Conditions {
-		names = append(names, condition.SystemFile, condition.UserFile)
+		names = append(names, condition.SystemFile, condition.UserFile, schemaFile(condition.Schema))
 	}
 	for _, score := range append([]Score{c.Score}, c.Scores...) {
 		names = append(names, schemaFile(score.Schema))
@@ -96,8 +98,8 @@ func (c Config) inputs(files input.Dir) (paths []string) {
 	return paths
 }
 
-func newStudy(config Config, files input.Dir) (*study, error) {
-	s := &study{repeats: cmp.Or(config.Repeats, 1), factors: fieldNames(config.Factors), extend: config.Extend}
+func newStudy(config Config, files input.Dir, episodes *extension.Episodes) (*study, error) {
+	s := &study{repeats: cmp.Or(config.Repeats, 1), factors: fieldNames(config.Factors), episodes: episodes}
 	switch {
 	case s.repeats < 1 || s.repeats > maxRepeats:
 		return nil, fmt.Errorf("repeats is %d; give 1 to %d", s.repeats, maxRepeats)
@@ -108,7 +110,7 @@ func newStudy(config Config, files input.Dir) (*study, error) {
 	if s.cases, err = newSource(config, files); err != nil {
 		return nil, err
 	}
-	if s.scorers, err = newScorers(config, files); err != nil {
+	if s.scorers, err = newScorers(config, files, episodes); err != nil {
 		return nil, err
 	}
 	conditions, err := cross(config.Conditions, config.Across)
@@ -116,10 +118,11 @@ func newStudy(config Config, files input.Dir) (*study, error) {
 		return nil, err
 	}
 	for i, given := range conditions {
-		c, err := newCondition(given, files)
+		c, err := newCondition(given, files, episodes != nil && episodes.UserOpens)
 		if err != nil {
 			return nil, fmt.Errorf("condition %d (%s): %w", i%len(config.Conditions)+1, cmp.Or(given.Name, "unnamed"), err)
 		}
+		c.index = i % len(config.Conditions)
 		s.conditions = append(s.conditions, c)
 	}
 	for _, label := range config.Labels {

@@ -5,6 +5,7 @@ import (
 	"os"
 
 	"github.com/labspec/labspec/evidence"
+	"github.com/labspec/labspec/experiments/agent"
 	"github.com/labspec/labspec/experiments/blindab"
 	"github.com/labspec/labspec/experiments/position"
 	"github.com/labspec/labspec/experiments/prompts"
@@ -13,7 +14,7 @@ import (
 )
 
 type sourceArgs struct {
-	Source string   `arg:"" help:"position, blindab, prompts, window, or a prepared folder."`
+	Source string   `arg:"" help:"position, blindab, prompts, agent, window, or a prepared folder."`
 	Config nonEmpty `placeholder:"FILE" help:"A YAML or JSON config; paths in it are relative to it. Without one, the shipped design is used."`
 }
 
@@ -42,6 +43,7 @@ var sources = map[string]struct {
 	"position": {func() harness.Experiment { return position.New(position.Config{}) }, position.Load},
 	"blindab":  {blindab.Example, blindab.Load},
 	"prompts":  {prompts.Example, prompts.Load},
+	"agent":    {agent.Example, agent.Load},
 	"window":   {func() harness.Experiment { return window.New(window.Config{}) }, window.Load},
 }
 
@@ -61,11 +63,11 @@ func loadSource(name, configPath string) harness.Experiment {
 	case known:
 		return source.load(configPath)
 	case err != nil:
-		err = fmt.Errorf("%q is neither an experiment nor a folder; name position, blindab, prompts, window or a prepared folder", name)
+		err = fmt.Errorf("%q is neither an experiment nor a folder; name position, blindab, prompts, agent, window or a prepared folder", name)
 	case !info.IsDir():
 		err = fmt.Errorf("%s is a file; name its experiment first, as in: prompts --config %s", name, name)
 	case configPath != "":
-		err = fmt.Errorf("%s is a folder, whose plan is fixed; leave out --config, or name position, blindab, prompts or window", name)
+		err = fmt.Errorf("%s is a folder, whose plan is fixed; leave out --config, or name position, blindab, prompts, agent or window", name)
 	default:
 		return withCode(harness.Prepared(name))
 	}

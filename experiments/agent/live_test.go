@@ -1,0 +1,10 @@
+//go:build live
+
+package agent_test
+
+import (
+	"github.com/labspec/labspec/experiments/agent"
+	"github.com/labspec/labspec/harness/spec"
+)
+
+var _ = spec.Live(agent.Load("example/labspec.yaml"))
