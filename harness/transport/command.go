@@ -9,14 +9,13 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/labspec/labspec/evidence"
 	"github.com/labspec/labspec/harness"
 	"github.com/labspec/labspec/harness/internal/process"
 	"github.com/labspec/labspec/harness/internal/reasoning"
 	"github.com/labspec/labspec/harness/internal/secret"
-	"github.com/labspec/labspec/harness/transport/internal/wire"
+	"github.com/labspec/labspec/harness/internal/wire"
 )
 
 // maxStderr is the most characters of standard error that a failure keeps.
@@ -32,25 +31,12 @@ type command struct {
 
 // newCommand finds the program now, while a relative path still means what the user meant.
 func newCommand(args []string, withheld, redacted secret.Keys) (*command, error) {
-	path, err := exec.LookPath(args[0])
-	if err == nil {
-		path, err = filepath.Abs(path)
-	}
+	program, err := process.Find(args, "", func(name, value string) bool { return ownKeyName.MatchString(name) || withheld.In(value) })
 	if err != nil {
-		hint := "give its path, or put it on PATH"
-		if len(args) == 1 && strings.Contains(args[0], " ") {
-			hint = "no shell splits a command, so give each argument as an item of the list"
-		}
-		for errors.Unwrap(err) != nil {
-			err = errors.Unwrap(err)
-		}
-		return nil, fmt.Errorf("cannot run the program %+q: %w; %s", args[0], err, hint)
+		return nil, err
 	}
-
-	c := &command{
-		program: process.Program{Path: path, Args: args, Env: commandEnv(withheld), MaxOutput: maxReply, Linger: time.Second},
-		keys:    redacted,
-	}
+	program.MaxOutput = maxReply
+	c := &command{program: program, keys: redacted}
 	for _, arg := range args[1:] {
 		if info, err := os.Stat(arg); err == nil && info.Mode().IsRegular() && !filepath.IsAbs(arg) {
 			c.hint = fmt.Sprintf("the command runs in an empty folder, so give %+q as an absolute path", arg)
@@ -58,16 +44,6 @@ func newCommand(args []string, withheld, redacted secret.Keys) (*command, error)
 		}
 	}
 	return c, nil
-}
-
-// commandEnv is our environment without labspec's keys, and with colour turned off.
-func commandEnv(withheld secret.Keys) []string {
-	overridden := []string{"NO_COLOR", "TERM", "COLORTERM", "FORCE_COLOR", "CLICOLOR_FORCE", "PWD", "OLDPWD"}
-	env := slices.DeleteFunc(os.Environ(), func(entry string) bool {
-		name, value, _ := strings.Cut(entry, "=")
-		return ownKeyName.MatchString(name) || withheld.In(value) || slices.Contains(overridden, name)
-	})
-	return append(env, "NO_COLOR=1", "TERM=dumb")
 }
 
 func (c *command) send(ctx context.Context, request harness.Request) harness.Reply {

@@ -14,7 +14,7 @@ import (
 	"github.com/labspec/labspec/evidence"
 	"github.com/labspec/labspec/harness"
 	"github.com/labspec/labspec/harness/internal/secret"
-	"github.com/labspec/labspec/harness/transport/internal/wire"
+	"github.com/labspec/labspec/harness/internal/wire"
 )
 
 func withHint(problem, hint string) string {

@@ -17,7 +17,7 @@ import (
 	"github.com/labspec/labspec/evidence"
 	"github.com/labspec/labspec/harness"
 	"github.com/labspec/labspec/harness/internal/secret"
-	"github.com/labspec/labspec/harness/transport/internal/wire"
+	"github.com/labspec/labspec/harness/internal/wire"
 )
 
 const (
@@ -92,7 +92,7 @@ func (e *endpoint) send(parent context.Context, request harness.Request) harness
 	}
 	ctx, cancel := context.WithCancelCause(parent)
 	defer cancel(nil)
-	response, err := e.post(ctx, cancel, body, time.Duration(cmp.Or(request.ConnectTimeout, defaultConnectTimeout)))
+	response, err := e.post(ctx, cancel, e.headerFor(request), body, time.Duration(cmp.Or(request.ConnectTimeout, defaultConnectTimeout)))
 	if err != nil {
 		return harness.Reply{Class: evidence.ClassTransportError, Error: e.explain(parent, err, request)}
 	}
@@ -103,7 +103,7 @@ func (e *endpoint) send(parent context.Context, request harness.Request) harness
 		limit = maxErrorBody
 		defer time.AfterFunc(e.errorBodyWait, func() { cancel(nil) }).Stop()
 	}
-	got := wire.Response{Status: response.StatusCode, Header: response.Header, OfferedTools: len(request.Tools) > 0}
+	got := wire.Response{Status: response.StatusCode, Header: response.Header, OfferedTools: len(request.Tools) > 0, Native: request.Native != nil}
 	switch {
 	case ok && e.target.Stream:
 		got.Stream, got.Body, err = e.readStream(io.LimitReader(response.Body, limit+1), cancel)
@@ -119,6 +119,20 @@ func (e *endpoint) send(parent context.Context, request harness.Request) harness
 		reply.Error = withHint(reply.Error, e.hint(reply, request))
 	}
 	return reply
+}
+
+// headerFor adds an outside program's headers to ours. It may name itself and the API's version.
+func (e *endpoint) headerFor(request harness.Request) http.Header {
+	if request.Native == nil {
+		return e.header
+	}
+	header := wire.Header(request.Native)
+	for name, values := range e.header {
+		if header[name] == nil || name != "User-Agent" && name != "Anthropic-Version" {
+			header[name] = values
+		}
+	}
+	return header
 }
 
 // readStream returns a stream and its bytes. What goes wrong after the last event is no error.
@@ -150,7 +164,7 @@ func (r *recorder) Read(p []byte) (int, error) {
 }
 
 // post makes the one request, and returns once its headers have been answered.
-func (e *endpoint) post(ctx context.Context, cancel context.CancelCauseFunc, body []byte, connectTimeout time.Duration) (*http.Response, error) {
+func (e *endpoint) post(ctx context.Context, cancel context.CancelCauseFunc, header http.Header, body []byte, connectTimeout time.Duration) (*http.Response, error) {
 	// One limit covers the name lookup, the dial, a proxy's tunnel and the TLS handshake.
 	var connected, reused atomic.Bool
 	limit := time.AfterFunc(connectTimeout, func() { cancel(errConnectTimeout) })
@@ -165,7 +179,7 @@ func (e *endpoint) post(ctx context.Context, cancel context.CancelCauseFunc, bod
 	request := http.Request{
 		Method:        http.MethodPost,
 		URL:           e.url,
-		Header:        e.header,
+		Header:        header,
 		Body:          io.NopCloser(bytes.NewReader(body)),
 		ContentLength: int64(len(body)),
 	}

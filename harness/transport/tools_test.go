@@ -16,7 +16,7 @@ import (
 	"github.com/labspec/labspec/evidence"
 	"github.com/labspec/labspec/harness"
 	"github.com/labspec/labspec/harness/internal/secret"
-	"github.com/labspec/labspec/harness/transport/internal/wire"
+	"github.com/labspec/labspec/harness/internal/wire"
 )
 
 func (s *server) streaming(api evidence.API, stream bool) harness.Transport {

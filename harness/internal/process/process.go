@@ -42,15 +42,19 @@ type Output struct {
 // Run gives the program its input, in an empty folder, and waits for it. The error is ctx's,
 // ErrTooMuchOutput, an *exec.ExitError, or says why the program did not start.
 func (p Program) Run(ctx context.Context, input string) (Output, error) {
-	if err := ctx.Err(); err != nil {
-		return Output{}, err
-	}
 	dir, err := os.MkdirTemp("", "labspec-")
 	if err != nil {
 		return Output{}, fmt.Errorf("making a working folder: %w", err)
 	}
 	defer remove(dir)
+	return p.RunIn(ctx, dir, input)
+}
 
+// RunIn is Run in a folder, given by its absolute path.
+func (p Program) RunIn(ctx context.Context, dir, input string) (Output, error) {
+	if err := ctx.Err(); err != nil {
+		return Output{}, err
+	}
 	running, err := p.Start(dir)
 	if err != nil {
 		return Output{}, err

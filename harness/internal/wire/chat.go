@@ -32,6 +32,10 @@ func writeChat(w *writer, target evidence.Target, request evidence.Request) {
 		w.openAIFormat(request.Schema)
 		w.raw("}}")
 	}
+	w.chatSettings(target, request)
+}
+
+func (w *writer) chatSettings(target evidence.Target, request evidence.Request) {
 	w.settings(target, request)
 	if target.Stream {
 		w.suggest("stream_options", `{"include_usage":true}`)

@@ -19,6 +19,8 @@ type joiner interface {
 	add(data []byte) (last bool, err error)
 	// joined returns what has arrived, and whether that is all.
 	joined() (reply wholeReply, whole bool)
+	// native returns a whole reply, after joined, with the members that labspec does not read.
+	native(events [][]byte) object
 }
 
 // A Stream is a reply that came as server-sent events.
@@ -26,7 +28,7 @@ type Stream struct {
 	// Ended is set once an event has settled the reply, for good or ill.
 	Ended bool
 
-	events int
+	events [][]byte
 	joiner joiner
 	err    error
 	// last is the event that ended the stream, which may describe an error.
@@ -42,7 +44,7 @@ func ReadStream(api evidence.API, body io.Reader, maxEvent int) *Stream {
 		if err != nil || len(data) == 0 || event.Type == "ping" {
 			continue
 		}
-		s.events++
+		s.events = append(s.events, data)
 		last, err := s.joiner.add(data)
 		if event.Type == "error" {
 			err = errReported

@@ -11,7 +11,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/labspec/labspec/evidence"
-	"github.com/labspec/labspec/harness/transport/internal/wire"
+	"github.com/labspec/labspec/harness/internal/wire"
 )
 
 const responses = evidence.APIResponses

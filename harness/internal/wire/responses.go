@@ -29,10 +29,7 @@ func writeResponses(w *writer, target evidence.Target, request evidence.Request)
 				writeResponsesPart(w, p)
 			}
 		case "tool":
-			w.next("")
-			w.text(`{"type":"function_call_output","call_id":`, message.ToolCallID)
-			w.text(`,"output":`, message.Content)
-			w.raw("}")
+			writeResponsesOutput(w, "function_call", message)
 		default:
 			writeResponsesMessage(w, message.Role, message.Content)
 		}
@@ -63,6 +60,14 @@ func writeResponsesMessage(w *writer, role, text string) {
 	w.next("")
 	w.text(`{"type":"message","role":`, role)
 	w.text(`,"content":`, text)
+	w.raw("}")
+}
+
+func writeResponsesOutput(w *writer, callType string, message evidence.Message) {
+	w.next("")
+	w.text(`{"type":`, callType+"_output")
+	w.text(`,"call_id":`, message.ToolCallID)
+	w.text(`,"output":`, message.Content)
 	w.raw("}")
 }
 
@@ -114,6 +119,7 @@ type responsesItem struct {
 	CallID    loose          `json:"call_id"`
 	Name      loose          `json:"name"`
 	Arguments jsontext.Value `json:"arguments"`
+	Input     jsontext.Value `json:"input"`
 }
 
 // itemLabels are the members of a message or a call that only a carry can bring back.
@@ -149,6 +155,14 @@ func (c *completion) addItems(output []jsontext.Value) error {
 	for i := range items {
 		if json.Unmarshal(output[i], &items[i], lenientText) != nil {
 			return wrongType("output")
+		}
+		switch item := &items[i]; {
+		case item.Type == "custom_tool_call": // it has free text, which is recorded as one argument
+			item.Type, item.Arguments = "function_call", object{{"input", item.Input}}.value()
+		case item.Content.Kind() == '"' && (item.Type == "" || item.Type == "message"): // as a program may send it back
+			item.Type, item.Content = "message", list(typed("output_text").with("text", item.Content).value())
+		case item.Type == "":
+			item.Type = "message"
 		}
 	}
 	calls := slices.ContainsFunc(items, func(item responsesItem) bool { return item.Type == "function_call" })

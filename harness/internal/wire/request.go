@@ -18,13 +18,20 @@ import (
 func Body(target evidence.Target, request evidence.Request) ([]byte, error) {
 	w := writer{body: make([]byte, 0, sizeOf(request))}
 	w.extraBody = bytes.TrimSpace(request.ExtraBody)
-	if len(w.extraBody) > 0 && json.Unmarshal(w.extraBody, &w.extra) != nil {
+	write, options := codecs[target.API].writeRequest, jsontext.AllowInvalidUTF8(false)
+	if request.Native != nil {
+		if request.Native.API != target.API || len(request.Messages) == 0 {
+			return nil, fmt.Errorf("the program's request has no messages in the %s API", target.API)
+		}
+		w.extraBody, write, options = nativeMembers(target, request), codecs[target.API].writeNative, lenientText
+	}
+	if len(w.extraBody) > 0 && json.Unmarshal(w.extraBody, &w.extra, options) != nil {
 		return nil, errors.New("extra_body is not a JSON object")
 	}
 	w.raw("{")
 	w.field("model")
 	w.text("", cmp.Or(request.Model, target.Model))
-	codecs[target.API].writeRequest(&w, target, request)
+	write(&w, target, request)
 	w.members(w.extraBody)
 	w.raw("}")
 	if w.err != nil {

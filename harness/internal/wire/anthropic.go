@@ -55,6 +55,8 @@ type anthropicTurns struct {
 	asBlocks bool
 	// role is that of the open message.
 	role string
+	// begun is set once the history cannot start with the assistant.
+	begun bool
 }
 
 func (t *anthropicTurns) add(message evidence.Message) {
@@ -116,7 +118,7 @@ func (t *anthropicTurns) addText(role, text string) {
 }
 
 func (t *anthropicTurns) startBlock(role string) {
-	if t.role == "" && role == "assistant" {
+	if !t.begun && role == "assistant" {
 		t.next(`{"role":"user","content":"` + filler + `"}`)
 	}
 	if t.role != role {
@@ -124,7 +126,7 @@ func (t *anthropicTurns) startBlock(role string) {
 		t.next("")
 		t.text(`{"role":`, role)
 		t.raw(`,"content":[`)
-		t.role = role
+		t.role, t.begun = role, true
 	}
 	t.next("")
 }
@@ -133,6 +135,7 @@ func (t *anthropicTurns) close() {
 	if t.role != "" {
 		t.raw("]}")
 	}
+	t.role = ""
 }
 
 type anthropicReply struct {
@@ -197,7 +200,8 @@ type anthropicJoiner struct {
 type joinedBlock struct {
 	members map[string]jsontext.Value
 	// growing has the members that deltas add to.
-	growing map[string]*fragments
+	growing   map[string]*fragments
+	citations []jsontext.Value
 }
 
 type anthropicEvent struct {
@@ -216,6 +220,7 @@ type anthropicDelta struct {
 	Thinking   jsontext.Value `json:"thinking"`
 	Signature  jsontext.Value `json:"signature"`
 	Input      jsontext.Value `json:"partial_json"`
+	Citation   jsontext.Value `json:"citation"`
 	StopReason string         `json:"stop_reason"`
 }
 
@@ -262,7 +267,7 @@ func (j *anthropicJoiner) startBlock(index int, members map[string]jsontext.Valu
 		j.byIndex = map[int]*joinedBlock{}
 	}
 	if members != nil {
-		j.byIndex[index] = &joinedBlock{members, map[string]*fragments{}}
+		j.byIndex[index] = &joinedBlock{members: members, growing: map[string]*fragments{}}
 		j.blocks = append(j.blocks, j.byIndex[index])
 	}
 }
@@ -271,6 +276,9 @@ func (j *anthropicJoiner) addDelta(index int, delta anthropicDelta) error {
 	b := j.byIndex[index]
 	if b == nil {
 		return errors.New("the reply's stream adds to a block that it never started")
+	}
+	if delta.Citation != nil {
+		b.citations = append(b.citations, delta.Citation)
 	}
 	b.grow("text", delta.Text)
 	b.grow("thinking", delta.Thinking)

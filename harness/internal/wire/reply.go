@@ -42,6 +42,8 @@ type Response struct {
 	Stream *Stream
 	// OfferedTools says that the request had tools.
 	OfferedTools bool
+	// Native says that the request was an outside program's, which gets the reply as it came.
+	Native bool
 }
 
 // Read classifies a response. Nothing in the result holds a key, and only its Carry holds reasoning.
@@ -61,7 +63,9 @@ func Read(api evidence.API, response Response, keys secret.Keys) evidence.Reply 
 	var c completion
 	var err error
 	// A server may answer at once, as with an error, although it was asked for a stream.
-	if s := response.Stream; s != nil && (s.events > 0 || isEventStream(body)) {
+	s := response.Stream
+	streamed := s != nil && (len(s.events) > 0 || isEventStream(body))
+	if streamed {
 		c, err = s.completion()
 		body = s.last
 	} else {
@@ -79,6 +83,12 @@ func Read(api evidence.API, response Response, keys secret.Keys) evidence.Reply 
 		reply.Reasoning = reply.Reasoning || dropped
 		if response.OfferedTools || !c.carryOnlyWithTools {
 			reply.Carry = c.carry.seal(api, keys)
+		}
+		if response.Native {
+			if streamed {
+				body = s.joiner.native(s.events).value()
+			}
+			reply.Native = nativeReply(api, body, keys)
 		}
 		return reply
 	}
