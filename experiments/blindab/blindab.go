@@ -5,6 +5,9 @@
 // output that is damaged or gives its variant away is never shown to the judge, and only the
 // analysis knows which label was whose.
 //
+// A variant may be a skill that is installed for a program. Then an output is the program's answer and its
+// changes to a workspace, and tests can score it too.
+//
 // docs/blindab.md describes the config file, the checks and the verdict.
 package blindab
 
@@ -15,6 +18,8 @@ import (
 
 	"github.com/labspec/labspec/harness"
 	"github.com/labspec/labspec/harness/input"
+	"github.com/labspec/labspec/harness/mcp"
+	"github.com/labspec/labspec/harness/workspace"
 )
 
 // The names of the two conditions.
@@ -66,14 +71,18 @@ func build(config Config, dir input.Dir) harness.Experiment {
 	if exp.Err != nil {
 		return exp
 	}
-	files := reader{dir: dir}
-	if c, err := files.comparison(config); err != nil {
-		exp.Err = err
-	} else {
-		exp = harness.Experiment{Design: c.design(), Blocks: c.blocks, Invariants: c.invariants()}
+	files, home := reader{dir: dir}, workspace.In(dir.Path)
+	c, err := files.comparison(config)
+	if err == nil {
+		err = c.planEpisodes(dir, home)
+	}
+	if exp.Err = err; err == nil {
+		exp = harness.Experiment{Design: c.design(), Blocks: c.blocks, Invariants: c.invariants(), Prices: config.Prices,
+			Environments: map[string]harness.OpenEnvironment{mcpEnvironment: mcp.Open(dir.Path)}}
+		home.AddTo(&exp)
 	}
 	if dir.FS == nil {
-		exp.Origin.Inputs = files.opened
+		exp.Origin.Inputs = append(files.opened, home.Inputs()...)
 	}
 	return exp
 }

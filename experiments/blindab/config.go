@@ -17,7 +17,8 @@ import (
 type Config struct {
 	// Version names the frozen file. The default is 1.
 	Version int `json:"version" min:"1"`
-	// Baseline and Candidate are the files of the two variants. Each is sent as a system message.
+	// Baseline and Candidate are the files of the two variants. Each is sent as a system message, or
+	// installed for a Program. A variant may be a skill's folder, with a SKILL.md in it.
 	Baseline  string `json:"baseline"`
 	Candidate string `json:"candidate"`
 	// Scenarios is a folder with a file for each scenario. NAME.truth.md holds the ground truth
@@ -25,6 +26,25 @@ type Config struct {
 	Scenarios string `json:"scenarios"`
 	// Rubric has no default, because it defines what "better" means.
 	Rubric evidence.Rubric `json:"rubric"`
+
+	// Program is an agent and its arguments. It gets the scenario on standard input, in a workspace with
+	// the variant installed, and the judge sees its answer and its changes. Here, and in Workspace, Env,
+	// MCP, a tool's result and a score's command, {{id}} stands for the scenario's name.
+	Program []string `json:"program"`
+	// Workspace is the folder of which each run of Program gets a copy. The default is an empty one.
+	Workspace string `json:"workspace"`
+	// Install is the variant's path in the workspace. The default is SKILL.md, or skill for a folder.
+	Install string `json:"install"`
+	// Env holds variables for Program.
+	Env map[string]string `json:"env"`
+	// Tools, which have canned results, and MCP, a server's command, make each output a dialogue.
+	Tools []harness.Tool `json:"tools"`
+	MCP   []string       `json:"mcp"`
+	// MaxCalls limits the model calls of a program or a dialogue. The default is 30.
+	MaxCalls int `json:"max_calls" min:"1"`
+	// Scores are reported beside the judge's ratings. Score is short for one that is named score.
+	Scores map[string]Score `json:"scores"`
+	Score  *Score           `json:"score"`
 
 	// Rule decides the verdict. The default is [evidence.RuleScreen].
 	Rule evidence.Rule `json:"rule"`
@@ -48,6 +68,8 @@ type Config struct {
 	// Protocol has the usual defaults, except that reviews are long and agents slow: the output
 	// limit is 4096 tokens and the timeout 10 minutes.
 	Protocol harness.Protocol `json:"protocol"`
+	// Prices are by the model's name.
+	Prices map[string]harness.Price `json:"prices"`
 }
 
 // maxRepeats is far above real use, and keeps a typo from planning for hours.
@@ -83,7 +105,7 @@ func (c Config) validate() error {
 	if err := validateRubric(c.Rubric); err != nil {
 		return fmt.Errorf("rubric: %w", err)
 	}
-	return c.validateRule()
+	return cmp.Or(c.validateRule(), c.validateSubject())
 }
 
 func (c Config) validateRule() error {

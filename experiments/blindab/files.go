@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
+	"github.com/labspec/labspec/harness"
 	"github.com/labspec/labspec/harness/input"
 )
 
@@ -21,17 +22,12 @@ type comparison struct {
 	scenarios []scenario
 }
 
-type variant struct {
-	condition string
-	// file is the path as the config gives it, with forward slashes.
-	file   string
-	prompt string
-}
-
 type scenario struct {
 	id, file, text string
 	// truth is empty if the scenario has no ground truth.
 	truth string
+	// episodes are by variant, and nil where an output is one request.
+	episodes [2]*harness.Episode
 }
 
 // A reader reads a comparison's files, and remembers their paths.
@@ -41,17 +37,14 @@ type reader struct {
 }
 
 func (r *reader) comparison(config Config) (*comparison, error) {
-	c := &comparison{Config: config, variants: [2]variant{
-		{condition: baseline, file: slashed(config.Baseline)},
-		{condition: candidate, file: slashed(config.Candidate)},
-	}}
+	c, files := &comparison{Config: config}, [2]string{config.Baseline, config.Candidate}
 	var err error
-	for i, v := range c.variants {
-		if c.variants[i].prompt, err = r.text(v.file, "write the prompt in it"); err != nil {
-			return nil, fmt.Errorf("%s: %w", v.condition, err)
+	for i, condition := range []string{baseline, candidate} {
+		if c.variants[i], err = r.variant(condition, files[i]); err != nil {
+			return nil, fmt.Errorf("%s: %w", condition, err)
 		}
 	}
-	if squeeze(c.variants[0].prompt) == squeeze(c.variants[1].prompt) {
+	if squeeze(c.variants[0].whole()) == squeeze(c.variants[1].whole()) {
 		return nil, fmt.Errorf("the baseline %s and the candidate %s are the same, white space aside; check both paths, and that the change was saved",
 			r.dir.Resolve(config.Baseline), r.dir.Resolve(config.Candidate))
 	}

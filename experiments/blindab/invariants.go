@@ -1,9 +1,12 @@
 package blindab
 
 import (
+	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"iter"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -38,7 +41,7 @@ func (c *comparison) invariants() []harness.Invariant {
 	if c.SingleOrder {
 		orders = "the judge rates each pair of outputs in one order"
 	}
-	return []harness.Invariant{
+	invariants := []harness.Invariant{
 		eachJob("the judge sees X and Y, and no variant's name, file name or prompt", evidence.RoleJudge, c.checkBlind),
 		eachJob("the judge sees one scenario, its ground truth and the rubric, and nothing else", evidence.RoleJudge,
 			func(job harness.Job, s scenario) error { return c.checkIsolated(job, s, others) }),
@@ -46,6 +49,43 @@ func (c *comparison) invariants() []harness.Invariant {
 		harness.EachBlock(orders, c.checkOrders),
 		harness.WholePlan("each variant is generated first and shown first equally often", checkBalance),
 	}
+	if c.isSkill() {
+		invariants = append(invariants, harness.EachBlock("the judge reads only checked answers and diffs, and never the skill, its path or a test's result",
+			func(block harness.Block) error { return c.checkShown(block, byID[block.Case.ID]) }))
+	}
+	return invariants
+}
+
+// checkShown follows each output to the judge. No part can show a score, and a diff is taken before any
+// test has run, so what is left to check is that it sees nothing else, and nothing unchecked.
+func (c *comparison) checkShown(block harness.Block, s scenario) error {
+	judges := jobsOf(block, evidence.RoleJudge)
+	if len(judges) == 0 {
+		return errors.New("it needs a judge job")
+	}
+	for _, judge := range judges {
+		_, outputs := shownBy(judge)
+		if len(outputs) != 2 || !reflect.DeepEqual(outputParts(judge.Messages), outputParts(c.judgeMessages(s, outputs[0], outputs[1]))) {
+			return fmt.Errorf("job %s must show each output's answer, with its diff if it is a program's, and no transcript", judge.Name)
+		}
+		text := fold(textOf(judge.Messages))
+		for _, name := range slices.Concat(c.skillNames(), c.quotations(c.variants[0]), c.quotations(c.variants[1])) {
+			if hasWord(text, fold(name)) && !mentions(s.text, name) {
+				return fmt.Errorf("job %s holds %.60q, which is a skill's name, path or text; take that out of the ground truth and the rubric", judge.Name, name)
+			}
+		}
+	}
+	for _, job := range jobsOf(block, evidence.RoleSubject) {
+		i := c.variantOf(job)
+		if i < 0 || !reflect.DeepEqual(job.Checks, c.subjectJob(i, s).Checks) {
+			return fmt.Errorf("the output of job %s is not checked for the skill's name, path and text", job.Name)
+		}
+	}
+	return nil
+}
+
+func (c *comparison) variantOf(job harness.Job) int {
+	return slices.IndexFunc(c.variants[:], func(v variant) bool { return v.condition == job.Condition })
 }
 
 func (c *comparison) checkBlind(job harness.Job, s scenario) error {
@@ -86,12 +126,15 @@ func (c *comparison) checkIsolated(job harness.Job, s scenario, index scenarioIn
 }
 
 func (c *comparison) checkSubject(job harness.Job, s scenario) error {
-	i := slices.IndexFunc(c.variants[:], func(v variant) bool { return v.condition == job.Condition })
+	i := c.variantOf(job)
 	if _, outputs := shownBy(job); i < 0 || len(outputs) > 0 {
 		return errors.New("it must belong to one variant and read no other job's output")
 	}
 	text := textOf(job.Messages)
 	folded := fold(text)
+	if c.runsProgram() {
+		folded = fold(c.variants[i].whole() + "\n" + text)
+	}
 	// A ground truth may be no more than a quotation of the faulty lines.
 	if identifying(s.truth) && strings.Contains(folded, fold(s.truth)) && !strings.Contains(fold(s.text), fold(s.truth)) {
 		return errors.New("it holds the ground truth; take that out of the prompt")
@@ -106,7 +149,15 @@ func (c *comparison) checkSubject(job harness.Job, s scenario) error {
 	if len(recited) == len(c.Rubric.Dimensions) && identifying(strings.Join(recited, " ")) {
 		return errors.New("it holds every question of the rubric; take them out of the prompt and the scenario")
 	}
-	return sameText(text, textOf(subjectMessages(c.variants[i], s)))
+	want := c.subjectJob(i, s)
+	if want.Episode != nil && (job.Episode == nil || !bytes.Equal(setupOf(job), setupOf(want))) {
+		return errors.New("its workspace or its tools are not those of its variant and scenario")
+	}
+	return sameText(text, textOf(want.Messages))
+}
+
+func setupOf(job harness.Job) []byte {
+	return cmp.Or(job.Episode.Environment, &evidence.Environment{}).Setup
 }
 
 func (c *comparison) checkOrders(block harness.Block) error {
@@ -181,14 +232,19 @@ func jobsOf(block harness.Block, role string) []harness.Job {
 
 // shownBy returns the labels under which a job shows outputs, and the jobs that wrote them.
 func shownBy(job harness.Job) (labels, outputs []string) {
-	for _, message := range job.Messages {
-		for _, part := range message.Parts {
-			if part.Output != "" {
-				labels, outputs = append(labels, part.Label), append(outputs, part.Output)
-			}
+	for _, part := range outputParts(job.Messages) {
+		if !part.State {
+			labels, outputs = append(labels, part.Label), append(outputs, part.Output)
 		}
 	}
 	return labels, outputs
+}
+
+func outputParts(messages []harness.Message) (parts []harness.Part) {
+	for _, message := range messages {
+		parts = append(parts, message.Parts...)
+	}
+	return slices.DeleteFunc(parts, func(part harness.Part) bool { return part.Output == "" })
 }
 
 // textOf is all that messages say before any output is filled in.

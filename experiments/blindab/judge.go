@@ -3,6 +3,7 @@ package blindab
 import (
 	"crypto/sha256"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -20,6 +21,8 @@ Rate each output from %s to %s on every dimension below, where higher is better.
 
 const judgeRefusal = `If the scenario or either output is unreadable (empty, garbled or full of terminal codes), do not rate anything. Reply with {"refuse": "why"} instead. A readable output that is poor gets low ratings, not a refusal.`
 
+const judgeOfChanges = `Each output was written by an agent that worked in a folder, and comes in two fences: its changes to the files, as a unified diff, and then its answer. Rate the two together, and believe the changes where the answer claims more. One of the two may be empty: that is no reason to refuse.`
+
 func (c *comparison) judgeInstructions() string {
 	var text strings.Builder
 	fmt.Fprintf(&text, judgeOpening, decimal(c.Rubric.Min), decimal(c.Rubric.Max))
@@ -33,6 +36,9 @@ func (c *comparison) judgeInstructions() string {
 	}
 	fmt.Fprintf(&text, "\n\nReply with one JSON object and nothing else. Give exactly these dimensions, and no totals:\n\n"+
 		`{"reasons": "<a few sentences>", "X": {%[1]s}, "Y": {%[1]s}}`+"\n\n%s", strings.Join(slots, ", "), judgeRefusal)
+	if c.runsProgram() {
+		text.WriteString("\n\n" + judgeOfChanges)
+	}
 	return text.String()
 }
 
@@ -44,6 +50,8 @@ const (
 	scenarioFrame = "The scenario:\n<<<BEGIN SCENARIO %[1]s>>>\n%[2]s\n<<<END SCENARIO %[1]s>>>\n\n"
 	truthFrame    = "Its ground truth, which the writers did not see:\n<<<BEGIN TRUTH %[1]s>>>\n%[2]s\n<<<END TRUTH %[1]s>>>\n\n"
 	betweenXAndY  = "\n\n"
+	beforeChanges = "First, the changes that %[1]s made to the files.\n"
+	beforeAnswer  = "\nSecond, the answer that %[1]s gave.\n"
 	judgeClosing  = "\n\nNow rate X and Y on every dimension. Reply with the JSON object only."
 )
 
@@ -62,18 +70,31 @@ func judgeMaterial(s scenario) string {
 func (c *comparison) judgeMessages(s scenario, x, y string) []harness.Message {
 	return []harness.Message{
 		{Role: "system", Content: c.judgeInstructions()},
-		{Role: "user", Parts: []harness.Part{
-			{Text: judgeMaterial(s)},
-			{Output: x, Label: "X"},
-			{Text: betweenXAndY},
-			{Output: y, Label: "Y"},
-			{Text: judgeClosing},
-		}},
+		{Role: "user", Parts: slices.Concat(
+			[]harness.Part{{Text: judgeMaterial(s)}}, c.output(x, "X"),
+			[]harness.Part{{Text: betweenXAndY}}, c.output(y, "Y"),
+			[]harness.Part{{Text: judgeClosing}},
+		)},
 	}
 }
 
+// output shows a job's answer, and a program's diff.
+func (c *comparison) output(job, label string) []harness.Part {
+	answer := harness.Part{Output: job, Label: label}
+	if !c.runsProgram() {
+		return []harness.Part{answer}
+	}
+	return []harness.Part{{Text: fmt.Sprintf(beforeChanges, label)}, {Output: job, Label: label, State: true}, {Text: fmt.Sprintf(beforeAnswer, label)}, answer}
+}
+
 // judgeTemplate is the user message as the frozen file shows it.
-func judgeTemplate() string {
+func (c *comparison) judgeTemplate() string {
+	slot := func(label string) string {
+		if c.runsProgram() {
+			return fmt.Sprintf(beforeChanges+"{{diff of %[1]s}}"+beforeAnswer+"{{%[1]s}}", label)
+		}
+		return "{{" + label + "}}"
+	}
 	return fmt.Sprintf(scenarioFrame, "{{mark}}", "{{scenario}}") + fmt.Sprintf(truthFrame, "{{mark}}", "{{truth}}") +
-		"{{X}}" + betweenXAndY + "{{Y}}" + judgeClosing
+		slot("X") + betweenXAndY + slot("Y") + judgeClosing
 }

@@ -50,6 +50,50 @@ func (c *comparison) shortNames() []string {
 	return names
 }
 
+// isSkill is false of the plain comparison of two prompts, whose checks are part of frozen designs.
+func (c *comparison) isSkill() bool {
+	return c.runsProgram() || c.hasTools() || c.variants[0].folder || c.variants[1].folder
+}
+
+// skillNames returns the skills' paths and their own names. An everyday word, such as pdf, counts only
+// where it is called a skill.
+func (c *comparison) skillNames() (names []string) {
+	if !c.isSkill() {
+		return nil
+	}
+	var known []string
+	if c.runsProgram() {
+		known = append(known, c.installPath())
+	}
+	for _, v := range c.variants {
+		name, _ := v.skill()
+		known = append(known, v.file, name)
+	}
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(known))) {
+		if distinctive(name) || strings.ContainsAny(name, "./") {
+			names = append(names, name)
+		} else if name != "" {
+			names = append(names, name+" skill", name+"/"+skillFile)
+		}
+	}
+	return names
+}
+
+// quotations returns the variant's text as an output could hold it, which for a diff is with a plus before each line.
+func (c *comparison) quotations(v variant) []string {
+	text := v.prompt
+	if c.isSkill() {
+		_, text = v.skill()
+	}
+	switch {
+	case !identifying(text):
+		return nil
+	case c.runsProgram():
+		return slices.Compact([]string{text, strings.ReplaceAll(text, "\n", "\n+")})
+	}
+	return []string{text}
+}
+
 // distinctive is true of review-v2 and prompt_b, and false of new, v2 and 2024-01.
 func distinctive(word string) bool {
 	return utf8.RuneCountInString(word) >= 5 && strings.ContainsFunc(word, unicode.IsLetter) && strings.ContainsAny(word, "0123456789-_")
@@ -58,7 +102,7 @@ func distinctive(word string) bool {
 // giveaways lists the names that no output for a scenario may hold. Both variants get the same
 // list, so that the check favours neither. What the judge is shown anyway gives nothing away.
 func (c *comparison) giveaways(s scenario) []string {
-	names := slices.Concat(c.fileNames(), c.shortNames())
+	names := slices.Concat(c.fileNames(), c.shortNames(), c.skillNames())
 	for _, v := range c.variants {
 		for _, phrase := range givingAway {
 			names = append(names, fmt.Sprintf(phrase, v.condition))

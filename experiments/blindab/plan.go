@@ -20,6 +20,7 @@ func (c *comparison) design() harness.Design {
 		Version:    c.Version,
 		Conditions: []string{baseline, candidate},
 		Protocol:   protocol,
+		Scores:     c.measures(),
 		Analysis: harness.Analysis{
 			Alpha:     c.Alpha,
 			Contrasts: []harness.Contrast{{A: baseline, B: candidate}},
@@ -32,7 +33,7 @@ func (c *comparison) design() harness.Design {
 			{Name: baseline, Text: c.variants[0].prompt},
 			{Name: candidate, Text: c.variants[1].prompt},
 			{Name: "judge system", Text: c.judgeInstructions()},
-			{Name: "judge user", Text: judgeTemplate()},
+			{Name: "judge user", Text: c.judgeTemplate()},
 		},
 	}
 }
@@ -100,19 +101,9 @@ func (c *comparison) drawOrders() map[string]order {
 }
 
 func (c *comparison) block(s scenario, o order) harness.Block {
-	giveaways := c.giveaways(s)
 	var writers, judges []harness.Job
 	for i, v := range c.variants {
-		names := slices.Clone(giveaways)
-		if identifying(v.prompt) {
-			names = append(names, v.prompt)
-		}
-		writers = append(writers, harness.Job{
-			Name: v.condition, Condition: v.condition, Role: evidence.RoleSubject,
-			Messages: subjectMessages(v, s),
-			Score:    harness.Scoring{Kind: evidence.ScoreOutput},
-			Checks:   &evidence.OutputChecks{Names: names},
-		})
+		writers = append(writers, c.subjectJob(i, s))
 		judges = append(judges, harness.Job{
 			Name: "judge-" + v.condition + "-first", Role: evidence.RoleJudge,
 			Messages: c.judgeMessages(s, v.condition, c.variants[1-i].condition),
@@ -130,8 +121,4 @@ func (c *comparison) block(s scenario, o order) harness.Block {
 		judges = judges[:1]
 	}
 	return harness.Block{ID: s.id, Case: harness.Case{ID: s.id, Expected: s.truth}, Jobs: append(writers, judges...)}
-}
-
-func subjectMessages(v variant, s scenario) []harness.Message {
-	return []harness.Message{{Role: "system", Content: v.prompt}, {Role: "user", Content: s.text}}
 }

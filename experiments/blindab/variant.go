@@ -1,0 +1,94 @@
+package blindab
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"regexp"
+	"strings"
+	"unicode/utf8"
+)
+
+// skillFile holds the instructions of a skill that is a folder.
+const skillFile = "SKILL.md"
+
+// mostSkillBytes is far more than a model can be given, and keeps a wrong path from filling memory.
+const mostSkillBytes = 32 << 20
+
+type variant struct {
+	condition string
+	// file is the path as the config gives it, with forward slashes.
+	file   string
+	folder bool
+	// prompt is the file's text, or the folder's SKILL.md. attached sets out the folder's other files.
+	prompt, attached string
+}
+
+func (r *reader) variant(condition, file string) (v variant, err error) {
+	v = variant{condition: condition, file: slashed(file)}
+	info, err := os.Stat(r.dir.Resolve(v.file))
+	if v.folder = r.dir.FS == nil && err == nil && info.IsDir(); !v.folder {
+		v.prompt, err = r.text(v.file, "write the prompt in it")
+		return v, err
+	}
+	if v.prompt, err = r.text(v.file+"/"+skillFile, "write the skill in it"); err != nil {
+		return v, fmt.Errorf("this is a folder, so it needs a %s: %w", skillFile, err)
+	}
+	v.attached, err = r.attachments(v.file)
+	return v, err
+}
+
+// attachments leaves out hidden files, as the scenarios' folder does.
+func (r *reader) attachments(folder string) (string, error) {
+	var all strings.Builder
+	files, size := os.DirFS(r.dir.Resolve(folder)), int64(0)
+	err := fs.WalkDir(files, ".", func(name string, entry fs.DirEntry, err error) error {
+		hidden := name != "." && strings.HasPrefix(path.Base(name), ".")
+		switch {
+		case err != nil:
+			return err
+		case hidden && entry.IsDir():
+			return fs.SkipDir
+		case hidden || name == skillFile:
+			return nil
+		}
+		r.opened = append(r.opened, r.dir.Resolve(folder+"/"+name))
+		info, err := fs.Stat(files, name)
+		if err != nil || !info.Mode().IsRegular() {
+			return err
+		}
+		if size += info.Size(); size > mostSkillBytes {
+			return fmt.Errorf("it is over the limit of %d MiB; check that it is the skill's own folder", mostSkillBytes>>20)
+		}
+		data, err := fs.ReadFile(files, name)
+		if !utf8.Valid(data) || bytes.Contains(data, []byte{0}) {
+			data = fmt.Appendf(nil, "[a binary file with the SHA-256 %x]", sha256.Sum256(data))
+		}
+		fmt.Fprintf(&all, "\n\n--- %s ---\n%s", name, strings.TrimRight(strings.ReplaceAll(string(data), "\r\n", "\n"), "\n"))
+		return err
+	})
+	if err != nil {
+		return "", fmt.Errorf("%s: %w", r.dir.Resolve(folder), err)
+	}
+	return all.String(), nil
+}
+
+// whole is the variant as a system message.
+func (v variant) whole() string { return v.prompt + v.attached }
+
+var (
+	frontMatter = regexp.MustCompile(`(?s)^---\n(.*?)\n---\s`)
+	nameField   = regexp.MustCompile(`(?m)^name:[ \t]*["']?([^"'#\n]*)`)
+)
+
+// skill splits the prompt into the name in its front matter, if it has one, and the rest.
+func (v variant) skill() (name, body string) {
+	head := frontMatter.FindString(v.prompt)
+	if m := nameField.FindStringSubmatch(head); m != nil {
+		name = strings.TrimSpace(m[1])
+	}
+	return name, strings.TrimSpace(v.prompt[len(head):])
+}
