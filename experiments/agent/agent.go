@@ -105,6 +105,14 @@ func New(config Config) harness.Experiment { return build(config, harness.Origin
 // frozen/ is beside it, and programs run there. It starts the config's MCP server, if it has one.
 func Load(path string) harness.Experiment { return extension.Load(source, extension.File(path), build) }
 
+// LoadFrozen is [Load], but takes an MCP server's tools from the frozen design. It starts no program, so it
+// can hold anyone's config against that design.
+func LoadFrozen(path string) harness.Experiment {
+	return extension.Load(source, extension.File(path), func(config Config, origin harness.Origin) harness.Experiment {
+		return (&planner{Config: config, origin: origin, listing: listing{frozen: true}}).experiment()
+	})
+}
+
 //go:embed example
 var example embed.FS
 

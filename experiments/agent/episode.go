@@ -26,18 +26,19 @@ const (
 	stateIntro      = "\n\nThe state in which it left things:\n"
 )
 
-// mcpEnvironment is the name by which a plan asks for an MCP server.
-const mcpEnvironment = "mcp"
-
 // A planner makes the episodes of a Config.
 type planner struct {
 	Config
-	origin harness.Origin
-	server server
+	origin  harness.Origin
+	listing listing
 }
 
 func build(config Config, origin harness.Origin) harness.Experiment {
-	p := &planner{Config: config, origin: origin}
+	return (&planner{Config: config, origin: origin}).experiment()
+}
+
+func (p *planner) experiment() harness.Experiment {
+	config, origin := p.Config, p.origin
 	shared := config.Config
 	shared.Name = cmp.Or(shared.Name, source)
 	if err := config.check(); err != nil {
@@ -55,7 +56,8 @@ func build(config Config, origin harness.Origin) harness.Experiment {
 	exp.Design.Templates = append(exp.Design.Templates, p.settings()...)
 	switch {
 	case len(config.MCP) > 0:
-		exp.Environments = map[string]harness.OpenEnvironment{mcpEnvironment: mcp.Open(origin.Dir)}
+		exp.Environments = map[string]harness.OpenEnvironment{MCPEnvironment: mcp.Open(origin.Dir)}
+		p.addListing(&exp)
 	case config.Environment != nil:
 		exp.Environments = map[string]harness.OpenEnvironment{config.Environment.Name: config.Environment.Open}
 	}
@@ -120,7 +122,7 @@ func (p *planner) environment(c input.Case) (*evidence.Environment, error) {
 	switch {
 	case len(p.MCP) > 0:
 		listed, err := p.serverTools(c)
-		environment.Name, environment.Setup = mcpEnvironment, p.serverFor(c).Setup(listed)
+		environment.Name, environment.Setup = MCPEnvironment, p.serverFor(c).Setup(listed)
 		return environment, err
 	case p.Environment != nil:
 		environment.Name, environment.Setup = p.Environment.Name, json.RawMessage(fill(p.Environment.Setup, c))

@@ -1,42 +1,18 @@
 package agent
 
 import (
-	"context"
 	"crypto/sha256"
 	"fmt"
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/labspec/labspec/harness"
 	"github.com/labspec/labspec/harness/input"
-	"github.com/labspec/labspec/harness/mcp"
 )
-
-// A server remembers what the MCP server listed.
-type server struct {
-	once  sync.Once
-	tools []harness.Tool
-	err   error
-}
-
-func (p *planner) serverFor(c input.Case) mcp.Server {
-	return mcp.Server{Command: fillAll(p.MCP, c), State: p.State}
-}
-
-// serverTools starts the server for the first case only. Every episode's server is held to that list.
-func (p *planner) serverTools(c input.Case) ([]harness.Tool, error) {
-	p.server.once.Do(func() {
-		if len(p.MCP) > 0 {
-			p.server.tools, p.server.err = p.serverFor(c).Tools(context.Background(), p.origin.Dir)
-		}
-	})
-	return p.server.tools, p.server.err
-}
 
 func (p *planner) tools(c input.Case) ([]harness.Tool, error) {
 	listed, err := p.serverTools(c)

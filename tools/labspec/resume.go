@@ -13,8 +13,9 @@ import (
 )
 
 type resumeCmd struct {
-	Dir  string `arg:"" help:"The run's folder. Its stored address or command must equal the current settings."`
-	Fake bool   `help:"Refuse unless the run is simulated. A simulated run resumes without it too."`
+	Dir    string   `arg:"" help:"The run's folder. Its stored address or command must equal the current settings."`
+	Fake   bool     `help:"Refuse unless the run is simulated. A simulated run resumes without it too."`
+	Config nonEmpty `placeholder:"FILE" help:"For a run that starts programs, and that you did not plan here: the config that it came from."`
 	endpointFlags
 	Deviations deviationFlags `embed:"" group:"Deviations (a run keeps those that it started with, and warns of any other)"`
 }
@@ -33,7 +34,7 @@ func (c *resumeCmd) Run(a *app) error {
 			fmt.Fprintf(a.stderr, "labspec: warning: ignoring %s. A run keeps the settings that it started with: %s. To change them, start a new run.\n", ignored, kept)
 		}
 	}
-	summary, err := harness.Resume(a.ctx, c.Dir, a.attend(opts.With(withCode(harness.Experiment{}))))
+	summary, err := resumeWithCode(a.ctx, c.Dir, c.Config, a.attend(opts))
 	if err == nil && summary.Stop == evidence.StopCompleted && summary.Attempts == 0 {
 		fmt.Fprintln(a.stderr, "labspec: the run is finished, so nothing was sent.")
 	}

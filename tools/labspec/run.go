@@ -31,7 +31,7 @@ type runCmd struct {
 }
 
 func (c *runCmd) Run(a *app) error {
-	exp := c.experiment()
+	exp := c.runnable(c.Out)
 	if exp.Err != nil {
 		return exp.Err
 	}

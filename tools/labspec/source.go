@@ -15,10 +15,17 @@ import (
 
 type sourceArgs struct {
 	Source string   `arg:"" help:"position, blindab, prompts, agent, window, or a prepared folder."`
-	Config nonEmpty `placeholder:"FILE" help:"A YAML or JSON config; paths in it are relative to it. Without one, the shipped design is used."`
+	Config nonEmpty `placeholder:"FILE" help:"A YAML or JSON config; paths in it are relative to it. Without one, the shipped design is used. To run a prepared folder that starts programs: the config that it came from."`
 }
 
+// experiment is for the commands that send nothing.
 func (s sourceArgs) experiment() harness.Experiment {
+	exp := s.load()
+	vouchFor(exp, "")
+	return exp
+}
+
+func (s sourceArgs) load() harness.Experiment {
 	exp := loadSource(s.Source, string(s.Config))
 	if _, shipped := sources[s.Source]; shipped && s.Config == "" && shadows(exp, s.Source) {
 		exp.Err = fmt.Errorf("%[1]s is both a shipped design and a folder here that was prepared with another; write ./%[1]s for the folder, or rename it", s.Source)
@@ -48,7 +55,7 @@ var sources = map[string]struct {
 }
 
 // withCode adds the code that a stored plan may name, which its folder cannot hold. A plan uses only
-// what it names, so every folder gets all of it.
+// what it names, so every folder gets all of it. The code that starts programs is added apart, in trust.go.
 func withCode(stored harness.Experiment) harness.Experiment {
 	stored.Environments = window.New(window.Config{}).Environments
 	return stored
@@ -69,7 +76,7 @@ func loadSource(name, configPath string) harness.Experiment {
 	case configPath != "":
 		err = fmt.Errorf("%s is a folder, whose plan is fixed; leave out --config, or name position, blindab, prompts, agent or window", name)
 	default:
-		return withCode(harness.Prepared(name))
+		return withoutPrograms(withCode(harness.Prepared(name)))
 	}
 	return harness.Experiment{Err: err}
 }

@@ -1,0 +1,208 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/labspec/labspec/evidence"
+	"github.com/labspec/labspec/evidence/text"
+	"github.com/labspec/labspec/experiments/agent"
+	"github.com/labspec/labspec/harness"
+	"github.com/labspec/labspec/harness/mcp"
+)
+
+// A plan can name programs, and a folder can come from anyone. So a stored plan gets the code that starts
+// programs only if this user has loaded a config with the same design hash, which covers every command.
+// The programs then run in that config's folder: their home.
+
+// withPrograms adds the code that starts whatever a plan names.
+func withPrograms(stored harness.Experiment, home string) harness.Experiment {
+	stored.Environments[agent.MCPEnvironment] = mcp.Open(home)
+	return stored
+}
+
+var errOnlyRead = errors.New("this plan was opened to be read, so it may start no program")
+
+// withoutPrograms lets a plan be checked and shown, but start nothing.
+func withoutPrograms(stored harness.Experiment) harness.Experiment {
+	stored.Environments[agent.MCPEnvironment] = func(context.Context, json.RawMessage) (harness.Environment, error) { return nil, errOnlyRead }
+	return stored
+}
+
+// firstProgram returns a command of the first block, as a config's programs are in every block. It only
+// chooses a message: a plan that names one later lacks the code to start it.
+func firstProgram(exp harness.Experiment) []string {
+	if exp.Err != nil || exp.Blocks == nil {
+		return nil
+	}
+	for block := range exp.Blocks {
+		for _, job := range block.Jobs {
+			if command := programOf(job); len(command) > 0 {
+				return command
+			}
+		}
+		break
+	}
+	return nil
+}
+
+func programOf(job harness.Job) []string {
+	var setup struct{ Command []string }
+	if e := job.Episode; e != nil && e.Environment != nil && e.Environment.Name == agent.MCPEnvironment {
+		_ = json.Unmarshal(e.Environment.Setup, &setup) // what cannot be read starts nothing
+	}
+	return setup.Command
+}
+
+// homeFile is where the home of a design is remembered: for one evidence folder, since two copies of a
+// project have one design, or with no folder for any.
+func homeFile(designHash, folder string) (string, error) {
+	cache, err := os.UserCacheDir()
+	if err == nil && folder != "" {
+		folder, err = filepath.Abs(folder)
+	}
+	return filepath.Join(cache, "labspec", "homes", fmt.Sprintf("%x", sha256.Sum256([]byte(designHash+"\n"+folder)))), err
+}
+
+// rememberHome may fail in silence: the refusal that follows has the remedy.
+func rememberHome(designHash, folder, home string) {
+	home, err := filepath.Abs(home)
+	if err != nil {
+		return
+	}
+	for _, each := range []string{folder, ""} {
+		if file, err := homeFile(designHash, each); err == nil && os.MkdirAll(filepath.Dir(file), 0o700) == nil {
+			_ = os.WriteFile(file, []byte(home), 0o600)
+		}
+	}
+}
+
+// recallHome is empty if no home is known, or it is gone.
+func recallHome(designHash, folder string) string {
+	for _, each := range []string{folder, ""} {
+		file, err := homeFile(designHash, each)
+		if err != nil {
+			continue
+		}
+		home, _ := os.ReadFile(file)
+		if info, err := os.Stat(string(home)); err == nil && info.IsDir() {
+			return string(home)
+		}
+	}
+	return ""
+}
+
+// vouchFor remembers the home of a config that the user named, if it has programs. out is the folder that
+// it is to be run into, if any.
+func vouchFor(exp harness.Experiment, out string) {
+	if exp.Origin.Config == "" || exp.Origin.FS != nil || firstProgram(exp) == nil {
+		return
+	}
+	if plan, err := harness.Inspect(exp); err == nil {
+		rememberHome(plan.DesignHash, out, exp.Origin.Dir)
+	}
+}
+
+// homeOf finds where the programs of a stored plan may run. It is empty if the plan names none.
+func homeOf(folder *evidence.Folder, dir, config string) (string, error) {
+	hash, command := folder.Manifest.DesignHash, firstProgram(harness.Experiment{Blocks: folder.Blocks()})
+	switch {
+	case command == nil && config != "":
+		return "", fmt.Errorf("%s is a folder, whose plan is fixed and starts no program; leave out --config", dir)
+	case command == nil:
+		return "", nil
+	case config != "":
+		if err := checkConfigOf(hash, config); err != nil {
+			return "", fmt.Errorf("%s was not planned from this config, so nothing was started: %w", dir, err)
+		}
+		rememberHome(hash, dir, filepath.Dir(config))
+		return filepath.Dir(config), nil
+	}
+	if home := recallHome(hash, dir); home != "" {
+		return home, nil
+	}
+	for i, word := range command {
+		command[i] = text.ShellWord(text.Line(word))
+	}
+	return "", untrustedError{fmt.Errorf("%s would start a program, and you have not planned it here, so nothing was started or sent:\n  %s\n"+
+		"If you trust it, add --config FILE with the config that it was planned from. Programs run in that file's folder", dir, strings.Join(command, " "))}
+}
+
+type untrustedError struct{ error }
+
+// checkConfigOf tries each kind of config, since a folder does not say which it came from.
+func checkConfigOf(designHash, config string) error {
+	var unread, differs error
+	for _, name := range slices.Sorted(maps.Keys(sources)) {
+		plan, err := harness.Inspect(sources[name].load(config))
+		switch {
+		case err != nil:
+			unread = cmp.Or(unread, err)
+		case plan.DesignHash == designHash:
+			return nil
+		default:
+			differs = fmt.Errorf("the design hash of %s is not the folder's, %s; restore the config and its files, or start a new run", config, text.Line(designHash))
+		}
+	}
+	return cmp.Or(differs, unread)
+}
+
+// runnable is the experiment with the code to run it into the folder out.
+func (s sourceArgs) runnable(out string) harness.Experiment {
+	_, shipped := sources[s.Source]
+	folder, err := evidence.Open(s.Source)
+	if shipped || err != nil {
+		exp := s.load()
+		vouchFor(exp, out)
+		return exp
+	}
+	exp := withCode(harness.Prepared(s.Source))
+	if exp.Err != nil {
+		return exp
+	}
+	home, err := homeOf(folder, s.Source, string(s.Config))
+	if exp.Err = err; home == "" {
+		return exp
+	}
+	rememberHome(folder.Manifest.DesignHash, out, home)
+	return withPrograms(exp, home)
+}
+
+// resumeWithCode is [harness.Resume] with the code that the user trusts the run with.
+func resumeWithCode(ctx context.Context, dir string, config nonEmpty, opts harness.Options) (harness.Summary, error) {
+	code := withCode(harness.Experiment{})
+	folder, err := evidence.Open(dir)
+	if err != nil { // Resume says what is wrong
+		return harness.Resume(ctx, dir, opts.With(code))
+	}
+	home, refusal := homeOf(folder, dir, string(config))
+	if _, untrusted := errors.AsType[untrustedError](refusal); refusal != nil && !untrusted {
+		return harness.Summary{}, refusal
+	}
+	if home != "" {
+		code = withPrograms(code, home)
+	}
+	// A run that is finished, or fails its audit, says so first. Any other is refused for the code that it lacks.
+	summary, err := harness.Resume(ctx, dir, opts.With(code))
+	if _, lacksCode := errors.AsType[*harness.CheckError](err); lacksCode && refusal != nil {
+		err = refusal
+	}
+	return summary, err
+}
+
+// loadWithoutPrograms is for the gate, which loads configs that the user has not named.
+func loadWithoutPrograms(source, config string) harness.Experiment {
+	if source == "agent" {
+		return agent.LoadFrozen(config)
+	}
+	return loadSource(source, config)
+}
