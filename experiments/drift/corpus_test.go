@@ -12,7 +12,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/labspec/labspec/experiments/drift"
-	"github.com/labspec/labspec/experiments/drift/internal/jsonfile"
+	"github.com/labspec/labspec/experiments/internal/jsonfile"
 )
 
 var toNineDecimals = cmp.Comparer(func(a, b string) bool {

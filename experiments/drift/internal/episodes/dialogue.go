@@ -12,9 +12,9 @@ import (
 
 	"github.com/labspec/labspec/evidence"
 	"github.com/labspec/labspec/evidence/score"
-	"github.com/labspec/labspec/experiments/drift/internal/jsonfile"
 	"github.com/labspec/labspec/experiments/drift/internal/match"
 	"github.com/labspec/labspec/experiments/drift/internal/results"
+	"github.com/labspec/labspec/experiments/internal/jsonfile"
 )
 
 // terminations are τ²-bench's words for the endings that are scored.

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"log"
 
-	"github.com/labspec/labspec/experiments/drift/internal/jsonfile"
 	"github.com/labspec/labspec/experiments/drift/internal/match"
+	"github.com/labspec/labspec/experiments/internal/jsonfile"
 )
 
 func ExampleGold_Matches() {

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/labspec/labspec/experiments/drift/internal/jsonfile"
+	"github.com/labspec/labspec/experiments/internal/jsonfile"
 )
 
 // A Call names a tool and holds its arguments, in order of name.

@@ -11,7 +11,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/labspec/labspec/evidence"
-	"github.com/labspec/labspec/experiments/drift/internal/jsonfile"
+	"github.com/labspec/labspec/experiments/internal/jsonfile"
 )
 
 // Tools says which of a domain's tools change its state.

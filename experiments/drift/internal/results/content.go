@@ -9,7 +9,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/labspec/labspec/experiments/drift/internal/jsonfile"
+	"github.com/labspec/labspec/experiments/internal/jsonfile"
 )
 
 // content is what is kept of a message's text, which is nearly all of a file.

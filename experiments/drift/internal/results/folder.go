@@ -12,7 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/labspec/labspec/evidence"
-	"github.com/labspec/labspec/experiments/drift/internal/jsonfile"
+	"github.com/labspec/labspec/experiments/internal/jsonfile"
 )
 
 const simulationsFolder = "simulations"

@@ -11,8 +11,8 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/labspec/labspec/evidence"
-	"github.com/labspec/labspec/experiments/drift/internal/jsonfile"
 	"github.com/labspec/labspec/experiments/drift/internal/match"
+	"github.com/labspec/labspec/experiments/internal/jsonfile"
 )
 
 // ErrNotResults is the cause when a file is sound JSON of some other kind.

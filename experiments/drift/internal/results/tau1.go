@@ -6,7 +6,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/labspec/labspec/experiments/drift/internal/jsonfile"
+	"github.com/labspec/labspec/experiments/internal/jsonfile"
 )
 
 // A record is a dialogue in the first τ-bench's list.
