@@ -108,7 +108,7 @@ func analyze(ctx context.Context, sources []results.Source, options Options) (*A
 		return nil, err
 	}
 	if !slices.ContainsFunc(sources, func(s results.Source) bool { return !s.Run }) {
-		if err := options.refuseOnRuns(); err != nil {
+		if err := options.refuseOnRuns(sources); err != nil {
 			return nil, err
 		}
 	}
@@ -127,7 +127,7 @@ func analyze(ctx context.Context, sources []results.Source, options Options) (*A
 	for i, source := range sources {
 		group.Go(func() (err error) {
 			if source.Run {
-				bySource[i], err = analyzeRun(ctx, source.Path, options)
+				bySource[i], err = analyzeRun(ctx, source.Path, catalog, options)
 				return err
 			}
 			o, err := analyzeSource(ctx, source, catalog, options)

@@ -12,6 +12,7 @@ import (
 	"github.com/labspec/labspec/experiments/drift/internal/episodes"
 	"github.com/labspec/labspec/experiments/drift/internal/match"
 	"github.com/labspec/labspec/experiments/drift/internal/page"
+	"github.com/labspec/labspec/experiments/drift/internal/results"
 )
 
 // An origin says which part of which labspec run a result covers.
@@ -25,6 +26,8 @@ type origin struct {
 	LeftOut map[string]int `json:"left_out"`
 	// ByFactors is empty unless the blocks differ in their factors.
 	ByFactors []factorGroup `json:"by_factors"`
+
+	tau2 bool
 }
 
 type factorGroup struct {
@@ -33,8 +36,8 @@ type factorGroup struct {
 }
 
 // analyzeRun gives a result for each condition that has a scored episode.
-func analyzeRun(ctx context.Context, dir string, options Options) ([]outcome, error) {
-	run, err := episodes.Read(ctx, dir)
+func analyzeRun(ctx context.Context, dir string, catalog match.Catalog, options Options) ([]outcome, error) {
+	run, err := episodes.Read(ctx, dir, catalog.Writes())
 	if err != nil {
 		return nil, err
 	}
@@ -47,7 +50,13 @@ func analyzeRun(ctx context.Context, dir string, options Options) ([]outcome, er
 			continue
 		}
 		r := Result{Domain: condition.Domain, Condition: condition.Name, Source: dir, Model: condition.Model, Simulated: run.Report.Simulated, origin: from}
-		r.measure(&condition.Run, match.EveryTool(), options)
+		tools := match.EveryTool()
+		if from.tau2 = condition.Tau2; from.tau2 {
+			if tools, err = catalog.Lookup(condition.Domain); err != nil {
+				return nil, fmt.Errorf("%s: %w", dir, err)
+			}
+		}
+		r.measure(&condition.Run, tools, options)
 		from.ByFactors = byFactors(r.Dialogues)
 		if n := from.leftOut(); n > 0 {
 			r.warn("left_out", "left out %d of %s (%s), so the conditions may not cover the same tasks. labspec report compares them in pairs", n, text.Count(n+r.Overall.N, "job"), from.reasons())
@@ -62,12 +71,12 @@ func analyzeRun(ctx context.Context, dir string, options Options) ([]outcome, er
 	return outcomes, nil
 }
 
-// refuseOnRuns gives an error for an option that only a results file can use.
-func (o Options) refuseOnRuns() error {
+// refuseOnRuns gives an error for an option that only τ²-bench's dialogues can use.
+func (o Options) refuseOnRuns(runs []results.Source) error {
 	switch {
 	case o.Domain != "":
 		return fmt.Errorf("--domain %s is for results files. A run needs none, as its plan lists its tools. Leave it out", o.Domain)
-	case o.WriteTools != "":
+	case o.WriteTools != "" && !slices.ContainsFunc(runs, func(s results.Source) bool { return episodes.IsTau2(s.Path) }):
 		return fmt.Errorf("--write-tools %s is for results files. A run's plan marks the tools that write, and its scores rest on that. Leave it out", o.WriteTools)
 	}
 	return nil

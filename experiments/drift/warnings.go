@@ -68,7 +68,7 @@ func (r *Result) warnOfFigures() {
 	if r.Overall.GDMean == nil {
 		switch {
 		case slices.ContainsFunc(r.Dialogues, func(d Dialogue) bool { return len(d.Missed) > 0 }):
-		case r.origin != nil:
+		case r.origin != nil && !r.origin.tau2:
 			r.warn("no_writes", "no call and no gold call is a write, so GD is undefined throughout. Check which tools are marked as writes")
 		default:
 			r.warn("no_writes", "no call and no gold action is a write tool of %q, so GD is undefined throughout. Check the domain and its write tools", r.Domain)

@@ -72,17 +72,20 @@ func dialogueOf(block evidence.BlockRun, job int, expected string) (results.Dial
 		if turn.From == nil || turn.Role != "assistant" {
 			continue
 		}
-		reply, tokens := turn.From.Result.Reply, int32(results.Unknown)
-		if reply.Usage.Input != nil {
-			tokens = int32(min(*reply.Usage.Input, math.MaxInt32))
-		}
-		d.PromptTokens = append(d.PromptTokens, tokens)
-		for _, call := range score.Writes(reply, episode.Tools) {
+		d.PromptTokens = append(d.PromptTokens, promptTokens(turn.From))
+		for _, call := range score.Writes(turn.From.Result.Reply, episode.Tools) {
 			writesByID[call.ID] = len(d.Writes)
 			d.Writes = append(d.Writes, results.Write{Call: callOf(call), Step: len(d.PromptTokens)})
 		}
 	}
 	return d, nil
+}
+
+func promptTokens(attempt *evidence.AttemptRun) int32 {
+	if attempt == nil || attempt.Result.Usage.Input == nil {
+		return results.Unknown
+	}
+	return int32(min(*attempt.Result.Usage.Input, math.MaxInt32))
 }
 
 // callOf keeps the spelling that package score gave each argument, so that both find the same calls equal.

@@ -32,6 +32,8 @@ type Run struct {
 type Condition struct {
 	results.Run
 	Name string
+	// Tau2 says that the dialogues are τ²-bench's, so that the domain decides which of their calls are writes.
+	Tau2 bool
 	// LeftOut counts the other jobs: by their ending, or as Unfinished, NoEpisode or NoGold.
 	LeftOut map[string]int
 }
@@ -50,8 +52,8 @@ func IsRun(path string) bool {
 	return noManifest == nil && noPlan == nil
 }
 
-// Read audits a run, and reads it a block at a time.
-func Read(ctx context.Context, dir string) (*Run, error) {
+// Read audits a run, and reads it a block at a time. Of τ²-bench's trials it keeps the calls to the tools in writes.
+func Read(ctx context.Context, dir string, writes map[string]bool) (*Run, error) {
 	opened, err := audit.Open(dir)
 	if err != nil {
 		return nil, err
@@ -59,7 +61,7 @@ func Read(ctx context.Context, dir string) (*Run, error) {
 	if opened.Manifest.Kind == evidence.KindPrepared {
 		return nil, fmt.Errorf("%s is only prepared, so it has no dialogues. Name the folder that labspec run wrote", dir)
 	}
-	r := reader{setup: opened.Setup, served: opened.Audit.ServedModels, trials: map[string]map[string]int{}}
+	r := reader{setup: opened.Setup, served: opened.Audit.ServedModels, trials: map[string]map[string]int{}, writes: writes, tasks: map[string]results.Actions{}}
 	for _, name := range opened.Setup.Design.Conditions {
 		r.Conditions = append(r.Conditions, &Condition{Name: name, Run: results.Run{Domain: opened.Manifest.Experiment}, LeftOut: map[string]int{}})
 	}
@@ -85,6 +87,9 @@ type reader struct {
 	// trials counts the blocks so far, by case and then by factors.
 	trials               map[string]map[string]int
 	hasEpisodes, hasGold bool
+	// writes and tasks serve τ²-bench's trials, whose gold is known only once one has run.
+	writes map[string]bool
+	tasks  map[string]results.Actions
 }
 
 func (r *reader) add(block evidence.BlockRun) error {
@@ -101,6 +106,7 @@ func (r *reader) add(block evidence.BlockRun) error {
 		}
 		condition, done := r.Conditions[at], block.Jobs[i].Done
 		gold, hasGold := goldOf(job, r.setup.Design.Scores)
+		hasGold = hasGold || isTrial(job)
 		r.hasEpisodes, r.hasGold = r.hasEpisodes || job.Episode != nil, r.hasGold || hasGold
 		switch {
 		case job.Episode == nil:
@@ -112,7 +118,13 @@ func (r *reader) add(block evidence.BlockRun) error {
 		case !done.Ending.Scored():
 			condition.LeftOut[string(done.Ending)]++
 		default:
-			d, err := dialogueOf(block, i, gold)
+			var d results.Dialogue
+			var err error
+			if isTrial(job) {
+				d, err = r.trialOf(block, i, condition)
+			} else {
+				d, err = dialogueOf(block, i, gold)
+			}
 			if err != nil {
 				return fmt.Errorf("%s, condition %s: %w", block.Block.Title(block.Number), job.Condition, err)
 			}

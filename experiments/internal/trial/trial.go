@@ -1,0 +1,38 @@
+// Package trial defines what a run stores of one trial of τ²-bench. Package tau2 writes it, and package
+// drift reads it.
+package trial
+
+import "encoding/json"
+
+// Name is that of the experiment, and of its episodes' agent and environment.
+const Name = "tau2"
+
+// A Setup is what the plan says of a trial.
+type Setup struct {
+	Domain string   `json:"domain"`
+	Task   string   `json:"task"`
+	Seed   uint64   `json:"seed"`
+	Args   []string `json:"args,omitempty"`
+}
+
+// A State is what τ²-bench knew of a trial and the journal does not.
+type State struct {
+	// Reward is 0 unless τ²-bench gave another.
+	Reward float64 `json:"reward"`
+	// Termination is empty if labspec ended the dialogue.
+	Termination string `json:"termination,omitempty"`
+	// Chars counts the code points of the content of the messages that τ²-bench recorded, if it did.
+	Chars int `json:"total_chars,omitzero"`
+	// Agent is the name of τ²-bench's agent.
+	Agent string `json:"agent,omitempty"`
+	// Gold is nil if τ²-bench did not get as far as listing the task.
+	Gold []Action `json:"gold,omitzero"`
+}
+
+// An Action is a call that a task expects, in τ²-bench's form.
+type Action struct {
+	Name      string          `json:"name"`
+	Requestor string          `json:"requestor"`
+	Arguments json.RawMessage `json:"arguments,omitzero"`
+	Compare   []string        `json:"compare_args,omitzero"`
+}

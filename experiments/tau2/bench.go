@@ -1,0 +1,118 @@
+package tau2
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync"
+
+	"github.com/labspec/labspec/experiments/internal/trial"
+	"github.com/labspec/labspec/harness"
+)
+
+// A bench is the environment of one trial: the folder in which τ²-bench runs, and what came of it.
+type bench struct {
+	setup        trial.Setup
+	program, dir string
+
+	mu sync.Mutex
+	// state is set once the trial has an outcome of its own, and not one that the executor gave it.
+	state *trial.State
+	// working is true while the trial waits for τ²-bench, and not for a model.
+	working bool
+	// silent says that the latest reply was the agent's model's, and had neither text nor calls.
+	silent bool
+}
+
+func open(_ context.Context, setup json.RawMessage) (_ harness.Environment, err error) {
+	b := new(bench)
+	if err = json.Unmarshal(setup, &b.setup); err != nil {
+		return nil, err
+	}
+	if err = checkArgs(b.setup.Args); err != nil { // A stored plan comes with no config to check.
+		return nil, err
+	}
+	if b.program, err = exec.LookPath(trial.Name); err != nil {
+		return nil, errors.New("there is no tau2 on the PATH. Install τ²-bench from its repository, as docs/tau2.md says (PyPI's tau2 is another project)")
+	}
+	if b.dir, err = os.MkdirTemp("", "labspec-tau2-"); err != nil {
+		return nil, err
+	}
+	return b, nil
+}
+
+func (b *bench) Call(context.Context, harness.ToolCall) (string, error) {
+	return "", fmt.Errorf("%w: τ²-bench runs its own tools", harness.ErrBroken)
+}
+
+func (b *bench) Close() error { return os.RemoveAll(b.dir) }
+
+func (b *bench) resultsPath() string { return filepath.Join(b.dir, "results.json") }
+
+func (b *bench) State(ctx context.Context) (string, error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	var state trial.State
+	if b.state != nil {
+		state = *b.state
+	} else if b.working { // The executor would score a hang as the agent's.
+		return "", errors.New("τ²-bench neither called a model nor ended within the timeout; raise protocol.timeout if it is only slow")
+	} else if file, err := readResults(ctx, b.resultsPath()); err == nil { // A resume may end a trial without starting τ²-bench.
+		state = file.unscored()
+	}
+	encoded, err := json.Marshal(state)
+	return string(encoded), err
+}
+
+// play is the agent. Its answer is τ²-bench's word for the ending.
+func play(ctx context.Context, task harness.Task, model harness.Model) (string, error) {
+	b, ok := task.Environment.(*bench)
+	if !ok {
+		return "", errors.New("its episode needs the environment tau2")
+	}
+	b.update(func() { b.working = true })
+	err := b.run(ctx, task, b.watch(model))
+	if ctx.Err() != nil {
+		return "", ctx.Err()
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.working = false; err != nil {
+		return "", err
+	}
+	file, err := readResults(ctx, b.resultsPath())
+	if err != nil {
+		return "", fmt.Errorf("τ²-bench's results could not be read: %w", err)
+	}
+	state, err := file.scored()
+	if errors.Is(err, errCrashed) && b.silent {
+		task.Note("the agent's model gave an empty reply")
+		state.Termination, err = "agent_error", nil
+	}
+	b.state = &state // After a malformed call, the executor scores the trial in spite of the error.
+	return state.Termination, err
+}
+
+func (b *bench) update(change func()) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	change()
+}
+
+// watch notes what it takes to tell the model's failures from τ²-bench's.
+func (b *bench) watch(model harness.Model) harness.Model {
+	return func(ctx context.Context, request harness.Request) (harness.Reply, error) {
+		b.update(func() { b.working = false })
+		reply, err := model(ctx, request)
+		b.update(func() {
+			b.working = err == nil
+			b.silent = err == nil && request.Role == "" && strings.TrimSpace(reply.Text) == "" && len(reply.ToolCalls()) == 0
+		})
+		return reply, err
+	}
+}

@@ -1,0 +1,49 @@
+package tau2
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/labspec/labspec/evidence"
+	"github.com/labspec/labspec/harness"
+	"github.com/labspec/labspec/harness/proxy"
+)
+
+// offline keeps τ²-bench's client library from downloading its tables at each start.
+var offline = []string{"LITELLM_LOCAL_MODEL_COST_MAP=True", "LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS=True"}
+
+// patience outlasts any wait for a reply. The protocol's timeout, pace and retries decide when to give up.
+const patience = 24 * time.Hour
+
+// run runs one trial, once. τ²-bench's own retries would start the dialogue again until a failure went away.
+func (b *bench) run(ctx context.Context, task harness.Task, model harness.Model) error {
+	_, err := proxy.Program{
+		Args: slices.Concat([]string{b.program, "run"}, b.setup.Args, []string{
+			"--domain", b.setup.Domain, "--task-ids", b.setup.Task, "--seed", strconv.FormatUint(b.setup.Seed, 10),
+			"--num-trials", "1", "--max-concurrency", "1", "--max-retries", "0", "--save-to", b.dir,
+		}),
+		MoreArgs: func(access proxy.Access) []string {
+			return []string{
+				"--agent-llm", "openai/agent", "--agent-llm-args", llmArgs(access, ""),
+				"--user-llm", "openai/user", "--user-llm-args", llmArgs(access, evidence.RoleUser),
+			}
+		},
+		Role: evidence.RoleJudge, // It has no flag, and finds its model through the environment.
+		Dir:  b.dir, Env: offline,
+	}.Run(ctx, task, model)
+	return err
+}
+
+// llmArgs sets no temperature, so that the protocol's applies.
+func llmArgs(access proxy.Access, role string) string {
+	encoded, _ := json.Marshal(struct {
+		Base    string  `json:"api_base"`
+		Key     string  `json:"api_key"`
+		Retries int     `json:"num_retries"`
+		Timeout float64 `json:"timeout"`
+	}{access.URL(role), access.Token, 0, patience.Seconds()})
+	return string(encoded)
+}

@@ -1,0 +1,108 @@
+// Package tau2 runs τ²-bench's own tau2 command as a paired experiment: one trial of one task to a job,
+// under conditions that vary the context policy or the agent's model.
+//
+// The agent, the simulated user and the judge all call their models through labspec's proxy. τ²-bench is
+// yours to install, and docs/tau2.md says how.
+package tau2
+
+import (
+	"embed"
+	"encoding/json"
+	"fmt"
+	"path/filepath"
+	"reflect"
+	"slices"
+
+	"github.com/labspec/labspec/evidence"
+	"github.com/labspec/labspec/experiments/internal/trial"
+	"github.com/labspec/labspec/harness"
+	"github.com/labspec/labspec/harness/input"
+)
+
+const reward = "reward"
+
+// otherRoles are the models that a trial calls besides the agent's.
+var otherRoles = []string{evidence.RoleUser, evidence.RoleJudge}
+
+// shipped is the design of the zero Config. Raise its version to change it, and run make freeze.
+var shipped = Config{
+	Version: 1, Domain: "mock", Tasks: []string{"create_task_1", "update_task_1"},
+	Conditions: []Condition{{Name: "full"}, {Name: "trimmed", Context: evidence.ContextPolicy{Policy: evidence.PolicyDropMiddle, Chars: 1500}}},
+}
+
+//go:embed frozen
+var frozen embed.FS
+
+// New returns the experiment. The zero Config is the shipped design, two tasks of the mock domain, which
+// carries its own frozen file; any other is frozen in the working folder.
+func New(config Config) harness.Experiment {
+	var origin harness.Origin
+	if reflect.ValueOf(config).IsZero() {
+		origin.FS, config = frozen, shipped
+	}
+	exp, err := build(config)
+	exp.Origin, exp.Err = origin, err
+	return exp
+}
+
+// Load returns the experiment that a YAML or JSON file configures. It is frozen beside the file.
+func Load(path string) harness.Experiment {
+	var config Config
+	var exp harness.Experiment
+	err := input.Dir{}.Config(path, &config)
+	if err == nil {
+		if exp, err = build(config); err != nil {
+			err = fmt.Errorf("%s: %w", path, err)
+		}
+	}
+	exp.Origin = harness.Origin{Dir: filepath.Dir(path), Config: filepath.Base(path), Source: trial.Name, Inputs: []string{path}}
+	exp.Err = err
+	return exp
+}
+
+func build(config Config) (harness.Experiment, error) {
+	c := config.withDefaults()
+	design := harness.Design{Experiment: trial.Name, Version: c.Version, Protocol: c.Protocol, Scores: []harness.Measure{{Name: reward}}}
+	if err := c.check(); err != nil {
+		return harness.Experiment{Design: design}, err
+	}
+	for _, condition := range c.Conditions {
+		design.Conditions = append(design.Conditions, condition.Name)
+	}
+	return harness.Experiment{
+		Design: design, Blocks: c.blocks, Invariants: invariants, Prices: c.Prices,
+		Agents:       map[string]harness.Agent{trial.Name: play},
+		Environments: map[string]harness.OpenEnvironment{trial.Name: open},
+	}, nil
+}
+
+// blocks runs every task once before any is repeated, so that a run that stops early covers the most tasks.
+// The conditions rotate by one place from task to task, and from repeat to repeat.
+func (c Config) blocks(yield func(harness.Block, error) bool) {
+	for repeat := range c.Repeats {
+		for i, task := range c.Tasks {
+			setup, err := json.Marshal(trial.Setup{Domain: c.Domain, Task: task, Seed: *c.Seed + uint64(repeat), Args: c.Args})
+			b := harness.Block{ID: fmt.Sprintf("%s/%d", task, repeat+1), Case: harness.Case{ID: task}}
+			first := (i + repeat) % len(c.Conditions)
+			for _, condition := range slices.Concat(c.Conditions[first:], c.Conditions[:first]) {
+				b.Jobs = append(b.Jobs, c.job(condition, task, setup))
+			}
+			if !yield(b, err) {
+				return
+			}
+		}
+	}
+}
+
+func (c Config) job(condition Condition, task string, setup json.RawMessage) harness.Job {
+	return harness.Job{
+		Condition: condition.Name, Role: condition.Role,
+		// This only names the job in reports. τ²-bench writes every message that a model sees.
+		Messages: []harness.Message{{Role: "user", Content: fmt.Sprintf("τ²-bench, domain %s, task %s", c.Domain, task)}},
+		Episode: &harness.Episode{
+			Agent: trial.Name, Roles: otherRoles, MaxCalls: c.MaxCalls, Context: condition.Context,
+			Environment: &evidence.Environment{Name: trial.Name, Setup: setup},
+		},
+		Scores: map[string]harness.Scoring{reward: {Kind: evidence.ScoreJSONField, Field: reward, Expected: "1", State: true}},
+	}
+}
