@@ -22,6 +22,27 @@ var _ = Describe("a served fake", func() {
 		Schema:   []byte(`{"type":"object"}`),
 	}
 
+	for _, api := range []evidence.API{evidence.APIAnthropic, evidence.APIResponses} {
+		for _, stream := range []bool{false, true} {
+			It(fmt.Sprintf("speaks the %s API (stream: %t)", api, stream), func() {
+				want := fakes.Say("I will refund both orders, at 19,50 € each.")
+				want.Tools, want.Finish = &evidence.ToolUse{}, evidence.FinishToolCall
+				want.Usage = evidence.Usage{Input: new(int64(9)), Output: new(int64(5)), Cached: new(int64(4)), CacheWrite: new(int64(3)), Reasoning: new(int64(2))}
+				want.Tools.Calls = []evidence.ToolCall{{ID: "2", Name: "refund", Arguments: `{"order":"A-1042","note":"19,50 € in all"}`}}
+				script := fakes.Script(want)
+				server := fakes.NewServer(script)
+				defer server.Close()
+				client, err := transport.New(harness.Target{API: api, BaseURL: server.URL, Model: "m", Stream: stream}, "")
+				Expect(err).NotTo(HaveOccurred())
+				reply := client.Send(context.Background(), request)
+				reply.BodySHA256, reply.BodyBytes = "", 0
+				Expect(reply).To(Equal(want))
+				Expect(script.Requests()).To(Equal([]harness.Request{request}))
+				Expect(server.Received()).To(Equal(1))
+			})
+		}
+	}
+
 	for _, stream := range []bool{false, true} {
 		send := func(script *fakes.Scripted) harness.Reply {
 			GinkgoHelper()

@@ -39,6 +39,8 @@ type relay struct {
 	model   harness.Model
 	// refusal is the last one, which may explain why the program failed.
 	refusal atomic.Pointer[string]
+	// latest has each role's last *wire.Call.
+	latest sync.Map
 
 	// turn is held for a step, so that a client's retry waits for the try that it gave up on.
 	turn   sync.Mutex
@@ -84,7 +86,9 @@ func (p *relay) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	maps.DeleteFunc(header, func(_ string, values []string) bool {
 		return slices.ContainsFunc(values, func(value string) bool { return strings.Contains(value, p.token) })
 	})
-	call, err := wire.ReadCall(api, header, body)
+	stored, _ := p.latest.Load(role)
+	latest, _ := stored.(*wire.Call)
+	call, err := latest.Next(api, header, body)
 	if err == nil {
 		err = call.Unrecordable
 	}
@@ -136,7 +140,8 @@ func (p *relay) step(r *http.Request, call *wire.Call, body []byte) (wire.Answer
 		return waiting[0], nil
 	}
 
-	p.echoes.restore(call.Request.Messages)
+	p.echoes.restore(call.Request.Messages[call.Repeated:])
+	p.latest.Store(call.Request.Role, call)
 	reply, err := p.model(p.episode, call.Request)
 	if err != nil {
 		p.fail(err)

@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"net/http/httptrace"
 	"net/url"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -36,6 +37,21 @@ const (
 )
 
 var errConnectTimeout = errors.New("connect timeout")
+
+// A requestBody is used again, because an episode's are large and would keep the collector busy.
+type requestBody struct {
+	data []byte
+	// lent is set while net/http may read data, which it can after a server has answered.
+	lent atomic.Bool
+}
+
+var bodies = sync.Pool{New: func() any { return new(requestBody) }}
+
+func (b *requestBody) release() {
+	if !b.lent.Load() {
+		bodies.Put(b)
+	}
+}
 
 // An endpoint is an HTTP target.
 type endpoint struct {
@@ -86,7 +102,10 @@ func newEndpoint(target harness.Target, key string, keys secret.Keys) *endpoint 
 }
 
 func (e *endpoint) send(parent context.Context, request harness.Request) harness.Reply {
-	body, err := wire.Body(e.target, request)
+	body := bodies.Get().(*requestBody)
+	defer body.release()
+	var err error
+	body.data, err = wire.AppendBody(body.data[:0], e.target, request)
 	if err != nil {
 		return harness.Reply{Class: evidence.ClassTransportError, Error: "not sent: " + err.Error()}
 	}
@@ -164,7 +183,7 @@ func (r *recorder) Read(p []byte) (int, error) {
 }
 
 // post makes the one request, and returns once its headers have been answered.
-func (e *endpoint) post(ctx context.Context, cancel context.CancelCauseFunc, header http.Header, body []byte, connectTimeout time.Duration) (*http.Response, error) {
+func (e *endpoint) post(ctx context.Context, cancel context.CancelCauseFunc, header http.Header, body *requestBody, connectTimeout time.Duration) (*http.Response, error) {
 	// One limit covers the name lookup, the dial, a proxy's tunnel and the TLS handshake.
 	var connected, reused atomic.Bool
 	limit := time.AfterFunc(connectTimeout, func() { cancel(errConnectTimeout) })
@@ -174,14 +193,16 @@ func (e *endpoint) post(ctx context.Context, cancel context.CancelCauseFunc, hea
 		reused.Store(conn.Reused)
 		connected.Store(true)
 	}}
+	body.lent.Store(true)
+	trace.WroteRequest = func(wrote httptrace.WroteRequestInfo) { body.lent.Store(wrote.Err != nil) }
 
 	// With no GetBody, net/http cannot send the body a second time, as it would over HTTP/2.
 	request := http.Request{
 		Method:        http.MethodPost,
 		URL:           e.url,
 		Header:        header,
-		Body:          io.NopCloser(bytes.NewReader(body)),
-		ContentLength: int64(len(body)),
+		Body:          io.NopCloser(bytes.NewReader(body.data)),
+		ContentLength: int64(len(body.data)),
 	}
 	pool := cmp.Or(e.unpooled.Load(), e.pool)
 	response, err := pool.RoundTrip(request.WithContext(httptrace.WithClientTrace(ctx, trace)))

@@ -17,9 +17,13 @@ func (l episodeLoad) requests() int { return l.episodes * l.calls }
 
 func (b *bench) episodeProgram() string { return filepath.Join(b.dir, "episodes.exe") }
 
-func (b *bench) episodes() {
-	// A program of its own, so that the floor does not start up with the harness linked in.
+// buildEpisodes makes a program of its own, so that the floor does not start up with the harness linked in.
+func (b *bench) buildEpisodes() {
 	b.setUp(exec.Command("go", "build", "-o", b.episodeProgram(), "github.com/labspec/labspec/tools/bench/internal/episodes"))
+}
+
+func (b *bench) episodes() {
+	b.buildEpisodes()
 	for _, calls := range []int{20, 200} {
 		fmt.Printf("\nEpisodes of %d calls\n\n%s\n", calls, tableHead)
 		for _, concurrency := range []int{1, 16} {

@@ -20,9 +20,11 @@ var prompt = strings.Repeat("The hand-over code filed for project Toral Mekuna i
 
 // A floor is the least that a durable harness can do: send, then append and sync one record.
 type floor struct {
-	url     string
-	client  *http.Client
+	url    string
+	client *http.Client
+	// journal is nil for the client of a relay, which keeps the record itself.
 	journal *os.File
+	key     string
 }
 
 // runFloor sends n requests: singly, or else in episodes of that many calls.
@@ -31,7 +33,7 @@ func runFloor(baseURL string, n, calls, concurrency int, path string) error {
 	if err != nil {
 		return err
 	}
-	f := floor{baseURL + "/chat/completions", &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: concurrency}}, journal}
+	f := floor{url: baseURL + "/chat/completions", client: &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: concurrency}}, journal: journal}
 	body := fmt.Appendf(nil, `{"model":"bench","temperature":0,"max_tokens":1024,"messages":[{"role":"user","content":%s}]}`, quote(prompt))
 	job := func() error { return f.single(body) }
 	if calls > 0 {
@@ -101,7 +103,15 @@ func readCall(reply []byte) (call, error) {
 }
 
 func (f floor) send(body []byte) ([]byte, error) {
-	response, err := f.client.Post(f.url, "application/json", bytes.NewReader(body))
+	request, err := http.NewRequest(http.MethodPost, f.url, bytes.NewReader(body))
+	if err != nil {
+		return nil, err
+	}
+	request.Header.Set("Content-Type", "application/json")
+	if f.key != "" {
+		request.Header.Set("Authorization", "Bearer "+f.key)
+	}
+	response, err := f.client.Do(request)
 	if err != nil {
 		return nil, err
 	}
@@ -110,6 +120,9 @@ func (f floor) send(body []byte) ([]byte, error) {
 }
 
 func (f floor) record(line []byte) error {
+	if f.journal == nil {
+		return nil
+	}
 	_, err := f.journal.Write(append(line, '\n'))
 	return errors.Join(err, f.journal.Sync())
 }

@@ -23,8 +23,10 @@ var (
 	requests   = flag.Int("requests", 10_000, "requests in a run; the small run has a tenth as many, and the large ten times")
 	rounds     = flag.Int("rounds", 5, "times to repeat each measurement; the median is shown")
 	peers      = flag.String("peers", "", "a folder with Inspect and promptfoo installed: measure them too (see the peers script)")
-	only       = flag.String("only", "", "measure only requests or only episodes")
+	only       = flag.String("only", "", "measure only requests, episodes or proxy")
 	floorURL   = flag.String("floor", "", "be the floor against this base URL, with the arguments CONCURRENCY FILE")
+	relayURL   = flag.String("relay", "", "be the bare relay to this base URL, for a client that makes -floor-calls calls, with the argument FILE")
+	client     = flag.Bool("client", false, "be an agent that makes -floor-calls calls to OPENAI_BASE_URL")
 	floorCalls = flag.Int("floor-calls", 0, "with -floor: the calls in an episode, or 0 for single requests")
 )
 
@@ -37,6 +39,12 @@ func main() {
 }
 
 func run() error {
+	if *client {
+		return runClient(*floorCalls)
+	}
+	if *relayURL != "" {
+		return runRelay(*relayURL, *requests, *floorCalls, flag.Arg(0))
+	}
 	if *floorURL != "" {
 		concurrency, err := strconv.Atoi(flag.Arg(0))
 		if err != nil {
@@ -44,8 +52,8 @@ func run() error {
 		}
 		return runFloor(*floorURL, *requests, *floorCalls, concurrency, flag.Arg(1))
 	}
-	if *labspec == "" || *requests < 40 || *requests%40 != 0 || *rounds < 1 || !slices.Contains([]string{"", "requests", "episodes"}, *only) {
-		return fmt.Errorf("give -labspec, a multiple of 40 for -requests, at least one round, and requests or episodes for any -only; or use make bench")
+	if *labspec == "" || *requests < 40 || *requests%40 != 0 || *rounds < 1 || !slices.Contains([]string{"", "requests", "episodes", "proxy"}, *only) {
+		return fmt.Errorf("give -labspec, a multiple of 40 for -requests, at least one round, and requests, episodes or proxy for any -only; or use make bench")
 	}
 	// Not the temporary folder, which may be in memory, where a sync costs nothing.
 	dir, err := os.MkdirTemp(filepath.Dir(*labspec), "bench-")
@@ -64,11 +72,14 @@ func run() error {
 		b.againstFloor(*requests)
 		return b.err
 	}
-	if *only != "episodes" {
+	if *only == "" || *only == "requests" {
 		b.singleRequests()
 	}
-	if *only != "requests" {
+	if *only == "" || *only == "episodes" {
 		b.episodes()
+	}
+	if *only == "" || *only == "proxy" {
+		b.proxy()
 	}
 	return b.err
 }

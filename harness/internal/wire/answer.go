@@ -46,9 +46,9 @@ func (a Answer) Body(piece int) (contentType string, body []byte) {
 
 // ErrorBody returns an error in a form that the clients of every API read.
 func ErrorBody(code, message string) []byte {
-	inner := typed(cmp.Or(code, "api_error")).withText("message", message)
+	inner := object{}.withText("message", message)
 	if code != "" {
-		inner = inner.withText("code", code)
+		inner = inner.withText("type", code).withText("code", code)
 	}
 	return typed("error").with("error", inner.value()).value()
 }

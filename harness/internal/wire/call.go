@@ -24,8 +24,14 @@ type Call struct {
 	Request evidence.Request
 	// Unrecordable, if set, says why the call would escape the metering or the record.
 	Unrecordable error
+	// Repeated is how many of the messages may have been taken from an earlier call.
+	Repeated int
 
-	api               evidence.API
+	api  evidence.API
+	body []byte
+	list span
+	// unlisted is how many of the messages, such as a system prompt, come before those of the list.
+	unlisted          int
 	stream, wantUsage bool
 	// customTools take free text in place of arguments.
 	customTools []string
@@ -45,7 +51,7 @@ func ReadCall(api evidence.API, header http.Header, body []byte) (*Call, error) 
 		return nil, errors.New("the body is not one JSON object with unique names; send it uncompressed")
 	}
 	all := objectOf(body)
-	c := &Call{api: api, stream: filled(all.get("stream")), wantUsage: filled(all.object("stream_options").get("include_usage"))}
+	c := &Call{api: api, body: body, stream: filled(all.get("stream")), wantUsage: filled(all.object("stream_options").get("include_usage"))}
 	r := &c.Request
 	r.Model = all.text("model")
 	rest := codecs[api].readMessages(c, all).without(transportFields...)
@@ -192,7 +198,7 @@ func (c completion) message() evidence.Message {
 }
 
 func readChatMessages(c *Call, all object) object {
-	for _, whole := range listOf(all.get("messages")) {
+	for _, whole := range c.listed(all, "messages") {
 		m := objectOf(whole)
 		if role := m.text("role"); role != "assistant" {
 			message := said(role, m.get("content"))
@@ -219,7 +225,7 @@ func readAnthropicMessages(c *Call, all object) object {
 	if system := all.get("system"); system != nil {
 		c.add(said("system", system), system)
 	}
-	for _, whole := range listOf(all.get("messages")) {
+	for _, whole := range c.listed(all, "messages") {
 		m := objectOf(whole)
 		role, content := m.text("role"), m.get("content")
 		switch {
@@ -291,7 +297,7 @@ func readResponsesMessages(c *Call, all object) object {
 		}
 		items = nil
 	}
-	for _, whole := range listOf(all.get("input")) {
+	for _, whole := range c.listed(all, "input") {
 		item := objectOf(whole)
 		switch kind, role := item.text("type"), item.text("role"); {
 		case kind == "item_reference" || kind == "" && role == "":

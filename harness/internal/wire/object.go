@@ -47,7 +47,7 @@ func inside(value jsontext.Value) []jsontext.Value {
 			return nil
 		}
 		end := int(d.InputOffset())
-		parts = append(parts, value[end-len(part):end:end])
+		parts = append(parts, value[end-len(part):end])
 	}
 	return parts
 }

@@ -16,7 +16,12 @@ import (
 
 // Body returns the JSON body of a request to an HTTP target.
 func Body(target evidence.Target, request evidence.Request) ([]byte, error) {
-	w := writer{body: make([]byte, 0, sizeOf(request))}
+	return AppendBody(nil, target, request)
+}
+
+// AppendBody is [Body] into an empty buffer.
+func AppendBody(buffer []byte, target evidence.Target, request evidence.Request) ([]byte, error) {
+	w := writer{body: slices.Grow(buffer, sizeOf(request)), inDialogue: slices.ContainsFunc(request.Messages, func(m evidence.Message) bool { return m.Role == "assistant" })}
 	w.extraBody = bytes.TrimSpace(request.ExtraBody)
 	write, options := codecs[target.API].writeRequest, jsontext.AllowInvalidUTF8(false)
 	if request.Native != nil {
@@ -65,7 +70,9 @@ type writer struct {
 	// extra has the members of extraBody, which ends the body as it is spelled.
 	extraBody jsontext.Value
 	extra     map[string]jsontext.Value
-	err       error
+	// inDialogue says that the texts will probably be sent again.
+	inDialogue bool
+	err        error
 }
 
 func (w *writer) fail(err error) { w.err = cmp.Or(w.err, err) }
@@ -82,9 +89,19 @@ func (w *writer) next(syntax string) {
 
 // text writes syntax, and then a string.
 func (w *writer) text(syntax, text string) {
-	var err error
-	if w.body, err = jsontext.AppendQuote(append(w.body, syntax...), text); err != nil {
+	w.raw(syntax)
+	remember := w.inDialogue && len(text) >= minRemembered
+	if remember {
+		if quoted, found := history.find(text); found {
+			w.raw(quoted)
+			return
+		}
+	}
+	start, err := len(w.body), error(nil)
+	if w.body, err = jsontext.AppendQuote(w.body, text); err != nil {
 		w.fail(errors.New("a message is not valid UTF-8"))
+	} else if remember {
+		history.remember(text, w.body[start:])
 	}
 }
 

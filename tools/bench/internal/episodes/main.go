@@ -1,5 +1,5 @@
 // Command episodes makes the benchmark's episodes. With -base-url it runs them in a Go environment;
-// without, it prepares them with a canned tool, for labspec run.
+// without, it prepares them with a canned tool, for labspec run. Arguments name a program to run as the agent.
 package main
 
 import (
@@ -11,6 +11,7 @@ import (
 
 	"github.com/labspec/labspec/evidence"
 	"github.com/labspec/labspec/harness"
+	"github.com/labspec/labspec/harness/proxy"
 	"github.com/labspec/labspec/harness/transport"
 	"github.com/labspec/labspec/tools/bench/internal/workload"
 )
@@ -52,6 +53,7 @@ func experiment(tool harness.Tool, environment *evidence.Environment) harness.Ex
 			Experiment: "bench", Conditions: []string{"full"}, Scores: []harness.Measure{{Name: "calls"}},
 			Protocol: harness.Protocol{Pause: new(harness.Duration(0)), Concurrency: *concurrency},
 		},
+		Agents:       map[string]harness.Agent{"program": proxy.Program{Args: flag.Args()}.Run},
 		Environments: map[string]harness.OpenEnvironment{"shop": func(context.Context, json.RawMessage) (harness.Environment, error) { return shop{}, nil }},
 		Blocks: func(yield func(harness.Block, error) bool) {
 			for i := range *episodes {
@@ -60,6 +62,9 @@ func experiment(tool harness.Tool, environment *evidence.Environment) harness.Ex
 					Messages:  []harness.Message{{Role: "system", Content: workload.System}, {Role: "user", Content: fmt.Sprint(workload.Task, " I am customer ", i)}},
 					Episode:   &harness.Episode{MaxCalls: *calls, Tools: []harness.Tool{tool}, Environment: environment},
 					Scores:    map[string]harness.Scoring{"calls": {Kind: evidence.ScoreToolCalls, Expected: `[{"name": "lookup", "arguments": {"order": "A1"}}]`}},
+				}
+				if flag.NArg() > 0 {
+					job.Episode = &harness.Episode{MaxCalls: *calls, Agent: "program"}
 				}
 				if !yield(harness.Block{ID: fmt.Sprint("c", i), Jobs: []harness.Job{job}}, nil) {
 					return

@@ -1,0 +1,59 @@
+package proxy
+
+import (
+	"net/http"
+	"strconv"
+
+	"github.com/labspec/labspec/evidence"
+	"github.com/labspec/labspec/harness"
+	"github.com/labspec/labspec/harness/internal/wire"
+)
+
+// smallPiece makes a client join a stream's text, as a real server does.
+const smallPiece = 16
+
+// Handler serves a transport in all three APIs, with no token and no metering. It is for fakes, as in
+// fakes.NewServer, whose doc has the details.
+func Handler(transport harness.Transport) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		api := wire.APIOf(r.URL.Path)
+		if r.Method != http.MethodPost || api == "" {
+			sendError(w, http.StatusNotFound, "", http.StatusText(http.StatusNotFound))
+			return
+		}
+		body, err := readBody(w, r)
+		var call *wire.Call
+		if err == nil {
+			call, err = wire.ReadCall(api, nil, body)
+		}
+		if err != nil {
+			sendError(w, http.StatusBadRequest, "", err.Error())
+			return
+		}
+		view := call.Request
+		for i := range view.Messages {
+			view.Messages[i].Native = nil
+		}
+		reply := transport.Send(r.Context(), harness.Request{Model: view.Model, Messages: view.Messages, Tools: view.Tools, Schema: view.Schema})
+		if reply.Class != evidence.ClassResponse {
+			sendFailure(w, reply)
+			return
+		}
+		contentType, data := call.Answer(reply).Body(smallPiece)
+		send(w, http.StatusOK, contentType, data)
+	})
+}
+
+func sendFailure(w http.ResponseWriter, reply harness.Reply) {
+	status, code := http.StatusBadGateway, ""
+	if reply.Overflow {
+		status, code = http.StatusBadRequest, "context_length_exceeded"
+	}
+	if reply.Class == evidence.ClassHTTPError {
+		status = reply.Status
+		if reply.RetryAfterMS != nil {
+			w.Header().Set("Retry-After-Ms", strconv.FormatInt(*reply.RetryAfterMS, 10))
+		}
+	}
+	sendError(w, status, code, reply.Error)
+}
