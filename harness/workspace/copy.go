@@ -24,7 +24,7 @@ type workspace struct {
 	fixture *tree
 }
 
-func (h *Home) open(_ context.Context, setup json.RawMessage) (harness.Environment, error) {
+func (h *Home) open(ctx context.Context, setup json.RawMessage) (harness.Environment, error) {
 	var planned plan
 	if err := json.Unmarshal(setup, &planned); err != nil || len(planned.Program) == 0 {
 		return nil, errors.New("its setup is not one that workspace.Home.Episode made")
@@ -34,8 +34,8 @@ func (h *Home) open(_ context.Context, setup json.RawMessage) (harness.Environme
 		return nil, err
 	}
 	// A program that is missing stops the run here, where it would otherwise fail every episode.
-	if _, err := w.find(w.Program); err != nil {
-		return nil, errors.Join(err, w.Close())
+	if _, err := w.find(w.Program); err != nil || ctx.Err() != nil {
+		return nil, errors.Join(err, ctx.Err(), w.Close())
 	}
 	return w, nil
 }

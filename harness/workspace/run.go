@@ -34,7 +34,8 @@ func runProgram(ctx context.Context, task harness.Task, model harness.Model) (st
 			program.Stdin = message.Content
 		}
 	}
-	return program.Run(ctx, task, model)
+	answer, err := program.Run(ctx, task, model)
+	return w.withoutDir(answer), err
 }
 
 // Command is a score of 1 if a command exits with status 0 within the protocol's timeout, and 0 if not.

@@ -79,7 +79,7 @@ var _ = Describe("a workspace", func() {
 	}
 
 	It("runs a program of the config's folder in a fresh copy for each job, and leaves nothing behind", func() {
-		inHome(`echo 'read -r task || true; echo "$task $MODE $(cat SKILL.md) $(.agent/review/scripts/go)"; echo three >> link' > agent.sh`)
+		inHome(`echo 'read -r task || true; echo "$task $MODE $PWD $(cat SKILL.md) $(.agent/review/scripts/go)"; echo three >> link' > agent.sh`)
 		const fingerprint = "ls -lR repo; cat repo/src/a.txt"
 		before := inHome(fingerprint)
 		setup := usual("sh", "agent.sh")
@@ -107,7 +107,7 @@ var _ = Describe("a workspace", func() {
 			Expect(done.State).To(Equal("diff --git a/src/a.txt b/src/a.txt\n--- a/src/a.txt\n+++ b/src/a.txt\n@@ -1,2 +1,3 @@\n one\n two\n+three\n"))
 			Expect(done.Scores["tests"]).To(Equal(evidence.Mark{Value: new(1.0), Note: "[exit status 0]"}))
 		}
-		Expect(answers).To(Equal([]string{"first slow careful ran", "second slow careful ran"}))
+		Expect(answers).To(Equal([]string{"first slow . careful ran", "second slow . careful ran"}))
 		Expect(inHome(fingerprint)).To(Equal(before))
 		Expect(os.ReadDir(temporary)).To(BeEmpty())
 	})
