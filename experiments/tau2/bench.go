@@ -1,6 +1,7 @@
 package tau2
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -10,6 +11,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"unicode/utf8"
 
 	"github.com/labspec/labspec/experiments/internal/trial"
 	"github.com/labspec/labspec/harness"
@@ -17,8 +19,8 @@ import (
 
 // A bench is the environment of one trial: the folder in which τ²-bench runs, and what came of it.
 type bench struct {
-	setup        trial.Setup
-	program, dir string
+	setup trial.Setup
+	dir   string
 
 	mu sync.Mutex
 	// state is set once the trial has an outcome of its own, and not one that the executor gave it.
@@ -27,6 +29,8 @@ type bench struct {
 	working bool
 	// silent says that the latest reply was the agent's model's, and had neither text nor calls.
 	silent bool
+	// chars is the length of the dialogue on the agent's side. It counts a request that overflowed and was never sent.
+	chars int
 }
 
 func open(_ context.Context, setup json.RawMessage) (_ harness.Environment, err error) {
@@ -37,7 +41,7 @@ func open(_ context.Context, setup json.RawMessage) (_ harness.Environment, err 
 	if err = checkArgs(b.setup.Args); err != nil { // A stored plan comes with no config to check.
 		return nil, err
 	}
-	if b.program, err = exec.LookPath(trial.Name); err != nil {
+	if _, err = exec.LookPath(trial.Name); err != nil {
 		return nil, errors.New("there is no tau2 on the PATH. Install τ²-bench from its repository, as docs/tau2.md says (PyPI's tau2 is another project)")
 	}
 	if b.dir, err = os.MkdirTemp("", "labspec-tau2-"); err != nil {
@@ -65,6 +69,7 @@ func (b *bench) State(ctx context.Context) (string, error) {
 	} else if file, err := readResults(ctx, b.resultsPath()); err == nil { // A resume may end a trial without starting τ²-bench.
 		state = file.unscored()
 	}
+	state.Chars = cmp.Or(state.Chars, b.chars)
 	encoded, err := json.Marshal(state)
 	return string(encoded), err
 }
@@ -107,12 +112,30 @@ func (b *bench) update(change func()) {
 // watch notes what it takes to tell the model's failures from τ²-bench's.
 func (b *bench) watch(model harness.Model) harness.Model {
 	return func(ctx context.Context, request harness.Request) (harness.Reply, error) {
-		b.update(func() { b.working = false })
+		byAgent := request.Role == ""
+		b.update(func() {
+			if b.working = false; byAgent {
+				b.chars = length(request.Messages)
+			}
+		})
 		reply, err := model(ctx, request)
 		b.update(func() {
 			b.working = err == nil
-			b.silent = err == nil && request.Role == "" && strings.TrimSpace(reply.Text) == "" && len(reply.ToolCalls()) == 0
+			b.silent = err == nil && byAgent && strings.TrimSpace(reply.Text) == "" && len(reply.ToolCalls()) == 0
+			if byAgent {
+				b.chars += utf8.RuneCountInString(reply.Text)
+			}
 		})
 		return reply, err
 	}
+}
+
+// length leaves out the system message, as τ²-bench's record of a dialogue does.
+func length(messages []harness.Message) (n int) {
+	for _, m := range messages {
+		if m.Role != "system" {
+			n += utf8.RuneCountInString(m.Content)
+		}
+	}
+	return n
 }

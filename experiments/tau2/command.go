@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/labspec/labspec/evidence"
+	"github.com/labspec/labspec/experiments/internal/trial"
 	"github.com/labspec/labspec/harness"
 	"github.com/labspec/labspec/harness/proxy"
 )
@@ -18,17 +19,27 @@ var offline = []string{"LITELLM_LOCAL_MODEL_COST_MAP=True", "LITELLM_LOCAL_ANTHR
 // patience outlasts any wait for a reply. The protocol's timeout, pace and retries decide when to give up.
 const patience = 24 * time.Hour
 
+// Command returns the part of a job's command line that its plan decides, or nil if the job does not run tau2.
+func Command(job harness.Job) []string {
+	if e := job.Episode; e == nil || e.Environment == nil || e.Environment.Name != Environment {
+		return nil
+	}
+	setup, _ := setupOf(job) // One that cannot be read starts nothing.
+	return command(setup)
+}
+
+func command(s trial.Setup) []string {
+	return slices.Concat([]string{trial.Name, "run"}, s.Args, []string{"--domain", s.Domain, "--task-ids", s.Task, "--seed", strconv.FormatUint(s.Seed, 10)})
+}
+
 // run runs one trial, once. τ²-bench's own retries would start the dialogue again until a failure went away.
 func (b *bench) run(ctx context.Context, task harness.Task, model harness.Model) error {
 	_, err := proxy.Program{
-		Args: slices.Concat([]string{b.program, "run"}, b.setup.Args, []string{
-			"--domain", b.setup.Domain, "--task-ids", b.setup.Task, "--seed", strconv.FormatUint(b.setup.Seed, 10),
-			"--num-trials", "1", "--max-concurrency", "1", "--max-retries", "0", "--save-to", b.dir,
-		}),
+		Args: append(command(b.setup), "--num-trials", "1", "--max-concurrency", "1", "--max-retries", "0", "--save-to", b.dir),
 		MoreArgs: func(access proxy.Access) []string {
 			return []string{
-				"--agent-llm", "openai/agent", "--agent-llm-args", llmArgs(access, ""),
-				"--user-llm", "openai/user", "--user-llm-args", llmArgs(access, evidence.RoleUser),
+				"--agent-llm", "openai/agent", "--agent-llm-args", b.llmArgs(access, ""),
+				"--user-llm", "openai/user", "--user-llm-args", b.llmArgs(access, evidence.RoleUser),
 			}
 		},
 		Role: evidence.RoleJudge, // It has no flag, and finds its model through the environment.
@@ -37,13 +48,13 @@ func (b *bench) run(ctx context.Context, task harness.Task, model harness.Model)
 	return err
 }
 
-// llmArgs sets no temperature, so that the protocol's applies.
-func llmArgs(access proxy.Access, role string) string {
+func (b *bench) llmArgs(access proxy.Access, role string) string {
 	encoded, _ := json.Marshal(struct {
-		Base    string  `json:"api_base"`
-		Key     string  `json:"api_key"`
-		Retries int     `json:"num_retries"`
-		Timeout float64 `json:"timeout"`
-	}{access.URL(role), access.Token, 0, patience.Seconds()})
+		Base        string   `json:"api_base"`
+		Key         string   `json:"api_key"`
+		Temperature *float64 `json:"temperature,omitempty"`
+		Retries     int      `json:"num_retries"`
+		Timeout     float64  `json:"timeout"`
+	}{access.URL(role), access.Token, b.setup.Temperature, 0, patience.Seconds()})
 	return string(encoded)
 }

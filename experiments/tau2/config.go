@@ -29,6 +29,8 @@ type Config struct {
 	MaxCalls int `json:"max_calls" min:"1"`
 	// Conditions default to one, named full, that changes nothing.
 	Conditions []Condition `json:"conditions"`
+	// Contrasts default to each later condition against the first.
+	Contrasts []harness.Contrast `json:"contrasts"`
 	// Args are further arguments of "tau2 run".
 	Args []string `json:"args"`
 	// Protocol's timeout defaults to 5 minutes here, and its max_tokens to 4096.
@@ -70,11 +72,24 @@ func (c Config) withDefaults() Config {
 	for i, condition := range c.Conditions {
 		c.Conditions[i].Role = strings.ToLower(cmp.Or(condition.Role, evidence.RoleSubject))
 	}
+	if len(c.Contrasts) == 0 {
+		for _, condition := range c.Conditions[1:] {
+			c.Contrasts = append(c.Contrasts, harness.Contrast{A: c.Conditions[0].Name, B: condition.Name})
+		}
+	}
 	if c.Domain == banking {
 		// Its own default needs an embeddings API and a shell sandbox. Of two such flags, the later counts.
 		c.Args = append([]string{"--retrieval-config", "bm25"}, c.Args...)
 	}
 	return c
+}
+
+// temperature is the protocol's, which the proxy leaves for a program to ask for.
+func (c Config) temperature() *float64 {
+	if t := cmp.Or(c.Protocol.Temperature, &evidence.Temperature{}); !t.Omit {
+		return &t.Value
+	}
+	return nil
 }
 
 func (c Config) check() error {

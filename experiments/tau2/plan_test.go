@@ -30,8 +30,13 @@ var _ = Describe("the plan", func() {
 		Expect(exp.Prices).To(HaveKey("m"))
 		for b := range exp.Blocks {
 			Expect(b.Jobs[0].Episode.Environment.Setup).To(MatchJSON(
-				`{"domain": "banking_knowledge", "task": "007", "seed": 0, "args": ["--retrieval-config", "bm25", "--agent", "llm_agent_gt"]}`))
+				`{"domain": "banking_knowledge", "task": "007", "seed": 0, "temperature": 0, "args": ["--retrieval-config", "bm25", "--agent", "llm_agent_gt"]}`))
 		}
+	})
+
+	It("compares each later condition with the first", func() {
+		exp := load("{domain: retail, tasks: [1], conditions: [{name: a}, {name: b, role: large}, {name: c, role: small}]}")
+		Expect(exp.Design.Analysis.Contrasts).To(Equal([]harness.Contrast{{A: "a", B: "b"}, {A: "a", B: "c"}}))
 	})
 
 	DescribeTable("is refused for a config", func(config, why string) {

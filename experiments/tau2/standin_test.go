@@ -93,8 +93,9 @@ type chatCall struct {
 }
 
 type endpoint struct {
-	Base string `json:"api_base"`
-	Key  string `json:"api_key"`
+	Base        string   `json:"api_base"`
+	Key         string   `json:"api_key"`
+	Temperature *float64 `json:"temperature"`
 }
 
 func simulate(task string) (object, error) {
@@ -142,7 +143,7 @@ func simulate(task string) (object, error) {
 			history = append(history, chatMessage{Role: "tool", Content: result, CallID: call.ID})
 		}
 	}
-	verdict, err := endpoint{os.Getenv("OPENAI_BASE_URL"), os.Getenv("OPENAI_API_KEY")}.ask([]chatMessage{{Role: "user", Content: "Was it polite?"}})
+	verdict, err := endpoint{Base: os.Getenv("OPENAI_BASE_URL"), Key: os.Getenv("OPENAI_API_KEY")}.ask([]chatMessage{{Role: "user", Content: "Was it polite?"}})
 	reward := 0.0
 	if solved && verdict.Content == "yes" {
 		reward = 1
@@ -155,7 +156,11 @@ func (e endpoint) ask(messages []chatMessage) (chatMessage, error) {
 		return chatMessage{}, fmt.Errorf("%q is not on loopback", e.Base)
 	}
 	seed, _ := strconv.Atoi(argument("--seed"))
-	body, _ := json.Marshal(object{"model": "any", "messages": messages, "seed": seed})
+	fields := object{"model": "any", "messages": messages, "seed": seed}
+	if e.Temperature != nil {
+		fields["temperature"] = e.Temperature
+	}
+	body, _ := json.Marshal(fields)
 	request, err := http.NewRequest(http.MethodPost, e.Base+"/chat/completions", bytes.NewReader(body))
 	if err != nil {
 		return chatMessage{}, err

@@ -65,4 +65,7 @@ func jobsOf(dir string) (jobs []evidence.JobRun) {
 	return jobs
 }
 
-func mock(tasks ...string) tau2.Config { return tau2.Config{Domain: "mock", Tasks: tasks} }
+// mock has a version that no file in frozen/ has.
+func mock(tasks ...string) tau2.Config {
+	return tau2.Config{Version: 100, Domain: "mock", Tasks: tasks}
+}

@@ -19,6 +19,9 @@ import (
 	"github.com/labspec/labspec/harness/input"
 )
 
+// Environment is the name of the environment that runs tau2, in Experiment.Environments.
+const Environment = trial.Name
+
 const reward = "reward"
 
 // otherRoles are the models that a trial calls besides the agent's.
@@ -62,7 +65,10 @@ func Load(path string) harness.Experiment {
 
 func build(config Config) (harness.Experiment, error) {
 	c := config.withDefaults()
-	design := harness.Design{Experiment: trial.Name, Version: c.Version, Protocol: c.Protocol, Scores: []harness.Measure{{Name: reward}}}
+	design := harness.Design{
+		Experiment: trial.Name, Version: c.Version, Protocol: c.Protocol,
+		Scores: []harness.Measure{{Name: reward}}, Analysis: harness.Analysis{Contrasts: c.Contrasts},
+	}
 	if err := c.check(); err != nil {
 		return harness.Experiment{Design: design}, err
 	}
@@ -72,7 +78,7 @@ func build(config Config) (harness.Experiment, error) {
 	return harness.Experiment{
 		Design: design, Blocks: c.blocks, Invariants: invariants, Prices: c.Prices,
 		Agents:       map[string]harness.Agent{trial.Name: play},
-		Environments: map[string]harness.OpenEnvironment{trial.Name: open},
+		Environments: map[string]harness.OpenEnvironment{Environment: open},
 	}, nil
 }
 
@@ -81,7 +87,7 @@ func build(config Config) (harness.Experiment, error) {
 func (c Config) blocks(yield func(harness.Block, error) bool) {
 	for repeat := range c.Repeats {
 		for i, task := range c.Tasks {
-			setup, err := json.Marshal(trial.Setup{Domain: c.Domain, Task: task, Seed: *c.Seed + uint64(repeat), Args: c.Args})
+			setup, err := json.Marshal(trial.Setup{Domain: c.Domain, Task: task, Seed: *c.Seed + uint64(repeat), Temperature: c.temperature(), Args: c.Args})
 			b := harness.Block{ID: fmt.Sprintf("%s/%d", task, repeat+1), Case: harness.Case{ID: task}}
 			first := (i + repeat) % len(c.Conditions)
 			for _, condition := range slices.Concat(c.Conditions[first:], c.Conditions[:first]) {
@@ -101,7 +107,7 @@ func (c Config) job(condition Condition, task string, setup json.RawMessage) har
 		Messages: []harness.Message{{Role: "user", Content: fmt.Sprintf("τ²-bench, domain %s, task %s", c.Domain, task)}},
 		Episode: &harness.Episode{
 			Agent: trial.Name, Roles: otherRoles, MaxCalls: c.MaxCalls, Context: condition.Context,
-			Environment: &evidence.Environment{Name: trial.Name, Setup: setup},
+			Environment: &evidence.Environment{Name: Environment, Setup: setup},
 		},
 		Scores: map[string]harness.Scoring{reward: {Kind: evidence.ScoreJSONField, Field: reward, Expected: "1", State: true}},
 	}

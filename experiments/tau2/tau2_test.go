@@ -74,6 +74,17 @@ var _ = Describe("a trial", func() {
 		Entry("if the judge says nothing", "tea", "judge", fakes.Always(""), "the message is empty"),
 	)
 
+	DescribeTable("asks for the protocol's temperature", func(given *evidence.Temperature, want string) {
+		config, agent, models := mock("tea"), fakes.Script(bye), castOf()
+		config.Protocol.Temperature, models["subject"] = given, agent
+		models.run(config)
+		Expect(agent.Requests()[0].Temperature.String()).To(Equal(want))
+	},
+		Entry(nil, nil, "0"),
+		Entry(nil, &evidence.Temperature{Value: 0.7}, "0.7"),
+		Entry(nil, &evidence.Temperature{Omit: true}, "none"),
+	)
+
 	It("tells an empty reply from a fault in a role of the condition's own", func() {
 		config, models := mock("tea"), castOf()
 		config.Conditions, models["large"] = []tau2.Condition{{Name: "large", Role: "large"}}, fakes.Always("")
@@ -154,6 +165,14 @@ var _ = Describe("drift on a run", func() {
 		Expect(result.PassK.Values).To(Equal([]float64{0}))
 	})
 
+	It("counts in a dialogue's length the result that the policy overflow never sent", func() {
+		config := mock("tea")
+		config.Conditions = []tau2.Condition{{Name: "small", Context: evidence.ContextPolicy{Policy: evidence.PolicyOverflow, Chars: 30}}}
+		d := analyze(castOf(wrong).run(config), drift.Options{}).Dialogues[0]
+		Expect(d.Termination).To(Equal("context_window_exceeded"))
+		Expect(d.Chars).To(Equal(len([]rune("Hello." + "Téa, please." + "Error: no such title"))))
+	})
+
 	It("counts no call of a malformed reply", func() {
 		d := analyze(castOf(right, fakes.Call("create_task", `{"title`)).run(mock("tea")), drift.Options{}).Dialogues[0]
 		Expect(d.Termination).To(Equal("agent_error"))
@@ -161,7 +180,7 @@ var _ = Describe("drift on a run", func() {
 	})
 
 	It("asks for the write tools of another domain, and takes them", func(ctx SpecContext) {
-		dir := castOf(read, right, bye).run(tau2.Config{Domain: "cafe", Tasks: []string{"tea"}})
+		dir := castOf(read, right, bye).run(tau2.Config{Version: 100, Domain: "cafe", Tasks: []string{"tea"}})
 		Expect(drift.Analyze(ctx, []string{dir}, drift.Options{})).Error().To(MatchError(ContainSubstring("--write-tools")))
 		tools := filepath.Join(GinkgoT().TempDir(), "tools.json")
 		Expect(os.WriteFile(tools, []byte(`{"cafe": ["get_users", "create_task"]}`), 0o600)).To(Succeed())

@@ -20,7 +20,7 @@ func (c *freezeCmd) Help() string {
 func (c *freezeCmd) Run(a *app) error {
 	exp := c.experiment()
 	if exp.Err == nil && (exp.Origin.Config == "" || exp.Origin.FS != nil) {
-		return errors.New("freeze needs position, blindab, prompts, agent or window, and --config FILE, beside which it writes frozen/; a design in Go is frozen by LABSPEC_FREEZE=1 go test")
+		return errors.New("freeze needs position, blindab, prompts, agent, window or tau2, and --config FILE, beside which it writes frozen/; a design in Go is frozen by LABSPEC_FREEZE=1 go test")
 	}
 	frozen, err := harness.Freeze(exp)
 	if err != nil {

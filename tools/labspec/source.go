@@ -9,12 +9,13 @@ import (
 	"github.com/labspec/labspec/experiments/blindab"
 	"github.com/labspec/labspec/experiments/position"
 	"github.com/labspec/labspec/experiments/prompts"
+	"github.com/labspec/labspec/experiments/tau2"
 	"github.com/labspec/labspec/experiments/window"
 	"github.com/labspec/labspec/harness"
 )
 
 type sourceArgs struct {
-	Source string   `arg:"" help:"position, blindab, prompts, agent, window, or a prepared folder."`
+	Source string   `arg:"" help:"position, blindab, prompts, agent, window, tau2, or a prepared folder."`
 	Config nonEmpty `placeholder:"FILE" help:"A YAML or JSON config; paths in it are relative to it. Without one, the shipped design is used. To run a prepared folder that starts programs: the config that it came from."`
 }
 
@@ -52,12 +53,14 @@ var sources = map[string]struct {
 	"prompts":  {prompts.Example, prompts.Load},
 	"agent":    {agent.Example, agent.Load},
 	"window":   {func() harness.Experiment { return window.New(window.Config{}) }, window.Load},
+	"tau2":     {func() harness.Experiment { return tau2.New(tau2.Config{}) }, tau2.Load},
 }
 
 // withCode adds the code that a stored plan may name, which its folder cannot hold. A plan uses only
 // what it names, so every folder gets all of it. The code that starts programs is added apart, in trust.go.
 func withCode(stored harness.Experiment) harness.Experiment {
 	stored.Environments = window.New(window.Config{}).Environments
+	stored.Agents = tau2.New(tau2.Config{}).Agents // It starts nothing without its environment.
 	return stored
 }
 
@@ -70,11 +73,11 @@ func loadSource(name, configPath string) harness.Experiment {
 	case known:
 		return source.load(configPath)
 	case err != nil:
-		err = fmt.Errorf("%q is neither an experiment nor a folder; name position, blindab, prompts, agent, window or a prepared folder", name)
+		err = fmt.Errorf("%q is neither an experiment nor a folder; name position, blindab, prompts, agent, window, tau2 or a prepared folder", name)
 	case !info.IsDir():
 		err = fmt.Errorf("%s is a file; name its experiment first, as in: prompts --config %s", name, name)
 	case configPath != "":
-		err = fmt.Errorf("%s is a folder, whose plan is fixed; leave out --config, or name position, blindab, prompts, agent or window", name)
+		err = fmt.Errorf("%s is a folder, whose plan is fixed; leave out --config, or name position, blindab, prompts, agent, window or tau2", name)
 	default:
 		return withoutPrograms(withCode(harness.Prepared(name)))
 	}

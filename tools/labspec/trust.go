@@ -16,6 +16,7 @@ import (
 	"github.com/labspec/labspec/evidence"
 	"github.com/labspec/labspec/evidence/text"
 	"github.com/labspec/labspec/experiments/agent"
+	"github.com/labspec/labspec/experiments/tau2"
 	"github.com/labspec/labspec/harness"
 	"github.com/labspec/labspec/harness/mcp"
 )
@@ -27,6 +28,7 @@ import (
 // withPrograms adds the code that starts whatever a plan names.
 func withPrograms(stored harness.Experiment, home string) harness.Experiment {
 	stored.Environments[agent.MCPEnvironment] = mcp.Open(home)
+	maps.Copy(stored.Environments, tau2.New(tau2.Config{}).Environments)
 	return stored
 }
 
@@ -35,6 +37,7 @@ var errOnlyRead = errors.New("this plan was opened to be read, so it may start n
 // withoutPrograms lets a plan be checked and shown, but start nothing.
 func withoutPrograms(stored harness.Experiment) harness.Experiment {
 	stored.Environments[agent.MCPEnvironment] = func(context.Context, json.RawMessage) (harness.Environment, error) { return nil, errOnlyRead }
+	stored.Environments[tau2.Environment] = stored.Environments[agent.MCPEnvironment]
 	return stored
 }
 
@@ -56,6 +59,9 @@ func firstProgram(exp harness.Experiment) []string {
 }
 
 func programOf(job harness.Job) []string {
+	if command := tau2.Command(job); command != nil {
+		return command
+	}
 	var setup struct{ Command []string }
 	if e := job.Episode; e != nil && e.Environment != nil && e.Environment.Name == agent.MCPEnvironment {
 		_ = json.Unmarshal(e.Environment.Setup, &setup) // what cannot be read starts nothing
@@ -101,10 +107,10 @@ func recallHome(designHash, folder string) string {
 	return ""
 }
 
-// vouchFor remembers the home of a config that the user named, if it has programs. out is the folder that
+// vouchFor remembers the home of a config or a shipped design that the user named, if it has programs. out is the folder that
 // it is to be run into, if any.
 func vouchFor(exp harness.Experiment, out string) {
-	if exp.Origin.Config == "" || exp.Origin.FS != nil || firstProgram(exp) == nil {
+	if exp.Origin.Config == "" && exp.Origin.FS == nil || firstProgram(exp) == nil {
 		return
 	}
 	if plan, err := harness.Inspect(exp); err == nil {

@@ -9,10 +9,12 @@ const Name = "tau2"
 
 // A Setup is what the plan says of a trial.
 type Setup struct {
-	Domain string   `json:"domain"`
-	Task   string   `json:"task"`
-	Seed   uint64   `json:"seed"`
-	Args   []string `json:"args,omitempty"`
+	Domain string `json:"domain"`
+	Task   string `json:"task"`
+	Seed   uint64 `json:"seed"`
+	// Temperature is the agent's and the user's. Without one, their requests name none.
+	Temperature *float64 `json:"temperature,omitzero"`
+	Args        []string `json:"args,omitempty"`
 }
 
 // A State is what τ²-bench knew of a trial and the journal does not.
@@ -21,7 +23,8 @@ type State struct {
 	Reward float64 `json:"reward"`
 	// Termination is empty if labspec ended the dialogue.
 	Termination string `json:"termination,omitempty"`
-	// Chars counts the code points of the content of the messages that τ²-bench recorded, if it did.
+	// Chars counts the code points of the content of the messages that τ²-bench recorded, or else of those on the
+	// agent's side. It is 0 if a resume ended the trial without starting τ²-bench.
 	Chars int `json:"total_chars,omitzero"`
 	// Agent is the name of τ²-bench's agent.
 	Agent string `json:"agent,omitempty"`
