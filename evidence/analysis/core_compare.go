@@ -58,6 +58,8 @@ type Run struct {
 	Stop     evidence.Stop `json:"stop"`
 	// Means are by condition: the mean over cases, in the paired blocks only.
 	Means map[string]*float64 `json:"means"`
+	// Spending is as in [Result], over the whole run.
+	Spending []Spend `json:"spending,omitempty"`
 }
 
 // Compare audits two runs of one design and pairs them over the blocks that are complete in both.
@@ -101,7 +103,7 @@ func Compare(dirA, dirB string) (*Comparison, error) {
 	c.Scale, c.Paired, c.Cases, c.Contrasts = primary.Range, primary.Paired, primary.Cases, primary.Contrasts
 	for i, name := range names {
 		r := results[i]
-		c.Runs[i] = Run{Name: name, Provenance: r.Provenance, PlanHash: r.Audit.PlanHash, Stop: r.Audit.Stop, Means: primary.Means[i]}
+		c.Runs[i] = Run{Name: name, Provenance: r.Provenance, PlanHash: r.Audit.PlanHash, Stop: r.Audit.Stop, Means: primary.Means[i], Spending: r.Spending}
 	}
 	if len(runs[0].Setup.Design.Scores) == 0 {
 		c.Scores = nil

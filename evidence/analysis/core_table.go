@@ -168,11 +168,11 @@ func (t *table) under(condition string) func(row) float64 {
 }
 
 // level returns a condition's mean over the usable blocks in rows, and the number of their cases.
-// A score that takes cases whole weighs them equally.
+// A named score, and one that takes cases whole, weighs them equally, as its contrasts do.
 func (t *table) level(rows []row, condition string) (level float64, cases int) {
 	value := t.under(condition)
 	byCase := caseMeans(rows, value)
-	if t.wholeCases {
+	if t.wholeCases || t.declared {
 		return mean(byCase), len(byCase)
 	}
 	var values []float64

@@ -51,7 +51,7 @@ func Of(run *audit.Run, watchers ...func(evidence.BlockRun) error) (*Result, err
 
 func (r *Result) analyse(run *audit.Run, watchers []func(evidence.BlockRun) error) error {
 	r.tables = tablesOf(run.Setup.Design, r.Audit.DesignHash)
-	health, episodes := newHealth(), episodeTallies{}
+	health, episodes, accounts := newHealth(), episodeTallies{}, newAccounts(run.Setup)
 	readers, err := readersOf(run, r.tables)
 	if err != nil {
 		return err
@@ -62,6 +62,7 @@ func (r *Result) analyse(run *audit.Run, watchers []func(evidence.BlockRun) erro
 		}
 		health.add(block)
 		episodes.add(block)
+		accounts.add(block)
 		for i, t := range r.tables {
 			t.add(block)
 			readers[i].add(block)
@@ -79,7 +80,7 @@ func (r *Result) analyse(run *audit.Run, watchers []func(evidence.BlockRun) erro
 
 	primary := r.tables[0]
 	r.Cases, r.Gaps, r.Contrasts, r.Exploratory = primary.casesCompared(), primary.gaps, primary.contrasts, primary.exploratory()
-	r.Episodes = episodes.summary(primary.conditions)
+	r.Episodes, r.Spending, r.Sources = episodes.summary(primary.conditions), accounts.summary(), accounts.sources
 	r.Conclusion = concludeInWords(r.Contrasts, r.Cases, r.Alpha) + primary.direction()
 	if primary.onlyLacksWrites() {
 		r.Conclusion += fmt.Sprintf(" This leaves out %s in which an episode made no write, and so has no drift.", text.Count(primary.blocksLeftOut(), "block"))
@@ -88,6 +89,13 @@ func (r *Result) analyse(run *audit.Run, watchers []func(evidence.BlockRun) erro
 	primary.adapter.describe(primary, r)
 	if r.Audit.Stop != evidence.StopCompleted {
 		r.Conclusion += fmt.Sprintf(" The run stopped early (%s).", r.Audit.Stop)
+	}
+	if short := Shortfall(run); short != "" {
+		r.Conclusion += fmt.Sprintf(" The run does not count as a success: %s.", short)
+		r.Warnings = append(r.Warnings, warn("min_complete", "Too much is missing: %s.", short))
+		for _, t := range r.tables {
+			t.unfit = cmp.Or(t.unfit, short)
+		}
 	}
 	r.Warnings = slices.Concat(r.Warnings, primary.incompleteBlocks(r.Audit.Blocks), health.warnings(primary.conditions))
 	for i, t := range r.tables {

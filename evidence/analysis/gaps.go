@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/labspec/labspec/evidence"
+	"github.com/labspec/labspec/evidence/audit"
 )
 
 const (
@@ -31,6 +32,16 @@ func answered(run evidence.BlockRun) bool {
 		}
 	}
 	return true
+}
+
+// Shortfall says how a run misses its protocol's min_complete. It is empty if it does not.
+func Shortfall(run *audit.Run) string {
+	blocks, least := run.Audit.Blocks, run.Setup.Design.Protocol.MinComplete
+	all := blocks.Complete + blocks.Incomplete + blocks.NotStarted
+	if float64(blocks.Complete)/float64(max(all, 1)) >= least {
+		return ""
+	}
+	return fmt.Sprintf("the share of complete blocks is %d of %d, and min_complete is %g", blocks.Complete, all, least)
 }
 
 // An objection says why a response gives a score no value. It is empty if the response does.

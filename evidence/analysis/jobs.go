@@ -17,7 +17,7 @@ type Job struct {
 	Condition string `json:"condition"`
 	// Text is the reply, or nil if there was none. That of an episode with a scored ending is its answer.
 	Text *string `json:"text"`
-	// Calls counts the requests that were sent for the job, retries included and its judges' not. In an
+	// Calls counts the job's requests, sent or reused, retries included and its judges' not. In an
 	// episode, those of a simulated user and of summaries count too.
 	Calls int `json:"calls"`
 	// Scores has every score by its name. One that is missing is nil.
@@ -28,6 +28,9 @@ type Job struct {
 	// Expected is the answer that the first score with one expects, or else the case's.
 	Expected  *string `json:"expected"`
 	Simulated bool    `json:"simulated"`
+	// Cost is what this run [Paid] for the Calls, of which ReusedCalls were answered from other runs.
+	Cost        *float64 `json:"cost"`
+	ReusedCalls int      `json:"reused_calls"`
 }
 
 func endingOf(ran evidence.JobRun) string {
@@ -53,13 +56,14 @@ type JobReader struct {
 	// Scores names the run's scores, the primary one first.
 	Scores []string
 
+	setup     evidence.Setup
 	tables    []*table
 	simulated bool
 }
 
 // NewJobReader returns the reader for the blocks of run.
 func NewJobReader(run *audit.Run) *JobReader {
-	r := &JobReader{tables: tablesOf(run.Setup.Design, ""), simulated: provenanceOf(run).Simulated}
+	r := &JobReader{setup: run.Setup, tables: tablesOf(run.Setup.Design, ""), simulated: provenanceOf(run).Simulated}
 	for _, t := range r.tables {
 		r.Scores = append(r.Scores, t.id)
 	}
@@ -80,6 +84,12 @@ func (r *JobReader) Jobs(run evidence.BlockRun) iter.Seq2[int, Job] {
 func (r *JobReader) job(run evidence.BlockRun, i int) Job {
 	job := Job{Block: run.Block.ID, Case: run.Block.Case.ID, Condition: run.Block.Jobs[i].Condition, Scores: map[string]*float64{}, Simulated: r.simulated}
 	job.Calls, job.Ending = len(run.Jobs[i].Attempts), endingOf(run.Jobs[i])
+	job.Cost = Paid(r.setup, run.Jobs[i].Attempts...)
+	for _, try := range run.Jobs[i].Attempts {
+		if try.From != nil {
+			job.ReusedCalls++
+		}
+	}
 	if response := run.Jobs[i].Response(); response != nil {
 		job.Text = &response.Text
 	}

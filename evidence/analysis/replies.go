@@ -112,7 +112,7 @@ func (r *replyReader) warnings() (list []Warning) {
 	if best, found := r.bestRemedy(); found {
 		seen := r.misread[best]
 		list = append(list, warn("answer_form", "Under %s, %d of the %d wrong replies that were examined%s hold the right answer in another form, such as in block %s. "+
-			"They would be right with %s. To score the same replies again for nothing, change the score and run with --replay.",
+			"They would be right with %s. To score the same replies again for nothing, change the score and run with --reuse.",
 			best.condition, seen.count, r.examined[best.condition], under, seen.first, best.option))
 	}
 	if r.echoes.count > 0 {

@@ -30,6 +30,9 @@ type Result struct {
 	Scores []Score `json:"scores"`
 	// Episodes has an entry for each condition whose jobs are episodes.
 	Episodes []Episodes `json:"episodes,omitempty"`
+	// Spending is set for a run that has prices or reuses replies, and Sources for one that reuses them.
+	Spending []Spend  `json:"spending,omitempty"`
+	Sources  []Source `json:"sources,omitempty"`
 	// Gaps say why blocks that were started could not be compared.
 	Gaps  []Gap        `json:"gaps"`
 	Audit audit.Result `json:"audit"`

@@ -34,6 +34,7 @@ func comparisonDocument(c *analysis.Comparison, mostRows int) *document {
 		others, notes = withScore(others, s.Name, comparedTable(s, c.Alpha)), append(notes, direction(s.Name, s.LowerIsBetter)...)
 	}
 	d.addOthers(others, scores[0].Name, len(scores)-1, notes)
+	d.add(comparedSpending(c))
 	return d
 }
 

@@ -74,7 +74,7 @@ var _ = Describe("the report of episodes", Ordered, func() {
 		Expect(err).NotTo(HaveOccurred())
 		var rows []string
 		for _, record := range records[1:] {
-			rows = append(rows, strings.Join(append([]string{record[7], record[15]}, record[22:]...), "|"))
+			rows = append(rows, strings.Join(append([]string{record[7], record[15]}, record[22:27]...), "|"))
 		}
 		Expect(rows).To(Equal([]string{
 			`|subject|1||[{"name":"refund","arguments":"{\"order\": \"A1\"}"}]|80|4`, "correct|subject|2||[]||", "|user|3|user|[]||", "rated|judge|1||[]||",

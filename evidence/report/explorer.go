@@ -9,6 +9,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/go-json-experiment/json"
 
@@ -229,6 +230,7 @@ func attemptFacts(try *evidence.AttemptRun, scored evidence.Score) (list facts) 
 	note(try.Role != "", "role %s", try.Role)
 	note(try.Retry > 0, "retry %d", try.Retry)
 	note(try.Segment > 1, "segment %d", try.Segment)
+	note(try.From != nil, "reused")
 	if result := try.Result; result != nil {
 		note(scored.Lure != "", "lure %s", scored.Lure)
 		if found := result.Finding; found != nil {
@@ -238,6 +240,9 @@ func attemptFacts(try *evidence.AttemptRun, scored evidence.Score) (list facts) 
 		note(result.Finish != "", "finish %s", result.Finish)
 		if usage := result.Usage; usage.Input != nil && usage.Output != nil {
 			note(true, "%s + %s tokens", text.Thousands(*usage.Input), text.Thousands(*usage.Output))
+		}
+		if result.Cost != nil {
+			note(true, "%s in %s", text.Dollars(result.Cost.Dollars()), try.Ended.Sub(try.Started).Round(time.Millisecond))
 		}
 	}
 	return list

@@ -44,6 +44,8 @@ type attemptRow struct {
 	ToolCalls       *toolCalls        `json:"tool_calls"`
 	CachedTokens    *int64            `json:"cached_tokens"`
 	ReasoningTokens *int64            `json:"reasoning_tokens"`
+	Cost            *float64          `json:"cost"`
+	Reused          bool              `json:"reused"`
 }
 
 type toolCalls []toolCall
@@ -62,7 +64,7 @@ func (c toolCalls) String() string {
 var attemptColumns = []string{
 	"job", "block", "condition", "class", "status", "text", "finish", "outcome", "input_tokens", "output_tokens", "retry_after_ms",
 	"attempt", "retry", "case", "group", "role", "lure", "error", "simulated", "model", "expected", "latency_ms",
-	"step", "purpose", "tool_calls", "cached_tokens", "reasoning_tokens",
+	"step", "purpose", "tool_calls", "cached_tokens", "reasoning_tokens", "cost", "reused",
 }
 
 func (r *attemptRow) fields() []string {
@@ -71,7 +73,7 @@ func (r *attemptRow) fields() []string {
 		field(r.InputTokens), field(r.OutputTokens), field(r.RetryAfterMS),
 		field(&r.Attempt), field(&r.Retry), field(&r.Case), field(r.Group), field(&r.Role), field(r.Lure), field(r.Error), field(&r.Simulated),
 		field(&r.Model), field(r.Expected), field(r.LatencyMS),
-		field(&r.Step), field(r.Purpose), field(r.ToolCalls), field(r.CachedTokens), field(r.ReasoningTokens),
+		field(&r.Step), field(r.Purpose), field(r.ToolCalls), field(r.CachedTokens), field(r.ReasoningTokens), number(r.Cost), field(&r.Reused),
 	}
 }
 
@@ -79,12 +81,14 @@ func newAttemptRow(block evidence.Block, job evidence.Job, try *evidence.Attempt
 	row := &attemptRow{
 		Job: block.ID + "/" + job.Name, Block: block.ID, Condition: unlessZero(job.Condition), Class: evidence.ClassUnknown,
 		Attempt: try.N, Retry: try.Retry, Case: block.Case.ID, Group: unlessZero(block.Group()), Role: cmp.Or(try.Role, job.Role),
-		Step: max(1, try.Step), Purpose: unlessZero(try.Purpose),
+		Step: max(1, try.Step), Purpose: unlessZero(try.Purpose), Reused: try.From != nil,
 	}
 	if result := try.Result; result != nil {
 		row.Class, row.Status, row.Finish = result.Class, unlessZero(result.Status), unlessZero(result.Finish)
 		row.InputTokens, row.OutputTokens, row.RetryAfterMS = result.Usage.Input, result.Usage.Output, result.RetryAfterMS
-		row.Error, row.LatencyMS = unlessZero(result.Error), new(try.Ended.Sub(try.Started).Milliseconds())
+		if row.Error = unlessZero(result.Error); !row.Reused {
+			row.LatencyMS = new(try.Ended.Sub(try.Started).Milliseconds())
+		}
 		row.CachedTokens, row.ReasoningTokens = result.Usage.Cached, result.Usage.Reasoning
 		if result.Class == evidence.ClassResponse {
 			row.Text, row.ToolCalls = &result.Text, &toolCalls{}
@@ -140,7 +144,7 @@ func attemptRows(run *audit.Run) ([]*attemptRow, error) {
 			decided := deciding(ran.Jobs[i])
 			for _, try := range ran.Jobs[i].Attempts {
 				row := newAttemptRow(ran.Block, job, try)
-				row.Expected = jobs[i].Expected
+				row.Expected, row.Cost = jobs[i].Expected, analysis.Paid(run.Setup, try)
 				if try == decided {
 					scored := outcomeOf(run.Setup.Design, ran, i)
 					row.Outcome, row.Lure = unlessZero(scored.Outcome), unlessZero(scored.Lure)

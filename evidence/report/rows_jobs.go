@@ -12,7 +12,7 @@ import (
 // The columns of a job's CSV row before its scores, and after them.
 var (
 	jobColumnsBefore = []string{"block", "case", "condition", "text", "calls"}
-	jobColumnsAfter  = []string{"ending", "expected", "simulated"}
+	jobColumnsAfter  = []string{"ending", "expected", "simulated", "cost", "reused_calls"}
 )
 
 // jobColumns names a score's column by its path in JSONL, so that it is never another column's name.
@@ -29,7 +29,7 @@ func jobFields(job analysis.Job, scores []string) []string {
 	for _, name := range scores {
 		fields = append(fields, number(job.Scores[name]))
 	}
-	return append(fields, field(&job.Ending), field(job.Expected), field(&job.Simulated))
+	return append(fields, field(&job.Ending), field(job.Expected), field(&job.Simulated), number(job.Cost), field(&job.ReusedCalls))
 }
 
 func writeJobRows(w io.Writer, run *audit.Run, format Format) error {

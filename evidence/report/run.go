@@ -37,7 +37,7 @@ func runDocument(r *analysis.Result, design evidence.Design, mostRows int) *docu
 	}
 	d.Title = fmt.Sprintf("%s v%d: %s run on %s", r.Experiment, r.Version, r.Kind, modelsOf(r.Provenance))
 
-	d.add(accounting(r.Audit, len(r.Episodes) > 0))
+	d.add(accounting(r))
 	d.add(gapList(r))
 	d.add(episodeSection(r.Episodes))
 	if r.Judged != nil {
@@ -49,6 +49,7 @@ func runDocument(r *analysis.Result, design evidence.Design, mostRows int) *docu
 	d.addRepeats(r)
 	d.addConfusions(r)
 	d.add(usage(r.Audit, len(r.Episodes) > 0))
+	d.add(runSpending(r))
 	d.add(section{Heading: ofPrimary("Planned contrasts", r), Table: contrastTable(r.Contrasts, r.Alpha),
 		Notes: []string{pairing(design)}})
 	d.addOtherContrasts(r)
@@ -94,7 +95,8 @@ func modelsOf(p analysis.Provenance) string {
 	return strings.Join(models, ", ")
 }
 
-func accounting(a audit.Result, hasEpisodes bool) section {
+func accounting(r *analysis.Result) section {
+	a, hasEpisodes := r.Audit, len(r.Episodes) > 0
 	attempts := fmt.Sprintf("Attempts: %s", text.Thousands(a.Attempts))
 	if a.Retries > 0 {
 		attempts += fmt.Sprintf(" (retries: %s)", text.Thousands(a.Retries))
@@ -109,6 +111,7 @@ func accounting(a audit.Result, hasEpisodes bool) section {
 			text.Thousands(a.Planned), text.Count(a.Responses, "response"), text.Thousands(a.Failed), text.Thousands(a.Unknown), text.Thousands(a.Skipped), text.Thousands(a.NotRun)),
 		fmt.Sprintf("Blocks: %s complete, %s incomplete, %s not started", text.Thousands(a.Blocks.Complete), text.Thousands(a.Blocks.Incomplete), text.Thousands(a.Blocks.NotStarted)),
 	}}
+	s.Lead = append(s.Lead, reuseLines(r)...)
 	if hasEpisodes {
 		s.Notes = []string{"An episode is one job, and a response once its ending is scored. Each of its calls is an attempt."}
 		if a.Stop != evidence.StopCompleted {
@@ -131,13 +134,15 @@ func accounting(a audit.Result, hasEpisodes bool) section {
 
 func usage(a audit.Result, hasEpisodes bool) section {
 	all := text.Count(a.Responses, "response")
-	if hasEpisodes {
+	if hasEpisodes || a.Reused > 0 {
 		all = text.Count(a.Attempts, "attempt")
 	}
 	s := section{Heading: "Usage", Lead: []string{"Tokens: no response reported any"}}
 	if u := a.Usage; u.Responses > 0 {
 		s.Lead[0] = fmt.Sprintf("Tokens: %s input, %s output, %s in total, as reported by %s of %s",
 			text.Thousands(u.Input), text.Thousands(u.Output), text.Thousands(u.Total), text.Thousands(u.Responses), all)
+	} else if a.Attempts == 0 && a.Reused > 0 {
+		s.Lead[0] = "Tokens: none, since every reply was reused"
 	}
 	if a.FailedTokens > 0 {
 		s.Lead = append(s.Lead, "Failed attempts reported "+text.Thousands(a.FailedTokens)+" tokens more")

@@ -35,6 +35,8 @@ type Config struct {
 	Seed uint64 `json:"seed"`
 	// Protocol has a pause of 20 seconds by default in the basic design, unless it sets concurrency.
 	Protocol harness.Protocol `json:"protocol"`
+	// Prices are by the model's name. They are no part of the design.
+	Prices map[string]harness.Price `json:"prices"`
 }
 
 // A Fact is a project and its hand-over code, such as QX-7319.

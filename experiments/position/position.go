@@ -54,7 +54,7 @@ func Load(path string) harness.Experiment {
 }
 
 func build(config Config) (harness.Experiment, error) {
-	exp := harness.Experiment{Design: harness.Design{Experiment: "position", Version: config.Version, Protocol: config.Protocol}}
+	exp := harness.Experiment{Design: harness.Design{Experiment: "position", Version: config.Version, Protocol: config.Protocol}, Prices: config.Prices}
 	d, err := newDesign(config)
 	if err != nil {
 		return exp, err

@@ -24,6 +24,8 @@ type Config struct {
 	// Limits are sizes of the window, in code points. The default is 1500 and 2500.
 	Limits   []int            `json:"limits"`
 	Protocol harness.Protocol `json:"protocol"`
+	// Prices are by the model's name. They are no part of the design.
+	Prices map[string]harness.Price `json:"prices"`
 }
 
 // Lengths count the customer's messages in a task's two dialogues. The defaults are 4 and 22.

@@ -76,7 +76,7 @@ func build(config Config) (harness.Experiment, error) {
 	}
 	design.Analysis.LevelContrasts = contrasts(design.Conditions[0], design.Conditions[1:])
 	return harness.Experiment{
-		Design: design, Blocks: c.blocks, Invariants: invariants,
+		Design: design, Blocks: c.blocks, Invariants: invariants, Prices: c.Prices,
 		Environments: map[string]harness.OpenEnvironment{shopName: openShop},
 	}, nil
 }

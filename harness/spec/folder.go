@@ -19,11 +19,8 @@ var runLabel = regexp.MustCompile(`^[\pL\pN][\pL\pN._-]{0,79}$`)
 var now = time.Now
 
 // runFolder names a live run without a time of day, so that a repeated command finds it again.
-func runFolder(experiment, planHash string, resume bool) (string, error) {
-	parent := cmp.Or(os.Getenv("LABSPEC_EVIDENCE"), filepath.Join("evidence", "runs"))
-	if !filepath.IsAbs(parent) {
-		parent = filepath.Join(moduleRoot(), parent)
-	}
+func runFolder(experiment, planHash string, resume bool, reused []string) (string, error) {
+	parent := inModule(cmp.Or(os.Getenv("LABSPEC_EVIDENCE"), filepath.Join("evidence", "runs")))
 	label := os.Getenv("LABSPEC_RUN")
 	if label != "" && !runLabel.MatchString(label) {
 		return "", fmt.Errorf("LABSPEC_RUN is %q, and becomes part of a folder's name; use up to 80 letters, digits, dots, dashes and underscores", label)
@@ -39,6 +36,9 @@ func runFolder(experiment, planHash string, resume bool) (string, error) {
 	} else if resume {
 		// Nor must a forgotten setting, which gives another plan.
 		for _, other := range slices.Backward(runsOf(parent, label, experiment, "[0-9a-f]{12}")) {
+			if slices.Contains(reused, other) {
+				break // the new run completes that one
+			}
 			if stop := stopOf(other); stop != "" && stop != evidence.StopCompleted && stop != evidence.StopBudget {
 				return "", fmt.Errorf("nothing was sent: LABSPEC_RESUME=1, but the run that stopped, %s, has another design, endpoint, model or deviation. "+
 					"Use the settings in its protocol.json, or unset LABSPEC_RESUME to start a new run", other)
@@ -80,6 +80,21 @@ func recent(dir string) bool {
 		}
 	}
 	return now().Sub(last) < time.Hour || last.Local().Format(time.DateOnly) == now().Format(time.DateOnly)
+}
+
+func reusedRuns() (dirs []string) {
+	for _, dir := range filepath.SplitList(os.Getenv("LABSPEC_REUSE")) {
+		dirs = append(dirs, inModule(dir))
+	}
+	return dirs
+}
+
+// inModule starts a relative path at the module's root, since go test runs in the package's folder.
+func inModule(path string) string {
+	if filepath.IsAbs(path) {
+		return filepath.Clean(path)
+	}
+	return filepath.Join(moduleRoot(), path)
 }
 
 // moduleRoot is the nearest folder with a go.mod, or else the working folder.

@@ -16,8 +16,10 @@ import (
 	"github.com/onsi/gomega/types"
 
 	"github.com/labspec/labspec/evidence"
+	"github.com/labspec/labspec/evidence/analysis"
 	"github.com/labspec/labspec/evidence/audit"
 	"github.com/labspec/labspec/evidence/report"
+	"github.com/labspec/labspec/evidence/text"
 	"github.com/labspec/labspec/harness"
 	"github.com/labspec/labspec/harness/transport"
 )
@@ -29,8 +31,8 @@ type Hypothesis struct {
 }
 
 // Live registers an experiment's live suite, on the endpoint that the LABSPEC_ variables name. It
-// asserts that the audit is consistent, that the run reached the end of its plan, and then each
-// hypothesis. Wrong answers alone do not fail it.
+// asserts that the audit is consistent, that the run reached the end of its plan, that it meets its
+// min_complete if it has one, and then each hypothesis. Wrong answers alone do not fail it.
 //
 // Nothing is sent unless the invariants hold and the design matches its frozen file. However often
 // the suite is repeated or retried, one label and plan are paid for once.
@@ -57,16 +59,26 @@ func LiveOn(transports harness.Transports, exp harness.Experiment, hypotheses ..
 		}, ginkgo.GracePeriod(grace))
 
 		ginkgo.It("leaves evidence that passes the audit", func() {
-			var text strings.Builder
-			must(report.WriteRun(&text, run.evidence(), report.Text))
-			ginkgo.AddReportEntry("evidence in "+run.dir, text.String())
+			var results strings.Builder
+			must(report.WriteRun(&results, run.evidence(), report.Text))
+			ginkgo.AddReportEntry("evidence in "+run.dir, results.String())
 		})
 		ginkgo.It("reaches the end of its plan", func() {
 			result := run.evidence().Audit
 			if result.Stop != evidence.StopCompleted {
 				ginkgo.Fail(strings.TrimSpace(account(result) + ".\n" + run.cause + "\n" + run.nextStep(result.Stop)))
 			}
+			if next := run.completion(); next != "" {
+				ginkgo.AddReportEntry("the run has gaps", next)
+			}
 		})
+		if exp.Design.Protocol.MinComplete > 0 {
+			ginkgo.It("completes enough of its blocks", func() {
+				if short := analysis.Shortfall(run.evidence()); short != "" {
+					ginkgo.Fail(strings.TrimSpace(fmt.Sprintf("In %s, %s.\n%s", run.dir, short, run.completion())))
+				}
+			})
+		}
 		for _, hypothesis := range hypotheses {
 			ginkgo.It(hypothesis.Says, func() {
 				var folder any = run.dir // all that other people's matchers take
@@ -107,8 +119,8 @@ func (r *liveRun) spend(ctx context.Context) error {
 		return fmt.Errorf("nothing was sent: %w", err)
 	}
 	opts := harness.Options{
-		Transports: r.transports,
-		Progress:   func(p harness.Progress) { ginkgo.GinkgoWriter.Println(p) }, Warn: warn,
+		Transports: r.transports, Reuse: reusedRuns(),
+		Progress: func(p harness.Progress) { ginkgo.GinkgoWriter.Println(p) }, Warn: warn,
 	}
 	if opts.Deviations, err = harness.DeviationsFromEnv(os.Getenv); err != nil {
 		return err
@@ -121,7 +133,7 @@ func (r *liveRun) spend(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("LABSPEC_RESUME is %q; set it to 1, or unset it. To choose the run, set LABSPEC_RUN to its label", os.Getenv("LABSPEC_RESUME"))
 	}
-	if r.dir, err = runFolder(plan.Design.Experiment, planHash, resume); err != nil {
+	if r.dir, err = runFolder(plan.Design.Experiment, planHash, resume, opts.Reuse); err != nil {
 		return err
 	}
 
@@ -142,10 +154,16 @@ func (r *liveRun) spend(ctx context.Context) error {
 		case earlier.Stop == evidence.StopBudget, earlier.Stop != evidence.StopDeadline && !resume:
 			return fmt.Errorf("nothing was sent: %s.\n%s", account(earlier), r.nextStep(earlier.Stop))
 		}
+		if left := r.remainder(); left.Wasted > 0 {
+			warn(fmt.Sprintf("this resume pays for %s in blocks that can no longer count. %s", text.Count(left.Wasted, "job"), r.completion()))
+		}
 		jobs = earlier.NotRun
 		start = func(ctx context.Context, _ harness.Experiment, dir string, opts harness.Options) (harness.Summary, error) {
 			return harness.Resume(ctx, dir, opts.With(r.exp))
 		}
+	}
+	if len(opts.Reuse) > 0 {
+		jobs = 0 // how many need a pause is not known yet, and the deadline still stops the run in time
 	}
 	pause := time.Duration(*evidence.Setup{Design: plan.Design, Deviations: opts.Deviations}.Protocol().Pause)
 	if opts.Deadline, err = deadline(jobs, pause); err != nil {
@@ -164,13 +182,39 @@ func (r *liveRun) spend(ctx context.Context) error {
 
 func (r *liveRun) nextStep(stop evidence.Stop) string {
 	const newRun = "For a new run, set LABSPEC_RUN to a new label."
+	resume := "To go on with " + r.dir + ", run the same command with LABSPEC_RESUME=1. " + newRun
 	switch stop {
-	case evidence.StopDeadline:
-		return "The test runner's time ran short. The same command again resumes " + r.dir + "; -timeout 0 -ginkgo.timeout=0 lets it finish in one go."
 	case evidence.StopBudget:
-		return "The budget is spent, so LABSPEC_RESUME=1 would send nothing. " + newRun
+		return "The budget is spent, so LABSPEC_RESUME=1 would send nothing. " + r.reuseStep() +
+			"\nThat run may spend as much again. If the rest needs more, first raise the limit and the version, and freeze again. " + newRun
+	case evidence.StopDeadline:
+		resume = "The test runner's time ran short. The same command again resumes " + r.dir + "; -timeout 0 -ginkgo.timeout=0 lets it finish in one go."
 	case evidence.StopUnfinished:
-		return r.dir + " was cut off, or another process is still running it. To go on, run the same command with LABSPEC_RESUME=1. " + newRun
+		resume = r.dir + " was cut off, or another process is still running it. To go on, run the same command with LABSPEC_RESUME=1. " + newRun
 	}
-	return "To go on with " + r.dir + ", run the same command with LABSPEC_RESUME=1. " + newRun
+	if complete := r.completion(); complete != "" {
+		return complete + "\nA resume leaves them incomplete. " + resume
+	}
+	return resume
+}
+
+// completion is empty unless the run has gaps that only a new run can fill.
+func (r *liveRun) completion() string {
+	left := r.remainder()
+	if left.Lost == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%s in %s got no response. %s", text.Count(left.Lost, "job"), text.Count(left.LostBlocks, "block"), r.reuseStep())
+}
+
+func (r *liveRun) reuseStep() string {
+	return "To complete it, run the same command with LABSPEC_REUSE=" + text.ShellWord(r.dir)
+}
+
+// remainder is only for advice, so a folder that cannot be read is left to the audit.
+func (r *liveRun) remainder() (left harness.Remainder) {
+	if folder, err := evidence.Open(r.dir); err == nil {
+		left, _ = harness.RemainderOf(folder)
+	}
+	return left
 }

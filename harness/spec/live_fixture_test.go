@@ -70,6 +70,8 @@ func liveExperiment(dir, flaw string) harness.Experiment {
 	switch flaw {
 	case "design":
 		exp.Design.Protocol.MaxTokens = 7
+	case "strict":
+		exp.Design.Version, exp.Design.Protocol.MinComplete = 3, 0.9
 	case "version":
 		exp.Design.Version = 2
 	case "invariant":

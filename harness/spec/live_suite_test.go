@@ -8,6 +8,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"regexp"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -68,6 +69,37 @@ var _ = Describe("a live suite", func() {
 		Expect(l.received()).To(Equal(3))
 		l.passes("LABSPEC_RESUME=1")
 		l.expectPaidOnce()
+	})
+
+	// printed is the setting that a suite's output asks for.
+	printed := func(output string) string {
+		GinkgoHelper()
+		Expect(output).To(ContainSubstring("LABSPEC_REUSE="))
+		return regexp.MustCompile(`LABSPEC_REUSE=\S+`).FindString(output)
+	}
+
+	It("fails below min_complete, also when repeated, and pays once for the gap", func() {
+		const strict = "FIXTURE_FLAW=strict"
+		Expect(harness.Freeze(liveExperiment(l.dir, "strict"))).Error().NotTo(HaveOccurred())
+		l.refuse(3, 500)
+		Expect(l.fails(strict)).To(ContainSubstring("the share of complete blocks is 2 of 3, and min_complete is 0.9"))
+		reuse := printed(l.fails(strict))
+		l.passes(strict, reuse)
+		Expect(l.passes(strict, reuse)).To(ContainSubstring("nothing was sent"))
+		Expect(l.received()).To(Equal(liveJobs + 1))
+	})
+
+	It("names the setting that completes a stopped run, which LABSPEC_RESUME does not hinder", func() {
+		l.refuse(3, 429)
+		l.passes(printed(l.fails()), "LABSPEC_RESUME=1")
+		Expect(l.received()).To(Equal(liveJobs + 1))
+		Expect(l.runs()).To(ContainElement(And(HaveField("Blocks.Complete", 3), HaveField("Reused", 2))))
+	})
+
+	It("warns before a resume pays for a block that cannot count, and names the gaps of a run that passes", func() {
+		l.refuse(3, 429)
+		l.fails()
+		Expect(l.passes("LABSPEC_RESUME=1")).To(And(ContainSubstring("pays for 1 job in blocks that can no longer count"), ContainSubstring("the run has gaps")))
 	})
 
 	It("does not start a new run when a resume has other settings", func() {

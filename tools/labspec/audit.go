@@ -72,6 +72,9 @@ func printAudit(w io.Writer, r audit.Result) error {
 		return out.Flush()
 	}
 	row("Attempts", "%d, of which %d retries", r.Attempts, r.Retries)
+	if r.Reused > 0 {
+		row("Reused", "%d of the replies, which the attempts, the usage and the cost leave out", r.Reused)
+	}
 	reporters := "responses"
 	// Only an episode that has yet to end can have first tries beyond those of the jobs that were sent.
 	if len(r.Endings) > 0 || r.Attempts-r.Retries > r.Responses+r.Failed+r.Unknown {
@@ -81,6 +84,9 @@ func printAudit(w io.Writer, r audit.Result) error {
 	}
 	row("Outcomes", "%s", counted(r.Outcomes))
 	row("Usage", "%d in + %d out, %d in all, over the %d %s that reported it", r.Usage.Input, r.Usage.Output, r.Usage.Total, r.Usage.Responses, reporters)
+	if r.Cost != nil || r.Unpriced > 0 {
+		row("Cost", "%s", text.Cost(r.KnownCost, r.Unpriced))
+	}
 	if r.MinPauseMS != nil {
 		row("Shortest pause", "%d ms", *r.MinPauseMS)
 	}
@@ -92,6 +98,11 @@ func printAudit(w io.Writer, r audit.Result) error {
 	}
 	if len(r.SpanningBlocks) > 0 {
 		row("Across segments", "%s", strings.Join(r.SpanningBlocks, ", "))
+	}
+	if n := len(r.SpanningRuns); n > listedBlocks {
+		row("Across runs", "%s; --json lists them", text.Count(n, "block"))
+	} else if n > 0 {
+		row("Across runs", "%s", strings.Join(r.SpanningRuns, ", "))
 	}
 	return out.Flush()
 }

@@ -76,6 +76,7 @@ var _ = Describe("labspec resume", func() {
 	})
 
 	It("accepts the settings that the run started with in silence", func() {
+		b.configure("protocol: {resend: 1}") // so that no block is lost
 		ends(b.start("--temperature", "none"), 3)
 		Expect(ends(b.resume("--pause", "0s", "--temperature", "none"), 0)).NotTo(ContainSubstring("warning"))
 	})

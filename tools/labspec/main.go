@@ -29,19 +29,19 @@ const (
 	exitStoppedEarly = 3
 )
 
-const description = `labspec proves that a comparison is fair before money is spent, never overspends, and leaves evidence that a stranger can check.
+const description = `labspec proves that a comparison is fair before money is spent, keeps to your cap, and leaves evidence that a stranger can check.
 
 Try it with no key and no network:
 
     labspec run position --fake
 
-Exit status: 0 done; 1 a check failed; 2 bad usage or input, nothing sent; 3 the run ended short of its plan, evidence intact.`
+Exit status: 0 done; 1 a check failed; 2 bad usage or input, nothing sent; 3 the run ended short of its plan or of min_complete, evidence intact.`
 
 type commands struct {
 	Version kong.VersionFlag `help:"Print the version and exit."`
 
 	Init    initCmd    `cmd:"" group:"Before spending" help:"Write a working experiment into your module."`
-	Plan    planCmd    `cmd:"" group:"Before spending" help:"Check a design, and show its blocks, estimated tokens and least duration."`
+	Plan    planCmd    `cmd:"" group:"Before spending" help:"Check a design, and show its blocks, estimated tokens, cost and least duration."`
 	Power   powerCmd   `cmd:"" group:"Before spending" help:"Estimate the chance that a design detects an effect."`
 	Prepare prepareCmd `cmd:"" group:"Before spending" help:"Export every request to a folder. Needs no model, and sends nothing."`
 	Freeze  freezeCmd  `cmd:"" group:"Before spending" help:"Write a config's design to frozen/vN.json beside it."`

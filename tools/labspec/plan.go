@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 	"text/tabwriter"
-	"time"
 
 	"github.com/labspec/labspec/evidence"
 	"github.com/labspec/labspec/evidence/text"
@@ -17,6 +16,10 @@ import (
 type planCmd struct {
 	sourceArgs
 	All bool `help:"List every block, not only the first 24."`
+	reuseFlags
+
+	endpointFlags
+	Deviations deviationFlags `embed:"" group:"Deviations from the design (also LABSPEC_PAUSE and so on)"`
 }
 
 const listedBlocks = 24
@@ -34,8 +37,18 @@ func (c *planCmd) Run(a *app) error {
 	if err != nil {
 		return err
 	}
+	deviations, err := harness.DeviationsFromEnv(c.Deviations.over(a.getenv))
+	if err != nil && c.Deviations != (deviationFlags{}) {
+		return err
+	} else if err != nil {
+		deviations, plan.Warnings = harness.Deviations{}, append(plan.Warnings, "a run would be refused: "+err.Error())
+	}
+	forecast, err := c.forecast(a, exp, plan, deviations)
+	if err != nil {
+		return err
+	}
 	defer a.warn(plan.Warnings...) // last, where a long plan does not scroll them away
-	p := plan.Design.Protocol
+	p := forecast.protocol
 	out := tabwriter.NewWriter(a.stdout, 0, 0, 2, ' ', 0)
 	fmt.Fprintf(out, "%s\n\n", headline(plan))
 	if plan.Episodes > 0 {
@@ -43,8 +56,12 @@ func (c *planCmd) Run(a *app) error {
 	} else {
 		printRequests(out, plan)
 	}
-	fmt.Fprintf(out, "Least duration\t%s, from a pause of %s\n", time.Duration(survey.leastCalls-1)*time.Duration(*p.Pause), p.Pause)
+	forecast.print(out, plan)
+	fmt.Fprintf(out, "Least duration\t%s\n", forecast.leastDuration(plan, survey.leastCalls))
 	fmt.Fprintf(out, "Parameters\ttemperature %s, max_tokens %d, concurrency %d\n", p.Temperature, p.MaxTokens, p.Concurrency)
+	if list := deviations.String(); list != "" {
+		fmt.Fprintf(out, "Deviations\t%s; the estimated tokens leave these out\n", list)
+	}
 	for i, m := range plan.Design.Scores {
 		score := fmt.Sprintf("%s, from %g to %g", m.Name, m.Min, m.Max)
 		if m.LowerIsBetter {
@@ -57,6 +74,9 @@ func (c *planCmd) Run(a *app) error {
 		}
 	}
 	fmt.Fprintf(out, "Stops\t%s\n", text.Lines(stopRules(p)))
+	if p.MinComplete > 0 {
+		fmt.Fprintf(out, "Fails\tif a share of less than %g of the blocks is complete\n", p.MinComplete)
+	}
 	fmt.Fprintf(out, "Roles\t%s\n\nInvariants that hold\n", text.Lines(strings.Join(plan.Roles, ", ")))
 	for _, name := range plan.Invariants {
 		fmt.Fprintf(out, "  %s\n", text.Lines(name))
@@ -120,14 +140,19 @@ func (c *prepareCmd) Run(a *app) error {
 		return err
 	}
 	a.warn(plan.Warnings...)
-	source := pathWord(c.Out)
-	if _, shipped := sources[source]; shipped {
-		source = "./" + source
-	}
+	source := pathWord(folderAsSource(c.Out))
 	jobs := fmt.Sprint(plan.Jobs, " requests")
 	if plan.Episodes > 0 {
 		jobs = fmt.Sprintf("%s, of at most %d calls in all,", text.Count(plan.Jobs, "job"), plan.MaxCalls)
 	}
 	fmt.Fprintf(a.stdout, "%s\nPrepared %s in %s. Nothing was sent.\nTo send them: labspec run %s --out DIR\n", headline(plan), jobs, c.Out, source)
 	return nil
+}
+
+// folderAsSource keeps a folder's name from being taken for an experiment's.
+func folderAsSource(dir string) string {
+	if _, shipped := sources[dir]; shipped {
+		return "./" + dir
+	}
+	return dir
 }

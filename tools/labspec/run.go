@@ -1,18 +1,15 @@
 package main
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"runtime/debug"
-	"strings"
 	"time"
 
 	"github.com/labspec/labspec/evidence"
-	"github.com/labspec/labspec/evidence/report"
 	"github.com/labspec/labspec/evidence/text"
 	"github.com/labspec/labspec/fakes"
 	"github.com/labspec/labspec/harness"
@@ -25,6 +22,7 @@ type runCmd struct {
 	Fake     bool   `xor:"simulated" help:"Use a simulated model and a virtual clock."`
 	Weakness string `enum:"none,middle" default:"none" help:"With --fake: middle makes the model lose the middle of a prompt."`
 	Replay   string `xor:"simulated" placeholder:"RUN" help:"Serve the replies of a recorded run, to try a changed scorer or analysis at no cost."`
+	reuseFlags
 
 	endpointFlags
 	Deviations deviationFlags `embed:"" group:"Deviations from the design (recorded, and shown by every report; also LABSPEC_PAUSE and so on)"`
@@ -54,7 +52,7 @@ func (c *runCmd) Run(a *app) error {
 		debug.SetGCPercent(300) // a run keeps so little that the default would collect every few dozen requests
 	}
 	summary, err := harness.Run(a.ctx, exp, c.Out, a.attend(opts))
-	return a.conclude(c.Out, summary, err)
+	return a.conclude(sequel{dir: c.Out, getenv: a.getenv, source: c.sourceArgs}, summary, err)
 }
 
 func (c *runCmd) options(a *app) (harness.Options, error) {
@@ -72,7 +70,7 @@ func (c *runCmd) options(a *app) (harness.Options, error) {
 	case c.Fake:
 		opts = simulation(c.Weakness)
 	}
-	opts.Deviations = deviations
+	opts.Deviations, opts.Reuse = deviations, c.runs(a.getenv)
 	return opts, err
 }
 
@@ -91,6 +89,17 @@ func simulation(weakness string) harness.Options {
 		opts.Transports = harness.Use(weakModel{fakes.LosingTheMiddle()})
 	}
 	return opts
+}
+
+// weaknessOf returns the weakness of a run's simulated model, if it had such a model.
+func weaknessOf(folder *evidence.Folder) (weakness string, simulated bool) {
+	for _, target := range folder.Setup.Targets {
+		if target.API == evidence.APISimulated && target.Model == weakModelName {
+			return "middle", true
+		}
+		simulated = simulated || target.API == evidence.APISimulated
+	}
+	return "none", simulated
 }
 
 // attend connects a run to the terminal. Progress shows every failure, and otherwise a line a second.
@@ -112,51 +121,5 @@ func (a *app) attend(opts harness.Options) harness.Options {
 func (a *app) warn(warnings ...string) {
 	for _, warning := range warnings {
 		fmt.Fprintln(a.stderr, "labspec: warning:", text.Line(warning))
-	}
-}
-
-// reportedJobs is the largest run that is audited and reported unasked. Running needs little memory
-// and no second pass; a report holds every reply.
-const reportedJobs = 2000
-
-func (a *app) conclude(dir string, summary harness.Summary, err error) error {
-	if summary.Stop == "" {
-		return err
-	}
-	if errors.Is(err, harness.ErrFolderMoved) { // whatever is at dir now is not this run
-		return statusError{err, exitStoppedEarly}
-	}
-	var out bytes.Buffer
-	if summary.Planned > reportedJobs || a.aborted() {
-		fmt.Fprintf(&out, "Stopped as %s after %d attempts; %d of %d jobs not run.\nFor the results: %s report %s\n",
-			summary.Stop, summary.Attempts, summary.NotRun, summary.Planned, program(), pathWord(dir))
-	} else if reportErr := report.Write(&out, dir, report.Text); reportErr != nil && summary.Stop == evidence.StopCompleted {
-		return checkFailed(reportErr)
-	} else if reportErr != nil {
-		err = errors.Join(err, reportErr)
-	}
-	fmt.Fprintf(&out, "\nEvidence: %s\n", dir)
-	// The exit status is the run's: a script must not pay again because the terminal had gone.
-	if _, writeErr := out.WriteTo(a.stdout); writeErr != nil {
-		fmt.Fprintf(a.stderr, "labspec: warning: %v. For the results: %s report %s\n", writeErr, program(), pathWord(dir))
-	}
-	if summary.Stop == evidence.StopCompleted {
-		return err
-	}
-
-	why := strings.TrimSuffix(fmt.Sprintf("the run stopped as %s with %d jobs not run: %s", summary.Stop, summary.NotRun, summary.Cause), ": ")
-	next := "To go on: " + a.resumeCommand(dir)
-	if summary.Stop == evidence.StopBudget {
-		next = "The budget is spent, so this would send nothing: " + a.resumeCommand(dir)
-	}
-	return statusError{errors.Join(errors.New(why), err, errors.New(next)), exitStoppedEarly}
-}
-
-func (a *app) aborted() bool {
-	select {
-	case <-a.abort:
-		return true
-	default:
-		return false
 	}
 }

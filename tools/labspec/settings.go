@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"errors"
+	"path/filepath"
 	"strconv"
 	"strings"
 )
@@ -42,6 +43,24 @@ type deviationFlags struct {
 	Temperature string `placeholder:"none" help:"A number, or none to leave it out."`
 	MaxTokens   string `placeholder:"4096" help:"The output limit."`
 	Timeout     string `placeholder:"10m" help:"The time limit of one request."`
+}
+
+type reuseFlags struct {
+	Reuse []nonEmpty `placeholder:"RUN" sep:"none" help:"Take every reply that this earlier run has for the same request, and send only the rest. May be repeated (also LABSPEC_REUSE, a list like PATH)."`
+}
+
+func (f reuseFlags) runs(getenv func(string) string) []string {
+	if len(f.Reuse) == 0 {
+		return filepath.SplitList(getenv("LABSPEC_REUSE"))
+	}
+	return paths(f.Reuse)
+}
+
+func paths(flags []nonEmpty) (list []string) {
+	for _, flag := range flags {
+		list = append(list, string(flag))
+	}
+	return list
 }
 
 // over lays the flags over the environment.

@@ -1,0 +1,100 @@
+package analysis_test
+
+import (
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"github.com/labspec/labspec/evidence"
+	"github.com/labspec/labspec/evidence/analysis"
+	"github.com/labspec/labspec/fakes"
+	"github.com/labspec/labspec/harness"
+)
+
+func priced(exp harness.Experiment) harness.Experiment {
+	exp.Prices = map[string]harness.Price{evidence.SimulatedModel: {Input: 2, Output: 8}}
+	return exp
+}
+
+// billing answers in a second for each case before this one, and at a cost of $0.0028 unless it is silent.
+func billing(silent func(question) bool, reuse ...string) harness.Options {
+	clock := fakes.NewClock()
+	return harness.Options{Clock: clock, Reuse: reuse, Transports: harness.Use(replying(func(q question) harness.Reply {
+		clock.Advance(time.Duration(q.number) * time.Second)
+		reply := fakes.Say("yes")
+		if !silent(q) {
+			reply.Usage = evidence.Usage{Input: new(int64(1000)), Output: new(int64(100))}
+		}
+		return reply
+	}))}
+}
+
+var _ = Describe("spending", func() {
+	never := under("none")
+
+	It("makes no condition cheaper or faster for its reused replies", func() {
+		first := runWith(quiz(3, oneSize, "a"), billing(never))
+		result := analysed(runWith(priced(quiz(5, oneSize, "a", "b")), billing(never, first)))
+		Expect(result.Spending).To(HaveExactElements(
+			And(HaveField("Condition", "a"), HaveField("Requests", 2), HaveField("Reused", 3), HaveField("Cost", near(0.0056)), HaveField("PerJob", near(0.0028)), HaveField("MedianMS", near(3000))),
+			And(HaveField("Condition", "b"), HaveField("Requests", 5), HaveField("Cost", near(0.014)), HaveField("PerJob", near(0.0028)), HaveField("MedianMS", near(2000)), HaveField("P95MS", near(4000))),
+		))
+		Expect(result.Sources).To(HaveExactElements(HaveField("Replies", 3)))
+	})
+
+	It("is unknown where one usage is", func() {
+		result := analysed(runWith(priced(quiz(3, oneSize, "a", "b")), billing(func(q question) bool { return q.condition == "b" && q.number == 1 })))
+		Expect(result.Spending).To(HaveExactElements(
+			HaveField("Cost", near(0.0084)),
+			And(HaveField("Cost", BeNil()), HaveField("PerJob", BeNil()), HaveField("Unpriced", 1), HaveField("KnownCost", 0.0056)),
+		))
+	})
+
+	It("puts a judge under the condition that it reads", func() {
+		var payers []string
+		for _, spend := range analysed(runWith(priced(scoredQuiz(2, rightOrWrong, tone, length)), billing(never))).Spending {
+			payers = append(payers, spend.Role+" "+spend.Condition)
+		}
+		Expect(payers).To(Equal([]string{"subject a", "subject b", "judge a", "judge b"}))
+	})
+
+	It("is left out without prices or reuse", func() {
+		Expect(analysed(runWith(quiz(2, oneSize, "a", "b"), billing(never))).Spending).To(BeEmpty())
+	})
+})
+
+var _ = Describe("a run with an incomplete block", func() {
+	// The first case loses a block and is wrong in its other one. The second is right in both.
+	with := func(exp harness.Experiment) *analysis.Result {
+		return analysed(run(exp, replying(func(q question) harness.Reply {
+			switch {
+			case q.number == 1:
+				return fakes.Say("yes")
+			case q.size == 10:
+				return fakes.Status(500)
+			}
+			return fakes.Say("no")
+		})))
+	}
+
+	It("is a success only at min_complete or above", func() {
+		exp := quiz(2, []int{10, 20}, "a", "b")
+		exp.Design.Protocol.MinComplete = 0.75
+		Expect(with(exp).Warnings).NotTo(ContainElement(HaveField("Code", "min_complete")))
+		exp.Design.Protocol.MinComplete = 0.76
+		Expect(with(exp)).To(And(HaveField("Warnings", warnOf("min_complete", "3 of 4")), HaveField("Conclusion", ContainSubstring("does not count as a success"))))
+	})
+
+	It("averages a named score by case, as its contrasts do", func() {
+		exp := changed(quiz(2, []int{10, 20}, "a", "b"), func(_ int, block *harness.Block) {
+			for i, job := range block.Jobs {
+				block.Jobs[i].Score, block.Jobs[i].Scores = harness.Scoring{}, map[string]harness.Scoring{"right": job.Score}
+			}
+		})
+		exp.Design.Scores = []harness.Measure{rightOrWrong}
+		result := with(exp)
+		Expect(result.Scores[0].Means).To(HaveKeyWithValue("a", near(0.5)))
+		Expect(result.Conditions[0]).To(And(HaveField("Successes", 2), HaveField("Responses", 3), HaveField("Rate", near(2.0/3))))
+	})
+})

@@ -1,0 +1,93 @@
+package main
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/labspec/labspec/evidence"
+	"github.com/labspec/labspec/evidence/analysis"
+	"github.com/labspec/labspec/evidence/audit"
+	"github.com/labspec/labspec/evidence/report"
+	"github.com/labspec/labspec/evidence/text"
+	"github.com/labspec/labspec/harness"
+)
+
+// reportedJobs is the largest run that is audited and reported unasked. Running needs little memory
+// and no second pass; a report holds every reply.
+const reportedJobs = 2000
+
+// conclude prints the results of a run or a resume, and what would complete it.
+func (a *app) conclude(s sequel, summary harness.Summary, err error) error {
+	if summary.Stop == "" {
+		return err
+	}
+	if errors.Is(err, harness.ErrFolderMoved) { // whatever is at dir now is not this run
+		return statusError{err, exitStoppedEarly}
+	}
+	var out bytes.Buffer
+	short, reportErr := a.writeResults(&out, s.dir, summary)
+	if reportErr != nil && summary.Stop == evidence.StopCompleted {
+		return checkFailed(reportErr)
+	}
+	fmt.Fprintf(&out, "\nEvidence: %s\n", s.dir)
+	// The exit status is the run's: a script must not pay again because the terminal had gone.
+	if _, writeErr := out.WriteTo(a.stdout); writeErr != nil {
+		fmt.Fprintf(a.stderr, "labspec: warning: %v. For the results: %s report %s\n", writeErr, program(), pathWord(s.dir))
+	}
+
+	var next error
+	if advice := s.advice(summary); advice != "" {
+		next = errors.New(advice)
+	}
+	switch {
+	case summary.Stop != evidence.StopCompleted:
+		why := strings.TrimSuffix(fmt.Sprintf("the run stopped as %s with %d jobs not run: %s", summary.Stop, summary.NotRun, summary.Cause), ": ")
+		return statusError{errors.Join(errors.New(why), err, reportErr, next), exitStoppedEarly}
+	case short != "":
+		return statusError{errors.Join(errors.New(short), err, next), exitStoppedEarly}
+	case next != nil:
+		fmt.Fprintln(a.stderr, "labspec:", text.Lines(next.Error()))
+	}
+	return err
+}
+
+// writeResults also returns the run's shortfall of complete blocks, if it has one.
+func (a *app) writeResults(out io.Writer, dir string, summary harness.Summary) (short string, _ error) {
+	brief := summary.Planned > reportedJobs || a.aborted()
+	if brief {
+		reused := ""
+		if summary.Reused > 0 {
+			reused = fmt.Sprintf(" and %d reused replies", summary.Reused)
+		}
+		fmt.Fprintf(out, "Stopped as %s after %d attempts%s; %d of %d jobs not run.\nFor the results: %s report %s\n",
+			summary.Stop, summary.Attempts, reused, summary.NotRun, summary.Planned, program(), pathWord(dir))
+		if summary.Stop != evidence.StopCompleted || summary.Gaps == 0 || !hasMinimum(dir) {
+			return "", nil
+		}
+	}
+	run, err := audit.Open(dir)
+	if err != nil {
+		return "", err
+	}
+	if !brief {
+		err = report.WriteRun(out, run, report.Text)
+	}
+	return analysis.Shortfall(run), err
+}
+
+func hasMinimum(dir string) bool {
+	folder, err := evidence.Open(dir)
+	return err != nil || folder.Setup.Design.Protocol.MinComplete > 0 // the audit reports the error
+}
+
+func (a *app) aborted() bool {
+	select {
+	case <-a.abort:
+		return true
+	default:
+		return false
+	}
+}

@@ -1,0 +1,125 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/labspec/labspec/evidence"
+	"github.com/labspec/labspec/evidence/text"
+	"github.com/labspec/labspec/harness"
+	"github.com/labspec/labspec/harness/transport"
+)
+
+// targets returns those of the roles whose settings are whole. A plan needs none, so only a flag that is
+// wrong is an error.
+func (c *planCmd) targets(a *app, roles []string) (map[string]harness.Target, error) {
+	getenv := c.over(a.getenv)
+	transports := transport.FromEnv(func(variable string) string {
+		if strings.HasPrefix(variable, "LABSPEC_") && strings.HasSuffix(variable, "API_KEY") {
+			return "no-key-since-a-plan-sends-nothing"
+		}
+		return getenv(variable)
+	})
+	targets := map[string]harness.Target{}
+	for _, role := range roles {
+		if t, err := transports(role); err == nil {
+			targets[role] = t.Target()
+		} else if c.Subject != (targetFlags{}) {
+			return nil, err
+		}
+	}
+	return targets, nil
+}
+
+// A forecast is what a run would send and cost, on the endpoints and with the deviations that are set.
+type forecast struct {
+	harness.Outlook
+	protocol      harness.Protocol
+	targets       map[string]harness.Target
+	reuse, priced bool
+}
+
+func (c *planCmd) forecast(a *app, exp harness.Experiment, plan harness.Plan, deviations harness.Deviations) (f forecast, err error) {
+	reuse := c.runs(a.getenv)
+	f.protocol = evidence.Setup{Design: plan.Design, Deviations: deviations}.Protocol()
+	if f.targets, err = c.targets(a, plan.Roles); err != nil {
+		return f, err
+	}
+	if f.reuse, f.priced = len(reuse) > 0, len(exp.Prices) > 0; f.reuse || f.priced || f.protocol.MaxCost > 0 {
+		f.Outlook, err = harness.Foresee(exp, f.targets, deviations, reuse)
+	}
+	return f, err
+}
+
+func (f forecast) print(out io.Writer, plan harness.Plan) {
+	if f.reuse {
+		fmt.Fprintf(out, "Reused\t%d of %s\nTo send\t", f.Reused, text.Count(plan.Jobs, "job"))
+		if plan.Episodes > 0 {
+			fmt.Fprintf(out, "%s, of at most %s; an episode that was begun still reuses its first steps\n", text.Count(f.Jobs, "job"), text.Count(f.MaxCalls, "call"))
+		} else {
+			fmt.Fprintf(out, "%s, and any retries\n", text.Count(f.Jobs, "request"))
+		}
+	}
+	if len(f.Unpriced) > 0 {
+		fmt.Fprintf(out, "Cost\tunknown: prices has no entry for the model of the %s\n", text.Line(strings.Join(f.Unpriced, " or the ")))
+	} else if f.Likely != nil {
+		f.printCost(out, plan)
+	}
+	p := f.protocol
+	if p.MaxCost > 0 {
+		fmt.Fprintf(out, "Cap\t$%g", p.MaxCost)
+		if f.Likely != nil && f.Likely.Dollars() > p.MaxCost {
+			fmt.Fprint(out, ", which is likely to stop the run early")
+		}
+		fmt.Fprintln(out)
+	}
+	var rates []string
+	if p.RPM > 0 {
+		rates = append(rates, text.Count(p.RPM, "request"))
+	}
+	if p.TPM > 0 {
+		rates = append(rates, text.Thousands(p.TPM)+" tokens")
+	}
+	if len(rates) > 0 {
+		fmt.Fprintf(out, "Rate\tat most %s in any minute\n", strings.Join(rates, " and "))
+	}
+}
+
+func (f forecast) printCost(out io.Writer, plan harness.Plan) {
+	likely, most := "about "+text.Dollars(f.Likely.Dollars()), "no upper bound without max_cost"
+	if plan.Episodes > 0 {
+		likely += " for the first calls"
+	}
+	if f.Most != nil {
+		most = "at most " + text.Dollars(f.Most.Dollars())
+	}
+	if f.Most != nil && f.protocol.Retries != nil && f.Most.Dollars() != f.protocol.MaxCost {
+		most += " without retries"
+	}
+	fmt.Fprintf(out, "Cost\t%s, and %s\n", likely, most)
+	if len(f.targets) < len(plan.Roles) && !f.reuse {
+		fmt.Fprintln(out, "\tNo model is set, so this takes the dearest of the prices; name one with --model")
+	}
+}
+
+// leastDuration is the longest that the pause or a rate makes a run take, and says which.
+func (f forecast) leastDuration(plan harness.Plan, calls int) string {
+	p, tokens := f.protocol, plan.InputTokens
+	if f.reuse {
+		calls, tokens = f.Jobs, tokens*int64(f.Jobs)/int64(plan.Jobs)
+	}
+	waits := max(calls-1, 0)
+	least, from := time.Duration(waits)*time.Duration(*p.Pause), fmt.Sprint("a pause of ", p.Pause)
+	if p.RPM > 0 && time.Duration(waits/p.RPM)*time.Minute > least {
+		least, from = time.Duration(waits/p.RPM)*time.Minute, fmt.Sprint("an rpm of ", p.RPM)
+	}
+	if p.TPM > 0 {
+		// A request that is larger than tpm has a minute to itself.
+		if wait := time.Duration(min((tokens-1)/p.TPM, int64(waits))) * time.Minute; wait > least {
+			least, from = wait, fmt.Sprintf("a tpm of %d and the estimated input", p.TPM)
+		}
+	}
+	return fmt.Sprintf("%s, from %s", least, from)
+}
