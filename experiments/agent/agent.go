@@ -50,6 +50,12 @@ type Config struct {
 	Followups     string         `json:"followups"`
 	SimulatedUser *SimulatedUser `json:"simulated_user"`
 
+	// Program is the command of an outside agent, in place of tools. It gets the user message on standard
+	// input, and its standard output is its answer.
+	Program []string `json:"program"`
+	// Workspace names the folder of which the program gets a fresh copy. The default is an empty one.
+	Workspace string `json:"workspace"`
+
 	Environment *Environment `json:"-"`
 	Agent       *Agent       `json:"-"`
 }
@@ -59,6 +65,10 @@ type Condition struct {
 	prompts.Condition
 	// Context says what the model is shown of a long dialogue.
 	Context evidence.ContextPolicy `json:"context"`
+	// Files maps a path in a program's workspace to the file or folder to install there.
+	Files map[string]string `json:"files"`
+	// Env holds variables for a program.
+	Env map[string]string `json:"env"`
 }
 
 // A Tool is one that the model may call.

@@ -2,6 +2,8 @@ package agent
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -21,6 +23,12 @@ func (p *planner) texts() (all []extension.Text) {
 		}
 	}
 	add("mcp", strings.Join(p.MCP, "\n"))
+	add("program", strings.Join(p.Program, "\n"))
+	add("workspace", p.Workspace)
+	for _, c := range p.Conditions {
+		add(c.Name+" files", pairs(c.Files))
+		add(c.Name+" env", pairs(c.Env))
+	}
 	if p.Followups != "" {
 		add("followups", "{{"+p.followupsField()+"}}")
 	}
@@ -31,6 +39,14 @@ func (p *planner) texts() (all []extension.Text) {
 		add("the setup of "+p.Environment.Name, p.Environment.Setup)
 	}
 	return all
+}
+
+func pairs(values map[string]string) string {
+	var lines []string
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		lines = append(lines, name+": "+values[name])
+	}
+	return strings.Join(lines, "\n")
 }
 
 // settings puts the rest in words, so that a frozen file's diff shows a change as more than new hashes.

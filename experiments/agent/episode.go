@@ -15,6 +15,7 @@ import (
 	"github.com/labspec/labspec/harness"
 	"github.com/labspec/labspec/harness/input"
 	"github.com/labspec/labspec/harness/mcp"
+	"github.com/labspec/labspec/harness/workspace"
 )
 
 // These words are part of each user's frozen design. Changing one breaks them all.
@@ -24,6 +25,7 @@ const (
 	stopInstruction = "\n\nYou are the user in this conversation. When your request is settled, or cannot be, reply with %s and nothing else."
 	transcriptIntro = "The output is an assistant's dialogue after its opening, with its tool calls and their results, one message to a line:\n"
 	stateIntro      = "\n\nThe state in which it left things:\n"
+	diffIntro       = "\n\nThe changes that its writer made to the files, as a diff, which are part of the output:\n"
 )
 
 // A planner makes the episodes of a Config.
@@ -31,6 +33,7 @@ type planner struct {
 	Config
 	origin  harness.Origin
 	listing listing
+	home    *workspace.Home
 }
 
 func build(config Config, origin harness.Origin) harness.Experiment {
@@ -39,9 +42,10 @@ func build(config Config, origin harness.Origin) harness.Experiment {
 
 func (p *planner) experiment() harness.Experiment {
 	config, origin := p.Config, p.origin
+	p.home = workspace.In(origin.Dir)
 	shared := config.Config
 	shared.Name = cmp.Or(shared.Name, source)
-	if err := config.check(); err != nil {
+	if err := cmp.Or(config.checkProgram(), config.check()); err != nil {
 		return harness.Experiment{Design: harness.Design{Experiment: shared.Name}, Origin: origin, Err: err}
 	}
 	for _, c := range config.Conditions {
@@ -55,6 +59,8 @@ func (p *planner) experiment() harness.Experiment {
 	}
 	exp.Design.Templates = append(exp.Design.Templates, p.settings()...)
 	switch {
+	case len(config.Program) > 0:
+		p.addProgram(&exp)
 	case len(config.MCP) > 0:
 		exp.Environments = map[string]harness.OpenEnvironment{MCPEnvironment: mcp.Open(origin.Dir)}
 		p.addListing(&exp)
@@ -83,7 +89,7 @@ func (c Config) check() error {
 		return fmt.Errorf(`nothing answers the tool %s; give it a result, such as returns: "{{order}}". A server's tools need not be listed`, c.Tools[unanswered].Name)
 	case c.State != "" && len(c.MCP) == 0:
 		return errors.New("state names a tool of the MCP server, and there is none; add mcp, or remove state")
-	case (c.MaxResult != 0 || c.Once) && !answered:
+	case !answered && (c.MaxResult != 0 || c.Once && len(c.Program) == 0):
 		return errors.New("max_result and once are for the tools of a server, and there is none; add mcp, or remove them")
 	case c.SimulatedUser != nil && strings.TrimSpace(c.SimulatedUser.System) == "":
 		return errors.New(`the simulated user has no instructions; give some, as in simulated_user: {system: "{{persona}}"}`)
@@ -102,6 +108,10 @@ func fillAll(texts []string, c input.Case) []string {
 }
 
 func (p *planner) complete(c input.Case, condition int, job *harness.Job) (err error) {
+	if len(p.Program) > 0 {
+		job.Episode, err = p.programEpisode(c, p.Conditions[condition])
+		return err
+	}
 	episode := &harness.Episode{MaxCalls: p.MaxCalls, Context: p.Conditions[condition].Context, User: p.user(c)}
 	job.Episode = episode
 	if p.Agent != nil {
@@ -166,10 +176,13 @@ func (u SimulatedUser) stop() string { return cmp.Or(strings.TrimSpace(u.Stop), 
 // judged hides the transcript of an agent with its own loop, whose prompts would give its condition away.
 func (p *planner) judged(state bool) []harness.Part {
 	parts := []harness.Part{{Text: transcriptIntro}, {Label: "TRANSCRIPT", Transcript: true}}
-	if p.Agent != nil {
+	if p.Agent != nil || len(p.Program) > 0 {
 		parts = []harness.Part{{Label: "REPLY"}}
 	}
-	if state {
+	switch {
+	case len(p.Program) > 0:
+		parts = append(parts, harness.Part{Text: diffIntro}, harness.Part{Label: "DIFF", State: true})
+	case state:
 		parts = append(parts, harness.Part{Text: stateIntro}, harness.Part{Label: "STATE", State: true})
 	}
 	return parts

@@ -34,6 +34,9 @@ var number = regexp.MustCompile(`^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]
 
 // of returns a case's scoring, for any kind but a judge.
 func (s scorer) of(c input.Case) (harness.Scoring, error) {
+	if s.Kind == kindCommand {
+		return s.command(c)
+	}
 	scoring := s.scoring()
 	answers, err := s.answers(c)
 	switch {
@@ -73,7 +76,7 @@ func (s scorer) takesList() bool { return s.Any || s.Kind == evidence.ScoreOneOf
 func (s scorer) answers(c input.Case) ([]string, error) {
 	optional := s.Expected == "" && (isFunction(s.Kind) || s.Pattern != "" || s.Kind == evidence.ScoreJudge)
 	switch {
-	case s.Kind == evidence.ScoreJSONSchema, optional && c.Expected == "":
+	case s.Kind == evidence.ScoreJSONSchema, s.Kind == kindCommand, optional && c.Expected == "":
 		return nil, nil
 	case optional:
 		return []string{c.Expected}, nil

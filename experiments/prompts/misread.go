@@ -51,7 +51,7 @@ func (s *study) doubtScores(c input.Case, found *findings) {
 
 func (s scorer) listDoubt(c input.Case) string {
 	expected := valueOf(c, s.answerField)
-	comparesIt := s.Kind != evidence.ScoreJudge && s.Kind != evidence.ScoreJSONSchema && !isFunction(s.Kind) && !isOfCalls(s.Kind) &&
+	comparesIt := s.Kind != evidence.ScoreJudge && s.Kind != evidence.ScoreJSONSchema && !isFunction(s.Kind) && !isOfCalls(s.Kind) && s.Kind != kindCommand &&
 		(s.Pattern == "" || slices.Contains(slices.Collect(s.pattern.Fields(c)), "expected"))
 	switch {
 	case !comparesIt:

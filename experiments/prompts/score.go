@@ -16,8 +16,8 @@ type Score struct {
 	// design, which cannot see their code: change the name when you change the function.
 	Name string `json:"-"`
 	// Kind is "exact" (the default), "one_of", "contains", "regexp", "number", "json_field",
-	// "json_schema" or "judge", or for an episode "tool_calls" or "drift". For one_of, a case separates
-	// its answers with | or gives a list.
+	// "json_schema", "command" or "judge", or for an episode "tool_calls" or "drift". For one_of, a case
+	// separates its answers with | or gives a list.
 	Kind evidence.ScoreKind `json:"kind"`
 	// Expected is the field that holds this score's expected answer, in place of the config's. A
 	// judge is shown the expected answer only if this is set.
@@ -39,6 +39,8 @@ type Score struct {
 	Field string `json:"field"`
 	// Schema is the JSON Schema of json_schema, or a JSON string that names its JSON or YAML file.
 	Schema json.RawMessage `json:"schema"`
+	// Run is the program and the arguments of command, as templates. It gets the answer on standard input.
+	Run []string `json:"run"`
 	// State scores an episode's final state in place of its answer. A judge is shown it as well.
 	State bool `json:"state"`
 
@@ -96,6 +98,7 @@ var optionsOf = map[evidence.ScoreKind][]string{
 	evidence.ScoreJudge:      {"expected", "asks", "shows", "role", "min", "max", "temperature", "max_tokens", "extra_body"},
 	evidence.ScoreToolCalls:  {"expected"},
 	evidence.ScoreDrift:      {"expected"},
+	kindCommand:              {"run"},
 	evidence.ScoreCustom:     {"expected"},
 	evidence.ScoreMetric:     {"expected", "min", "max"},
 }
@@ -114,7 +117,7 @@ func parseKind(text string) (evidence.ScoreKind, error) {
 		kind = evidence.ScoreRegexp
 	}
 	if optionsOf[kind] == nil || isFunction(kind) {
-		return "", fmt.Errorf("%q is not a kind of scoring; use exact, one_of, contains, regexp, number, json_field, json_schema or judge, for an agent tool_calls or drift, or set Score.Func in Go", text)
+		return "", fmt.Errorf("%q is not a kind of scoring; use exact, one_of, contains, regexp, number, json_field, json_schema, command or judge, for an agent tool_calls or drift, or set Score.Func in Go", text)
 	}
 	return kind, nil
 }

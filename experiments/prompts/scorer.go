@@ -137,6 +137,7 @@ func (s Score) options() (set settings) {
 	set.add(s.Whole, "whole", true)
 	set.add(s.Any, "any", true)
 	set.add(s.Schema != nil, "schema", canonicalJSON(s.Schema))
+	set.add(s.Run != nil, "run", fmt.Sprintf("%q", s.Run))
 	set.add(s.State, "state", true)
 	set.add(s.Asks != "", "asks", strings.TrimSpace(s.Asks))
 	set.add(s.Shows != nil, "shows", "["+strings.Join(s.Shows, ", ")+"]")
@@ -149,7 +150,7 @@ func (s Score) options() (set settings) {
 
 func (s Score) checkOptions() error {
 	for _, option := range s.options() {
-		readsState := option.key == "state" && !isOfCalls(s.Kind) && s.Kind != evidence.ScoreMetric
+		readsState := option.key == "state" && !isOfCalls(s.Kind) && s.Kind != evidence.ScoreMetric && s.Kind != kindCommand
 		if !readsState && !slices.Contains(optionsOf[s.Kind], option.key) {
 			return fmt.Errorf("the kind %s does not use %s; remove it, or name the kind that you meant", s.Kind, option.key)
 		}
@@ -169,6 +170,8 @@ func (s scorer) checkValues() error {
 		return fmt.Errorf("the tolerance is %v; give 0 or more", s.Tolerance)
 	case s.Kind == evidence.ScoreJSONField && slices.Contains(strings.Split(s.Field, "."), ""):
 		return errors.New("json_field needs the path of a field, such as {kind: json_field, field: result.label}")
+	case s.Kind == kindCommand && len(s.Run) == 0:
+		return errors.New("command needs a program and its arguments, such as {kind: command, run: [go, test, ./...]}")
 	case s.Kind == evidence.ScoreJSONSchema:
 		return score.ValidateMark(s.scoring(), harness.Measure{Max: 1})
 	case s.Pattern != "":
@@ -192,7 +195,7 @@ func checkPattern(text string) error {
 // more keeps that format, and so its hash.
 func (s scorer) fitsJobScore() bool {
 	switch s.Kind {
-	case evidence.ScoreJSONSchema, evidence.ScoreJudge, evidence.ScoreMetric:
+	case evidence.ScoreJSONSchema, evidence.ScoreJudge, evidence.ScoreMetric, kindCommand:
 		return false
 	}
 	return s.Expected == "" && s.Extract == Extract{} && !s.Whole && !s.Any

@@ -11,6 +11,7 @@ import (
 	"github.com/labspec/labspec/experiments/internal/extension"
 	"github.com/labspec/labspec/harness"
 	"github.com/labspec/labspec/harness/input"
+	"github.com/labspec/labspec/harness/workspace"
 )
 
 // maxRepeats is far above real use, and keeps a typo from planning for hours.
@@ -70,6 +71,8 @@ func (s scorer) declare(exp *harness.Experiment) {
 		exp.Scorers = with(exp.Scorers, s.Name, s.Func)
 	case evidence.ScoreMetric:
 		exp.Metrics = with(exp.Metrics, s.Name, s.Metric)
+	case kindCommand:
+		workspace.In(exp.Origin.Dir).AddTo(exp)
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 
 type initCmd struct {
 	Dir  string `arg:"" help:"The experiment's folder, in your Go module. Outside one, it becomes a module."`
+	Kind string `enum:"prompts,agent" default:"prompts" help:"prompts compares single replies, and agent dialogues with tools."`
 	From string `placeholder:"CLONE" help:"Your clone of labspec. By default: the one in go.mod, the one you are in, or the one this command was built from."`
 }
 
@@ -18,7 +19,7 @@ func (c *initCmd) Help() string {
 }
 
 func (c *initCmd) Run(a *app) error {
-	result, err := scaffold.Init(a.ctx, scaffold.Options{Dir: c.Dir, From: c.From})
+	result, err := scaffold.Init(a.ctx, scaffold.Options{Dir: c.Dir, Kind: c.Kind, From: c.From})
 	if err != nil {
 		return err
 	}
@@ -31,7 +32,7 @@ func (c *initCmd) Run(a *app) error {
 	for _, note := range result.Notes {
 		fmt.Fprintln(a.stderr, "note:", note)
 	}
-	fmt.Fprintf(a.stdout, "\nNext, in %s:\n  go test ./...\n  labspec run prompts --config %s --fake --out %s\n  labspec report %[3]s\n",
-		gate.Nearest(result.Dir), scaffold.ConfigName, filepath.Join("runs", "try"))
+	fmt.Fprintf(a.stdout, "\nNext, in %s:\n  go test ./...\n  labspec run %s --config %s --fake --out %s\n  labspec report %[4]s\n",
+		gate.Nearest(result.Dir), c.Kind, scaffold.ConfigName, filepath.Join("runs", "try"))
 	return nil
 }

@@ -60,7 +60,6 @@ var sources = map[string]struct {
 // what it names, so every folder gets all of it. The code that starts programs is added apart, in trust.go.
 func withCode(stored harness.Experiment) harness.Experiment {
 	stored.Environments = window.New(window.Config{}).Environments
-	stored.Agents = tau2.New(tau2.Config{}).Agents // It starts nothing without its environment.
 	return stored
 }
 

@@ -16,9 +16,13 @@ import (
 	"github.com/labspec/labspec/evidence"
 	"github.com/labspec/labspec/evidence/text"
 	"github.com/labspec/labspec/experiments/agent"
+	"github.com/labspec/labspec/experiments/blindab"
 	"github.com/labspec/labspec/experiments/tau2"
 	"github.com/labspec/labspec/harness"
+	"github.com/labspec/labspec/harness/input"
 	"github.com/labspec/labspec/harness/mcp"
+	"github.com/labspec/labspec/harness/workspace"
+	"github.com/labspec/labspec/tools/labspec/internal/gate"
 )
 
 // A plan can name programs, and a folder can come from anyone. So a stored plan gets the code that starts
@@ -27,17 +31,28 @@ import (
 
 // withPrograms adds the code that starts whatever a plan names.
 func withPrograms(stored harness.Experiment, home string) harness.Experiment {
+	bench := tau2.New(tau2.Config{})
+	stored.Agents = bench.Agents
+	maps.Copy(stored.Environments, bench.Environments)
 	stored.Environments[agent.MCPEnvironment] = mcp.Open(home)
-	maps.Copy(stored.Environments, tau2.New(tau2.Config{}).Environments)
+	workspace.In(home).AddTo(&stored)
 	return stored
 }
 
 var errOnlyRead = errors.New("this plan was opened to be read, so it may start no program")
 
-// withoutPrograms lets a plan be checked and shown, but start nothing.
+// withoutPrograms lets a plan be checked and shown: all its code is there by name, and none of it runs.
 func withoutPrograms(stored harness.Experiment) harness.Experiment {
-	stored.Environments[agent.MCPEnvironment] = func(context.Context, json.RawMessage) (harness.Environment, error) { return nil, errOnlyRead }
-	stored.Environments[tau2.Environment] = stored.Environments[agent.MCPEnvironment]
+	stored = withPrograms(stored, "")
+	for name := range stored.Environments {
+		stored.Environments[name] = func(context.Context, json.RawMessage) (harness.Environment, error) { return nil, errOnlyRead }
+	}
+	for name := range stored.Agents {
+		stored.Agents[name] = func(context.Context, harness.Task, harness.Model) (string, error) { return "", errOnlyRead }
+	}
+	for name := range stored.Metrics {
+		stored.Metrics[name] = func(context.Context, harness.Answer) (float64, error) { return 0, errOnlyRead }
+	}
 	return stored
 }
 
@@ -58,15 +73,26 @@ func firstProgram(exp harness.Experiment) []string {
 	return nil
 }
 
+// programOf ignores what cannot be read, which starts nothing.
 func programOf(job harness.Job) []string {
 	if command := tau2.Command(job); command != nil {
 		return command
 	}
-	var setup struct{ Command []string }
-	if e := job.Episode; e != nil && e.Environment != nil && e.Environment.Name == agent.MCPEnvironment {
-		_ = json.Unmarshal(e.Environment.Setup, &setup) // what cannot be read starts nothing
+	var setup struct{ Command, Program []string }
+	if e := job.Episode; e != nil && e.Environment != nil && slices.Contains([]string{agent.MCPEnvironment, workspace.Name}, e.Environment.Name) {
+		_ = json.Unmarshal(e.Environment.Setup, &setup)
+		if e.Environment.Name == workspace.Name {
+			return setup.Program
+		}
+		return setup.Command
 	}
-	return setup.Command
+	for _, name := range slices.Sorted(maps.Keys(job.Scores)) {
+		if s := job.Scores[name]; s.Kind == evidence.ScoreMetric && s.Name == workspace.Name {
+			_ = json.Unmarshal([]byte(s.Expected), &setup.Command)
+			return setup.Command
+		}
+	}
+	return nil
 }
 
 // homeFile is where the home of a design is remembered: for one evidence folder, since two copies of a
@@ -107,8 +133,8 @@ func recallHome(designHash, folder string) string {
 	return ""
 }
 
-// vouchFor remembers the home of a config or a shipped design that the user named, if it has programs. out is the folder that
-// it is to be run into, if any.
+// vouchFor remembers the home of a config or a shipped design that the user named, if it has programs.
+// out is the folder that it is to be run into, if any.
 func vouchFor(exp harness.Experiment, out string) {
 	if exp.Origin.Config == "" && exp.Origin.FS == nil || firstProgram(exp) == nil {
 		return
@@ -207,8 +233,14 @@ func resumeWithCode(ctx context.Context, dir string, config nonEmpty, opts harne
 
 // loadWithoutPrograms is for the gate, which loads configs that the user has not named.
 func loadWithoutPrograms(source, config string) harness.Experiment {
-	if source == "agent" {
+	switch source {
+	case "agent":
 		return agent.LoadFrozen(config)
+	case "blindab":
+		var given blindab.Config
+		if (input.Dir{}).Config(config, &given) == nil && len(given.MCP) > 0 {
+			return harness.Experiment{Err: gate.ErrStartsProgram}
+		}
 	}
 	return loadSource(source, config)
 }

@@ -61,10 +61,10 @@ func TestTutorial(t *testing.T) {
 		}
 	}
 	r.do("go vet -tags live ./...", "")
-	if got := server.Received(); got != 48 {
-		t.Errorf("the server received %d requests, want 24 from the command, 24 from the live suite and none from the replay", got)
+	if got := server.Received(); got != 24+24+34 {
+		t.Errorf("the server received %d requests, want 24 from the command, 24 from the live suite, none from the replay and 34 from the agent", got)
 	}
-	if html, err := os.ReadFile(filepath.Join(r.dir, "report.html")); !bytes.Contains(html, []byte("terse")) {
+	if html, err := os.ReadFile(filepath.Join(r.dir, "..", "sums", "report.html")); !bytes.Contains(html, []byte("terse")) {
 		t.Errorf("report.html does not report on the conditions (%v)", err)
 	}
 }

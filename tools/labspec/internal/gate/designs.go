@@ -156,6 +156,9 @@ func (c *checker) checkConfig(frozen frozenFile) {
 	plan, err := harness.Inspect(experiment)
 	var failed *harness.CheckError
 	switch {
+	case errors.Is(err, ErrStartsProgram):
+		c.report.Configs--
+		c.report.Unchecked = append(c.report.Unchecked, name)
 	case errors.As(err, &failed):
 		c.fail(Problem{Path: name, Says: "does not match " + code(frozen.name) + ", or fails an invariant", Detail: err.Error()})
 	case err != nil:

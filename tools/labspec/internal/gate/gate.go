@@ -4,6 +4,7 @@ package gate
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/labspec/labspec/evidence/text"
@@ -20,6 +21,10 @@ type Options struct {
 	Load func(source, config string) harness.Experiment
 }
 
+// ErrStartsProgram is the error of a config that Load cannot plan without starting a program. The gate
+// leaves it unchecked, and says so.
+var ErrStartsProgram = errors.New("planning it would start a program")
+
 // A Report is what the gate found. It passed if there are no Problems.
 type Report struct {
 	Base, Commit string
@@ -28,6 +33,8 @@ type Report struct {
 	Problems   []Problem
 	Versions   []Version
 	Runs       []Run
+	// Unchecked are the configs that gave ErrStartsProgram.
+	Unchecked []string
 	// Frozen, Folders and Configs count what was checked.
 	Frozen, Folders, Configs int
 }

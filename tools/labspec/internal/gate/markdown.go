@@ -23,6 +23,9 @@ func (r Report) Markdown() string {
 	if r.BehindBase {
 		fmt.Fprintf(&out, "\n%s has commits that this branch lacks, and what they added counts as removed. Merge it, or pass the commit that `git merge-base` prints.\n", code(r.Base))
 	}
+	for _, config := range r.Unchecked {
+		fmt.Fprintf(&out, "\n%s was not held against its frozen design, because %s. Its offline suite does that.\n", code(config), ErrStartsProgram)
+	}
 	if len(r.Problems) > 0 {
 		fmt.Fprintf(&out, "\n### %s\n", text.Count(len(r.Problems), "problem"))
 	}

@@ -3,6 +3,7 @@ package scaffold
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"embed"
 	"errors"
@@ -11,11 +12,11 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 	"text/template"
 
+	"github.com/labspec/labspec/experiments/agent"
 	"github.com/labspec/labspec/experiments/prompts"
 	"github.com/labspec/labspec/harness"
 )
@@ -26,9 +27,20 @@ const ConfigName = "labspec.yaml"
 //go:embed templates
 var templates embed.FS
 
+// kinds holds each kind's file of cases, and how its config is loaded. The config's template is KIND.yaml.
+var kinds = map[string]struct {
+	cases string
+	load  func(path string) harness.Experiment
+}{
+	"prompts": {"cases.csv", prompts.Load},
+	"agent":   {"cases.jsonl", agent.Load},
+}
+
 // Options say where the experiment goes.
 type Options struct {
 	Dir string
+	// Kind is "prompts", the default, or "agent".
+	Kind string
 	// From is a clone of labspec. If it is empty, Init looks for one.
 	From string
 }
@@ -47,14 +59,15 @@ func Init(ctx context.Context, opts Options) (result Result, err error) {
 	if err != nil {
 		return Result{}, err
 	}
-	name := experimentName(dir)
-	if err := refuseExisting(opts.Dir, dir); err != nil {
+	name, kind := experimentName(dir), cmp.Or(opts.Kind, "prompts")
+	if err := refuseExisting(opts.Dir, dir, kind); err != nil {
 		return Result{}, err
 	}
 	suite, err := inspectPackage(dir, name)
 	if err != nil {
 		return Result{}, err
 	}
+	suite.Kind = kind
 	mod, err := openModule(dir, name)
 	if err != nil {
 		return Result{}, err
@@ -124,11 +137,13 @@ func experimentName(dir string) string {
 
 const suiteFile = "labspec_suite_test.go"
 
-var experimentFiles = []string{ConfigName, "cases.csv", suiteFile, "labspec_test.go", "labspec_live_test.go"}
+func experimentFiles(kind string) []string {
+	return []string{ConfigName, kinds[kind].cases, suiteFile, "labspec_test.go", "labspec_live_test.go"}
+}
 
-func refuseExisting(given, dir string) error {
+func refuseExisting(given, dir, kind string) error {
 	var found []string
-	for _, name := range append(slices.Clone(experimentFiles), "frozen") {
+	for _, name := range append(experimentFiles(kind), "frozen") {
 		if exists(filepath.Join(dir, name)) {
 			found = append(found, name)
 		}
@@ -140,11 +155,11 @@ func refuseExisting(given, dir string) error {
 }
 
 func writeExperiment(files *transaction, dir string, suite suite) error {
-	for _, name := range experimentFiles {
+	for _, name := range experimentFiles(suite.Kind) {
 		if name == suiteFile && suite.exists {
 			continue
 		}
-		text, err := render(strings.Replace(name, ".go", ".go.tmpl", 1), suite)
+		text, err := renderExperimentFile(name, suite)
 		if err != nil {
 			return err
 		}
@@ -156,11 +171,20 @@ func writeExperiment(files *transaction, dir string, suite suite) error {
 	if err := files.mkdir(filepath.Dir(frozen)); err != nil {
 		return err
 	}
-	if _, err := harness.Freeze(prompts.Load(filepath.Join(dir, ConfigName))); err != nil {
+	if _, err := harness.Freeze(kinds[suite.Kind].load(filepath.Join(dir, ConfigName))); err != nil {
 		return err
 	}
 	files.adopt(frozen)
 	return nil
+}
+
+func renderExperimentFile(name string, suite suite) ([]byte, error) {
+	if name != ConfigName {
+		return render(strings.Replace(name, ".go", ".go.tmpl", 1), suite)
+	}
+	design, designErr := render(suite.Kind+".yaml", suite)
+	protocol, protocolErr := render("protocol.yaml", nil)
+	return append(design, protocol...), errors.Join(designErr, protocolErr)
 }
 
 // writeAttributes appends the rules that .gitattributes lacks, in that file's own line ends.

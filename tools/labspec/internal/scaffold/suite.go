@@ -15,6 +15,8 @@ import (
 // A suite is how the experiment's test files fit into their package.
 type suite struct {
 	Name, Package string
+	// Kind is the experiment's package.
+	Kind string
 	// SuiteConstraint keeps our RunSpecs out of the builds in which the package has its own.
 	SuiteConstraint string
 	// Dot imports Ginkgo and Gomega as usual, unless their names could clash with the package's.

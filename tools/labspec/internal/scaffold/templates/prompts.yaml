@@ -12,9 +12,7 @@ conditions:
     system: Reply with the number only.
     user: "{{question}}"
 
-# The other kinds are one_of, contains, regexp, number, json_field, json_schema and judge.
+# The other kinds are one_of, contains, regexp, number, json_field, json_schema, command and judge.
 # For an answer inside a sentence, use {kind: number, extract: last_number} or {kind: contains, whole: true}.
 score: exact
 
-protocol:
-  max_tokens: 256
