@@ -58,8 +58,13 @@ type CaseOptions struct {
 // space around it and an underscore between words, so " Source Date" is
 // source_date. Templates do the same to {{names}}.
 func FieldName(header string) string {
+	if !strings.ContainsFunc(header, mayChangeInName) { // as with most keys, which every case repeats
+		return header
+	}
 	return norm.NFC.String(strings.ToLower(strings.Join(strings.FieldsFunc(header, isPadding), "_")))
 }
+
+func mayChangeInName(r rune) bool { return r <= ' ' || 'A' <= r && r <= 'Z' || r > '~' }
 
 // isPadding covers white space, and the invisible marks that come with
 // pasting and with joining files.
@@ -185,7 +190,9 @@ func (c *Case) trim() {
 		if (strings.HasSuffix(lost, " ") || strings.HasSuffix(lost, "\t")) && strings.Contains(text, "\n") {
 			c.Unindented = append(c.Unindented, name)
 		}
-		c.Fields[name] = trim(text)
+		if text = trim(text); len(text) < len(value) {
+			c.Fields[name] = text
+		}
 	}
 	slices.Sort(c.Unindented)
 }

@@ -126,6 +126,7 @@ var _ = Describe("a file of cases as it was published", func() {
 		Entry("as a Markdown table with a short rule", "c.md", "q | a\n- | -\nx | y\n", options{}, 2, "Markdown"),
 		Entry("joined in another order", "c.csv", "id,q,expected\n1,a,b\n\nid,expected,q\n2,c,d\n", options{}, 4, "second header"),
 		Entry("joined in another order, with no ids", "c.csv", "q,a\nx,y\na,q\ny,x\n", options{}, 3, "second header"),
+		Entry("joined with a padded header in capitals", "c.csv", "q,a\nx,y\n   A   ,   Q   \ny,x\n", options{}, 3, "second header"),
 		Entry("joined with another column", "c.csv", "id,q,expected\n1,a,b\nid,prompt,expected\n2,c,d\n", options{}, 3, "second header"),
 	)
 

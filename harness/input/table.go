@@ -107,7 +107,8 @@ func (h header) source(r row) string {
 // namesIn returns the names of columns that stand as cells in a row.
 func (h header) namesIn(cells []string) (named []string) {
 	for _, cell := range cells {
-		if len(cell) > maxKeyBytes {
+		// No spelling of a name is this long, even with its accents apart from their letters.
+		if len(trim(cell)) > 3*h.longest {
 			continue
 		}
 		if name := FieldName(cell); h.has[name] && !slices.Contains(named, name) {
