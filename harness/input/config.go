@@ -28,10 +28,12 @@ import (
 // lone scalar. The tag min:"1" refuses smaller numbers. With the tag
 // key:"Name", a slice of structs is written as a mapping and keeps its order:
 // each key goes to the item's Go field Name.
+//
+// into may also point to a RawMessage, which gets the whole file.
 func (d Dir) Config(name string, into any) error {
 	target := reflect.ValueOf(into)
-	if target.Kind() != reflect.Pointer || target.Elem().Kind() != reflect.Struct {
-		return fmt.Errorf("input: Config needs a pointer to a struct, not %T", into)
+	if target.Kind() != reflect.Pointer || target.IsNil() || target.Elem().Kind() != reflect.Struct && !takesJSON(target.Elem().Type()) {
+		return fmt.Errorf("input: Config needs a pointer to a struct or a json.RawMessage, not %T", into)
 	}
 	text, err := d.readAll(name, maxConfigBytes)
 	if err != nil {

@@ -244,3 +244,16 @@ var _ = Describe("a config", func() {
 		Expect(readConfig("c.yaml", strings.Repeat("#", 1<<20+1))).Error().To(say("c.yaml", "limit of 1 MiB"))
 	})
 })
+
+var _ = Describe("a whole file as JSON", func() {
+	It("has the values of its YAML", func() {
+		var raw json.RawMessage
+		Expect(holding("s.yaml", "type: &t string\nenum: [no, 007, 1, *t]").Config("s.yaml", &raw)).To(Succeed())
+		Expect(string(raw)).To(Equal(`{"type":"string","enum":["no","007",1,"string"]}`))
+	})
+
+	It("is held to a config's limit on aliases", func() {
+		var raw json.RawMessage
+		Expect(holding("s.yaml", aliasBomb()).Config("s.yaml", &raw)).To(MatchError(ContainSubstring("aliases expand")))
+	})
+})

@@ -40,8 +40,12 @@ func (p place) wants(what string, n *node) error {
 	return problemAt(n.line, "%s is %s. Write %s", p, n.describe(), what)
 }
 
+func takesJSON(t reflect.Type) bool {
+	return t == reflect.TypeFor[json.RawMessage]() || t == reflect.TypeFor[jsontext.Value]()
+}
+
 func decode(n *node, into reflect.Value, at place) error {
-	if t := into.Type(); t == reflect.TypeFor[json.RawMessage]() || t == reflect.TypeFor[jsontext.Value]() {
+	if takesJSON(into.Type()) {
 		raw, err := appendJSON(nil, n, 0)
 		into.SetBytes(raw)
 		return err
