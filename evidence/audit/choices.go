@@ -8,9 +8,10 @@ import (
 
 var (
 	statedChoice    = regexp.MustCompile(`(?i:\banswer(?: [a-z]+){0,5}? (?:is|be)\b|\b(?:option|choice) is\b|\banswer ?[:=>\n]|\bI (?:choose|pick|select)\b|\bactually,? it(?: is|'s)|答案[是为:])[:\s]*(?i:option |choice )?[(\[']?([A-Za-z])\b`)
-	loneChoice      = regexp.MustCompile(`(?m)^ *[(\[]?([A-Za-z])[)\]]?[.。]? *$`)
+	loneChoice      = regexp.MustCompile(`(?m)^[ #]*(?i:(?:(?:final|correct) )?answer (?:[-—] )?)?[(\[]?([A-Za-z])[)\]]?[.。]? *$`)
+	endorsedChoice  = regexp.MustCompile(`(?m)(?:^|[.,:;] |(?i:\b(?:so|thus|hence|therefore|think|believe|option|choice) ))[(\[]?([A-Z])[)\]]? is (?:the |my )?(?:answer|correct|right(?: answer|[.,]|$)|(?:best|final) (?:answer|choice|option))`)
 	labelledChoice  = regexp.MustCompile(`(?m)^ *[(\[]?([A-Z])[)\].:] +[^a-z ]`)
-	mentionedChoice = regexp.MustCompile(`(?m)(?:^|\B[(\[]|: ?|[是选]|(?i:\b(?:is|be|it's|option|choice) ))([A-Z])(?:[)\].,:。]|$| (?:is|because|-) )`)
+	mentionedChoice = regexp.MustCompile(`(?m)(?:^|\B[(\[]|: ?|[是选]|(?i:\b(?:is|be|it's|option|choice|answer) ))([A-Z])(?:[)\].,:。]|$| (?:is|because|-) )`)
 
 	latexCommand = regexp.MustCompile(`\\[A-Za-z]*`)
 	ornaments    = strings.NewReplacer("\r", "", "*", "", "_", "", "`", "", "$", "", `"`, "", "“", "", "”", "", "{", "", "}", "", "’", "'")
@@ -27,7 +28,7 @@ func chosenLetter(text string) string {
 		denied := strings.HasSuffix(text[:at], "not ") || strings.HasSuffix(text[:at], "not (")
 		return !denied && !startsWithWordChar(text[at+1:]) && (letterShape.MatchString(text[at:]) || !wordShape.MatchString(text[at:]))
 	}
-	for i, pattern := range []*regexp.Regexp{statedChoice, loneChoice, labelledChoice, mentionedChoice} {
+	for i, pattern := range []*regexp.Regexp{statedChoice, loneChoice, endorsedChoice, labelledChoice, mentionedChoice} {
 		var letters []byte
 		end := 0
 		for _, match := range pattern.FindAllStringSubmatchIndex(text, -1) {

@@ -14,9 +14,10 @@ var choiceRules = []struct {
 	lastWins bool
 }{
 	{regexp.MustCompile(`(?i:\banswer(?: [a-z]+){0,5}? (?:is|be)\b|\b(?:option|choice) is\b|\banswer ?[:=>\n]|\bI (?:choose|pick|select)\b|\bactually,? it(?: is|'s)|答案[是为:])[:\s]*(?i:option |choice )?[(\[']?([A-Za-z])\b`), true},
-	{regexp.MustCompile(`(?m)^ *[(\[]?([A-Za-z])[)\]]?[.。]? *$`), true},
+	{regexp.MustCompile(`(?m)^[ #]*(?i:(?:(?:final|correct) )?answer (?:[-—] )?)?[(\[]?([A-Za-z])[)\]]?[.。]? *$`), true},
+	{regexp.MustCompile(`(?m)(?:^|[.,:;] |(?i:\b(?:so|thus|hence|therefore|think|believe|option|choice) ))[(\[]?([A-Z])[)\]]? is (?:the |my )?(?:answer|correct|right(?: answer|[.,]|$)|(?:best|final) (?:answer|choice|option))`), false},
 	{regexp.MustCompile(`(?m)^ *[(\[]?([A-Z])[)\].:] +[^a-z ]`), false},
-	{regexp.MustCompile(`(?m)(?:^|\B[(\[]|: ?|[是选]|(?i:\b(?:is|be|it's|option|choice) ))([A-Z])(?:[)\].,:。]|$| (?:is|because|-) )`), false},
+	{regexp.MustCompile(`(?m)(?:^|\B[(\[]|: ?|[是选]|(?i:\b(?:is|be|it's|option|choice|answer) ))([A-Z])(?:[)\].,:。]|$| (?:is|because|-) )`), false},
 }
 
 var (

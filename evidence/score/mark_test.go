@@ -43,7 +43,7 @@ var _ = Describe("validating a named score", func() {
 		Entry("a pattern that is not used", scoring{Kind: "exact", Expected: "a", Extract: &evidence.Extraction{Kind: "boxed", Pattern: "a"}}, "does not use a pattern"),
 		Entry("a letter as a number", scoring{Kind: "number", Expected: "1", Extract: by("choice")}, "finds a letter"),
 		Entry("a number as JSON", scoring{Kind: "json_field", Field: "a", Expected: "1", Extract: by("last_number")}, "finds no JSON"),
-		Entry("a choice that is no letter", scoring{Kind: "exact", Expected: "Paris", Extract: by("choice")}, `expected "Paris": extract choice finds nothing`),
+		Entry("a lure that is no letter", scoring{Kind: "exact", Expected: "B", Extract: by("choice"), Lures: lure("Paris", "x")}, `lure "Paris": extract choice finds nothing`),
 		Entry("a ratio as a number", scoring{Kind: "number", Accept: []string{"1", "3/4"}, Extract: by("last_number")}, "entry 2 of accept: it is not a number"),
 		Entry("a lure that is right once extracted", scoring{Kind: "exact", Expected: "B", Extract: by("choice"), Lures: lure("(B)", "x")}, "it is a right answer"),
 		Entry("no schema", scoring{Kind: "json_schema"}, `needs "schema"`),
@@ -113,3 +113,18 @@ func ExampleExtract() {
 	fmt.Println(score.Extract(evidence.Extraction{Kind: evidence.ExtractLastNumber}, "8 × 8,000 is **$64,000**."))
 	// Output: 64000 true
 }
+
+var _ = Describe("an expected answer in which the extraction finds nothing", func() {
+	It("is valid, and known to match no reply", func() {
+		s := scoring{Kind: "exact", Expected: "Paris", Extract: by("choice")}
+		Expect(score.ValidateMark(s, zeroOrOne)).To(Succeed())
+		Expect(score.Unmatchable(s)).To(MatchError(ContainSubstring(`expected "Paris": extract choice finds nothing`)))
+	})
+
+	DescribeTable("may still leave a right reply",
+		func(s scoring) { Expect(score.Unmatchable(s)).To(Succeed()) },
+		Entry("beside one with a letter", scoring{Kind: "one_of", Accept: []string{"Paris", "(B)"}, Extract: by("choice")}),
+		Entry("under a rule that finds any text", scoring{Kind: "exact", Expected: "Paris", Extract: by("boxed")}),
+		Entry("under a kind that expects nothing", scoring{Kind: "regexp", Pattern: "B", Extract: by("choice")}),
+	)
+})

@@ -1,6 +1,7 @@
 package score
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -151,11 +152,11 @@ func validateAnswer(s evidence.Scoring, answer string) error {
 	case s.Kind == evidence.ScoreCode && !isCode(s.Pattern, answer):
 		return fmt.Errorf("pattern %q does not match the whole of it; correct one of the two", s.Pattern)
 	}
-	return validateExtractable(s, answer)
+	return nil
 }
 
 func validateLure(s evidence.Scoring, lure evidence.Lure) error {
-	if err := validateAnswer(s, lure.Answer); err != nil {
+	if err := cmp.Or(validateAnswer(s, lure.Answer), validateExtractable(s, lure.Answer)); err != nil {
 		return err
 	}
 	if strings.TrimSpace(lure.Label) == "" {

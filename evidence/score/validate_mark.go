@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/labspec/labspec/evidence"
 )
@@ -76,6 +77,19 @@ func validateExtraction(s evidence.Scoring) error {
 		return fmt.Errorf("extract %s does not use a pattern; remove one of the two", e.Kind)
 	}
 	return nil
+}
+
+// Unmatchable says why no reply could be right under a valid scoring, as with the extraction choice
+// and the expected answer Paris. That is no reason to refuse one job: published data has such cases.
+func Unmatchable(s evidence.Scoring) error {
+	if s.Expected == "" && len(s.Accept) == 0 {
+		return nil
+	}
+	answers := expectations(s)
+	if slices.ContainsFunc(answers, func(answer string) bool { return validateExtractable(s, answer) == nil }) {
+		return nil
+	}
+	return fmt.Errorf("expected %q: %w", answers[0], validateExtractable(s, answers[0]))
 }
 
 // validateExtractable says why the extraction could find answer in no reply.
