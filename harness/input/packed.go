@@ -23,7 +23,7 @@ const (
 // gunzip unpacks a stream, up to the limit for as much of it as has been read.
 func gunzip(file io.Reader) (io.Reader, error) {
 	damaged := func(err error) error {
-		return fmt.Errorf("the gzip file is damaged or cut short (%s). Copy it again", err.Error())
+		return problemAt(0, "the gzip file is damaged or cut short (%s). Copy it again", err.Error())
 	}
 	var in, out int64
 	unpacked, err := gzip.NewReader(readerFunc(func(p []byte) (int, error) {

@@ -28,7 +28,8 @@ var _ = Describe("a packed file of cases", func() {
 
 	It("is refused if it is cut short", func() {
 		whole := gzipped(cleanJSONL)
-		Expect(readCases("c.gz", whole[:len(whole)-3])).Error().To(say("c.gz", "cut short"))
+		Expect(readCases("c.gz", whole[:len(whole)-3])).Error().To(say("c.gz", "c.gz: the gzip file is damaged or cut short"))
+		Expect(readCases("c.gz", whole[:len(whole)-12])).Error().To(say("c.gz", "c.gz: the gzip file is damaged or cut short"))
 	})
 
 	It("is refused before its first case if it unpacks beyond the limit", func() {
