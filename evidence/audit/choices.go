@@ -16,16 +16,17 @@ var (
 	latexCommand = regexp.MustCompile(`\\[A-Za-z]*`)
 	ornaments    = strings.NewReplacer("\r", "", "*", "", "_", "", "`", "", "$", "", `"`, "", "“", "", "”", "", "{", "", "}", "", "’", "'")
 	// These two are matched from the letter on.
-	letterShape = regexp.MustCompile(`\A(?:[a-z](?:[)\]]|\.?(?m:$))|[AI] (?:because|since|is|or|and)\b)`)
-	wordShape   = regexp.MustCompile(`\A(?:[a-z]|[AI] [a-z]|.['-][A-Za-z])`)
-	otherChoice = regexp.MustCompile(`\A[)\]]? ?(?:or|and|[,/]) ?[(\[]?[A-Z]`)
+	letterShape  = regexp.MustCompile(`\A(?:[a-z](?:[)\]]|\.?(?m:$))|[AI] (?:because|since|is|or|and)\b)`)
+	wordShape    = regexp.MustCompile(`\A(?:[a-z]|[AI] [a-z]|.['-][A-Za-z])`)
+	deniedChoice = regexp.MustCompile(`\A[)\]]? is(?: not|n't) the (?:correct |right )?answer`)
+	otherChoice  = regexp.MustCompile(`\A[)\]]? ?(?:or|and|[,/]) ?[(\[]?[A-Z]`)
 )
 
 // chosenLetter returns "" if the text picks no one option.
 func chosenLetter(text string) string {
 	text = strings.TrimSpace(ornaments.Replace(latexCommand.ReplaceAllString(narrowed(text), "")))
 	isLetter := func(at int) bool {
-		denied := strings.HasSuffix(text[:at], "not ") || strings.HasSuffix(text[:at], "not (")
+		denied := strings.HasSuffix(text[:at], "not ") || strings.HasSuffix(text[:at], "not (") || deniedChoice.MatchString(text[at+1:])
 		return !denied && !startsWithWordChar(text[at+1:]) && (letterShape.MatchString(text[at:]) || !wordShape.MatchString(text[at:]))
 	}
 	for i, pattern := range []*regexp.Regexp{statedChoice, loneChoice, endorsedChoice, labelledChoice, mentionedChoice} {

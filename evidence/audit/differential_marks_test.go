@@ -15,7 +15,7 @@ import (
 var (
 	numberPieces = strings.Split("0|1|7|00|000|500|７|٧|𝟟|,|,|.|.|-|-|−|$|\\$|€|%|)| | |x|e|=|’|E+|é|\u0301|是|ー|/|:|^|^{|}{|{,}|,\\!|\\,|\u202f|\\pi|\\text|\\|π|\n", "|")
 	boxPieces    = strings.Split(`\boxed{|\boxed{|\fbox {|\boxed|\text{|\mathbf{|{|}|}|}|\|\}|1|,000|B| |é`, "|")
-	choicePieces = strings.Split("A|A|B|I|a|b|Ｂ|(|(|)|[| | | |\n|\r\n|.|,|:|**|’|-|é|Answer: |the answer is |option |Answer | is correct|so |not | or | because|good|答案是|\\boxed{|\\text{|\\|}", "|")
+	choicePieces = strings.Split("A|A|B|I|a|b|Ｂ|(|(|)|[| | | |\n|\r\n|.|,|:|**|’|-|é|Answer: |the answer is |option |Answer | is correct| is not the answer|so |not | or | because|good|答案是|\\boxed{|\\text{|\\|}", "|")
 	jsonPieces   = strings.Split("{|}|[|]|\"|\\|\n|:|,| |1|so|```|{\"a\":|{\"a\":1}|{\"a\": 2.0}|[1]|{\"score\":2}|{\"score\":-0}|{\"score\":4}|{\"refuse\":true}|\"}\"|1e999", "|")
 )
 

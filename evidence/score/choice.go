@@ -26,6 +26,7 @@ var (
 	closesLetter = regexp.MustCompile(`\A(?:[)\]]|\.?(?:\n|\z))`)
 	nextWord     = regexp.MustCompile(`\A [a-z]`)
 	afterLetter  = regexp.MustCompile(`\A (?:because|since|is|or|and)\b`)
+	ruledOut     = regexp.MustCompile(`\A[)\]]? is(?: not|n't) the (?:correct |right )?answer`)
 	hedge        = regexp.MustCompile(`\A[)\]]? ?(?:or|and|[,/]) ?[(\[]?([A-Z])`)
 )
 
@@ -63,7 +64,7 @@ func namesOption(text string, at int) bool {
 	letter, before, after := rune(text[at]), text[:at], text[at+1:]
 	next, _ := utf8.DecodeRuneInString(after)
 	switch {
-	case inWord(next), joinedOn.MatchString(after), strings.HasSuffix(strings.TrimSuffix(before, "("), "not "):
+	case inWord(next), joinedOn.MatchString(after), ruledOut.MatchString(after), strings.HasSuffix(strings.TrimSuffix(before, "("), "not "):
 		return false
 	case unicode.IsLower(letter):
 		return closesLetter.MatchString(after)
