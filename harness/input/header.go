@@ -21,11 +21,10 @@ func (r row) blankInSheet() bool { return r.separator == 0 && countFilled(r.cell
 
 // header holds a table's column names, up to the last that is not empty.
 type header struct {
-	names   []string
-	line    int // 0 if the config gave the names
-	has     map[string]bool
-	id      int // the index of the id column, or -1
-	longest int // the bytes of the longest name
+	names []string
+	line  int // 0 if the config gave the names
+	has   map[string]bool
+	id    int // the index of the id column, or -1
 }
 
 // columnOf returns the index of the column that a dotted path starts in, or -1.
@@ -124,9 +123,7 @@ func newHeader(r row, opts CaseOptions) (header, error) {
 		names = names[:len(names)-1]
 	}
 	has := make(map[string]bool, len(names))
-	longest := 0
 	for i, name := range names {
-		longest = max(longest, len(name))
 		if has[name] {
 			return header{}, problemAt(r.line, "columns %d and %d are both named %s. Rename or remove one", slices.Index(names, name)+1, i+1, excerpt(name))
 		}
@@ -135,5 +132,5 @@ func newHeader(r row, opts CaseOptions) (header, error) {
 	if len(names) == 0 || opts.ID != "" && columnOf(names, opts.idPath()) < 0 {
 		return header{}, problemAt(r.line, "no column is named %s; there are %s. Add one", opts.idPath(), excerpts(names))
 	}
-	return header{names, r.line, has, slices.Index(names, opts.idPath()), longest}, nil
+	return header{names, r.line, has, slices.Index(names, opts.idPath())}, nil
 }

@@ -68,6 +68,16 @@ func isName(cell, name string) bool {
 	return len(trim(cell)) <= 2*len(name)+maxKeyBytes && FieldName(cell) == name
 }
 
+// mayRepeat quickly rules out most rows as a second header, which has the id's name, or else every name.
+func (h header) mayRepeat(cells []string) bool {
+	name := h.names[len(h.names)-1]
+	if h.id >= 0 {
+		name = h.names[h.id]
+	}
+	// No spelling of a name is longer than this, even with its accents apart from their letters.
+	return slices.ContainsFunc(cells, func(cell string) bool { return len(trim(cell)) <= 3*len(name) && FieldName(cell) == name })
+}
+
 var (
 	// amount matches a sum as a spreadsheet shows it, or an empty cell.
 	amount = regexp.MustCompile(`^[-+(\p{Sc}]*[\d.,'\pZ]*[%)\p{Sc}]*$`)
@@ -78,7 +88,11 @@ var (
 // checkIsCase refuses a row that would be misread as a case.
 func (h header) checkIsCase(r row, first, afterGap bool) error {
 	key := max(h.id, 0)
-	switch named := h.namesIn(r.cells); {
+	var named []string
+	if first || h.mayRepeat(r.cells) {
+		named = h.namesIn(r.cells)
+	}
+	switch {
 	// A lone letter may be an option of a multiple choice, and name its column too.
 	case h.line == 0 && first && slices.ContainsFunc(named, func(name string) bool { return len(name) > 1 || name == h.names[0] }):
 		return problemAt(r.line, `the row looks like a header: it has %s. Remove the row, or "columns" from the config`, excerpts(named))
@@ -107,8 +121,7 @@ func (h header) source(r row) string {
 // namesIn returns the names of columns that stand as cells in a row.
 func (h header) namesIn(cells []string) (named []string) {
 	for _, cell := range cells {
-		// No spelling of a name is this long, even with its accents apart from their letters.
-		if len(trim(cell)) > 3*h.longest {
+		if len(cell) > maxKeyBytes {
 			continue
 		}
 		if name := FieldName(cell); h.has[name] && !slices.Contains(named, name) {
