@@ -113,7 +113,8 @@ func (p Program) Run(ctx context.Context, task harness.Task, model harness.Model
 	if exited && ctx.Err() == nil {
 		err = errors.New(status)
 	}
-	return clean(string(output.Stdout)), err
+	stdout, _ = reasoning.Drop(string(output.Stdout)) // a program may print a reply as it came
+	return clean(stdout), err
 }
 
 func (p Program) run(ctx context.Context, access Access) (process.Output, error) {

@@ -54,6 +54,12 @@ var _ = Describe("a program", func() {
 		Expect(err).To(MatchError(note))
 	})
 
+	It("has no reasoning in its answer", func(ctx context.Context) {
+		p := program("report")
+		p.Stdin = "<think>PRIVATE</think>yes"
+		Expect(p.Run(ctx, task, repeating)).To(HavePrefix("yes\n"))
+	})
+
 	It("is named when it cannot be found", func(ctx context.Context) {
 		_, err := proxy.Program{Args: []string{"no-such-agent"}}.Run(ctx, task, repeating)
 		Expect(err).To(MatchError(ContainSubstring(`cannot run the program "no-such-agent"`)))
@@ -88,8 +94,7 @@ var _ = Describe("a program", func() {
 	It("gets the reply that it hung up on when it tries again, and a new one after that", func(ctx context.Context) {
 		impatient, hangUp := context.WithCancel(ctx)
 		var steps atomic.Int32
-		var c client
-		c = serve(func(episode context.Context, _ harness.Request) (harness.Reply, error) {
+		c := serve(func(episode context.Context, _ harness.Request) (harness.Reply, error) {
 			if steps.Add(1) == 1 {
 				hangUp()
 				Consistently(episode.Done()).ShouldNot(BeClosed())
