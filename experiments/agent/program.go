@@ -47,8 +47,10 @@ func (p *planner) programEpisode(c input.Case, condition Condition) (*harness.Ep
 // addProgram gives the experiment the code that runs its program, and the files that its workspaces hold.
 func (p *planner) addProgram(exp *harness.Experiment) {
 	p.home.AddTo(exp)
-	for range exp.Blocks { // planning reads the files, and any error comes again with the plan
-		continue
+	for _, err := range exp.Blocks { // planning reads the files
+		if err != nil {
+			break // it comes again with the plan
+		}
 	}
 	exp.Origin.Inputs = append(exp.Origin.Inputs, p.home.Inputs()...)
 }

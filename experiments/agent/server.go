@@ -55,7 +55,10 @@ func (p *planner) serverTools(c input.Case) ([]harness.Tool, error) {
 
 // addListing puts the server's tools in the design, where a frozen file shows them.
 func (p *planner) addListing(exp *harness.Experiment) {
-	for range exp.Blocks { // planning the first lists them, and any error comes again with the plan
+	for _, err := range exp.Blocks { // planning the first lists them
+		if err != nil {
+			return // it comes again with the plan
+		}
 		break
 	}
 	var lines []string

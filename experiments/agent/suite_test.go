@@ -73,7 +73,8 @@ func load(config, cases string) harness.Experiment {
 func firstJobs(exp harness.Experiment) []harness.Job {
 	GinkgoHelper()
 	Expect(harness.Inspect(exp)).Error().NotTo(HaveOccurred())
-	for block := range exp.Blocks {
+	for block, err := range exp.Blocks {
+		Expect(err).NotTo(HaveOccurred())
 		return block.Jobs
 	}
 	return nil

@@ -62,7 +62,10 @@ func firstProgram(exp harness.Experiment) []string {
 	if exp.Err != nil || exp.Blocks == nil {
 		return nil
 	}
-	for block := range exp.Blocks {
+	for block, err := range exp.Blocks {
+		if err != nil { // planning reports it
+			return nil
+		}
 		for _, job := range block.Jobs {
 			if command := programOf(job); len(command) > 0 {
 				return command
