@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"unicode/utf8"
@@ -27,8 +28,8 @@ type bench struct {
 	state *trial.State
 	// working is true while the trial waits for τ²-bench, and not for a model.
 	working bool
-	// silent says that the latest reply was the agent's model's, and had neither text nor calls.
-	silent bool
+	// last is the latest reply, if the agent's model gave it.
+	last *harness.Reply
 	// chars is the length of the dialogue on the agent's side. It counts a request that overflowed and was never sent.
 	chars int
 }
@@ -95,12 +96,27 @@ func play(ctx context.Context, task harness.Task, model harness.Model) (string, 
 		return "", fmt.Errorf("τ²-bench's results could not be read: %w", err)
 	}
 	state, err := file.scored()
-	if errors.Is(err, errCrashed) && b.silent {
-		task.Note("the agent's model gave an empty reply")
+	if fault := faultOf(b.last, err); fault != "" {
+		task.Note("the agent's model gave " + fault)
 		state.Termination, err = "agent_error", nil
 	}
 	b.state = &state // After a malformed call, the executor scores the trial in spite of the error.
 	return state.Termination, err
+}
+
+// faultOf says what in the model's last reply made τ²-bench crash, where the executor sees nothing malformed.
+func faultOf(last *harness.Reply, err error) string {
+	crash, crashed := errors.AsType[crashError](err)
+	switch {
+	case !crashed || last == nil:
+		return ""
+	case strings.TrimSpace(last.Text) == "" && len(last.ToolCalls()) == 0:
+		return "an empty reply"
+	// labspec reads blank arguments as {}, and τ²-bench does not.
+	case crash.Type == "JSONDecodeError" && slices.ContainsFunc(last.ToolCalls(), func(c harness.ToolCall) bool { return c.Arguments == "{}" }):
+		return "a call with blank arguments"
+	}
+	return ""
 }
 
 func (b *bench) update(change func()) {
@@ -120,10 +136,8 @@ func (b *bench) watch(model harness.Model) harness.Model {
 		})
 		reply, err := model(ctx, request)
 		b.update(func() {
-			b.working = err == nil
-			b.silent = err == nil && byAgent && strings.TrimSpace(reply.Text) == "" && len(reply.ToolCalls()) == 0
-			if byAgent {
-				b.chars += utf8.RuneCountInString(reply.Text)
+			if b.working, b.last = err == nil, nil; err == nil && byAgent {
+				b.last, b.chars = &reply, b.chars+utf8.RuneCountInString(reply.Text)
 			}
 		})
 		return reply, err

@@ -13,8 +13,8 @@ import (
 	"github.com/labspec/labspec/harness/proxy"
 )
 
-// offline keeps τ²-bench's client library from downloading its tables at each start.
-var offline = []string{"LITELLM_LOCAL_MODEL_COST_MAP=True", "LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS=True"}
+// quiet keeps τ²-bench from downloading its client library's tables at each start, and from burying its errors in logs.
+var quiet = []string{"LITELLM_LOCAL_MODEL_COST_MAP=True", "LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS=True", "LOGURU_LEVEL=ERROR"}
 
 // patience outlasts any wait for a reply. The protocol's timeout, pace and retries decide when to give up.
 const patience = 24 * time.Hour
@@ -43,7 +43,7 @@ func (b *bench) run(ctx context.Context, task harness.Task, model harness.Model)
 			}
 		},
 		Role: evidence.RoleJudge, // It has no flag, and finds its model through the environment.
-		Dir:  b.dir, Env: offline,
+		Dir:  b.dir, Env: quiet,
 	}.Run(ctx, task, model)
 	return err
 }

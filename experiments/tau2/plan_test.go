@@ -28,7 +28,8 @@ var _ = Describe("the plan", func() {
 		exp := load("{domain: banking_knowledge, tasks: 007, seed: 0, args: [--agent, llm_agent_gt], prices: {m: {input: 2, output: 8}}}")
 		Expect(harness.Inspect(exp)).Error().NotTo(HaveOccurred())
 		Expect(exp.Prices).To(HaveKey("m"))
-		for b := range exp.Blocks {
+		for b, err := range exp.Blocks {
+			Expect(err).NotTo(HaveOccurred())
 			Expect(b.Jobs[0].Episode.Environment.Setup).To(MatchJSON(
 				`{"domain": "banking_knowledge", "task": "007", "seed": 0, "temperature": 0, "args": ["--retrieval-config", "bm25", "--agent", "llm_agent_gt"]}`))
 		}

@@ -2,8 +2,6 @@ package tau2
 
 import (
 	"context"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"unicode/utf8"
 
@@ -33,10 +31,16 @@ type simulation struct {
 	RewardInfo  struct {
 		Reward *float64 `json:"reward"`
 	} `json:"reward_info"`
-	Info struct {
-		Error json.RawMessage `json:"error"`
-	} `json:"info"`
+	Info crashError `json:"info"`
 }
+
+// A crashError is the exception that ended a trial. Its cause may be a reply of the model.
+type crashError struct {
+	Type    string `json:"error_type"`
+	Message string `json:"error"`
+}
+
+func (e crashError) Error() string { return fmt.Sprintf("τ²-bench raised %s: %s", e.Type, e.Message) }
 
 type message struct {
 	Content string    `json:"content"`
@@ -55,9 +59,6 @@ func (f resultsFile) unscored() trial.State {
 	return trial.State{Agent: f.Info.Agent.Implementation, Gold: append([]trial.Action{}, f.Tasks[0].Criteria.Actions...)}
 }
 
-// errCrashed marks a trial that an exception ended, whose cause may be a reply of the model.
-var errCrashed = errors.New("infrastructure_error")
-
 // scored is the state of a trial whose outcome is the agent's doing. Any other is an error.
 func (f resultsFile) scored() (trial.State, error) {
 	state := f.unscored()
@@ -65,8 +66,8 @@ func (f resultsFile) scored() (trial.State, error) {
 		return state, fmt.Errorf("τ²-bench saved %d simulations, want 1", len(f.Simulations))
 	}
 	switch s := f.Simulations[0]; {
-	case s.Termination == errCrashed.Error():
-		return state, fmt.Errorf("τ²-bench ended with %w: %s", errCrashed, s.Info.Error)
+	case s.Termination == "infrastructure_error":
+		return state, s.Info
 	case s.Termination == "user_error" || s.Termination == "unexpected_error":
 		return state, fmt.Errorf("τ²-bench ended with %s, which is not the agent's fault", s.Termination)
 	case s.RewardInfo.Reward == nil:

@@ -59,7 +59,8 @@ func runStandIn() error {
 	}
 	simulation, err := simulate(task)
 	if err != nil {
-		simulation = object{"termination_reason": "infrastructure_error", "info": object{"error": err.Error()}}
+		kind, message, _ := strings.Cut(err.Error(), ": ")
+		simulation = object{"termination_reason": "infrastructure_error", "info": object{"error_type": kind, "error": message}}
 	}
 	simulation["task_id"], simulation["trial"], file["simulations"] = task, 0, []object{simulation}
 	if copies := argument("--copy-to"); copies != "" {
@@ -124,7 +125,7 @@ func simulate(task string) (object, error) {
 		case err != nil:
 			return nil, err
 		case task == "crash":
-			return nil, errors.New("KeyError")
+			return nil, errors.New("KeyError: 'order'")
 		case task == "hang":
 			time.Sleep(time.Hour)
 		}
@@ -132,7 +133,7 @@ func simulate(task string) (object, error) {
 		for i, call := range reply.Calls {
 			var arguments object
 			if err := json.Unmarshal([]byte(call.Function.Arguments), &arguments); err != nil {
-				return nil, err
+				return nil, fmt.Errorf("JSONDecodeError: %w", err)
 			}
 			respelled, _ := json.MarshalIndent(arguments, "", "")
 			reply.Calls[i].Function.Arguments = string(respelled)

@@ -3,6 +3,8 @@ package tau2_test
 import (
 	"context"
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"time"
@@ -16,6 +18,7 @@ import (
 	"github.com/labspec/labspec/fakes"
 	"github.com/labspec/labspec/harness"
 	"github.com/labspec/labspec/harness/spec"
+	"github.com/labspec/labspec/harness/transport"
 )
 
 var (
@@ -89,6 +92,22 @@ var _ = Describe("a trial", func() {
 		config, models := mock("tea"), castOf()
 		config.Conditions, models["large"] = []tau2.Condition{{Name: "large", Role: "large"}}, fakes.Always("")
 		Expect(jobsOf(models.run(config))[0].Done.Text).To(Equal("agent_error"))
+	})
+
+	It("blames the model for blank arguments, which only τ²-bench refuses", func() {
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set("Content-Type", "application/json")
+			fmt.Fprint(w, `{"choices": [{"finish_reason": "tool_calls", "message": {"role": "assistant",
+				"tool_calls": [{"id": "1", "type": "function", "function": {"name": "get_users", "arguments": ""}}]}}]}`)
+		}))
+		defer server.Close()
+		models := castOf()
+		var err error
+		models["subject"], err = transport.New(harness.Target{API: evidence.APIOpenAI, BaseURL: server.URL, Model: "m"}, "")
+		Expect(err).NotTo(HaveOccurred())
+		dir := models.run(mock("tea"))
+		Expect(dir).To(spec.HaveMean("full", "<=", 0))
+		Expect(jobsOf(dir)[0].Done.Note).To(ContainSubstring("blank arguments"))
 	})
 
 	It("sends nothing if there is no tau2 on the PATH", func(ctx SpecContext) {
