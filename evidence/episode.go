@@ -31,7 +31,8 @@ type Environment struct {
 	// MaxResult is the most bytes of a tool's result that are kept and shown. The default is 100,000.
 	MaxResult int `json:"max_result"`
 	// Once marks an environment with effects outside itself. A resume rebuilds any other by repeating
-	// its recorded calls; this one's episode ends as EndingInterrupted instead.
+	// its recorded calls; this one's episode ends as EndingInterrupted instead. An agent that was stopped
+	// before its first model call has left no record, and starts again.
 	Once bool `json:"once,omitzero"`
 }
 

@@ -43,9 +43,13 @@ func Replay(dir string) (harness.Options, error) {
 		source = seal
 	}
 	recorded := folder.Setup
+	deviations := harness.Deviations{Temperature: recorded.Deviations.Temperature, MaxTokens: recorded.Deviations.MaxTokens}
+	if len(audited.Endings) > 0 {
+		deviations.Concurrency = 1 // or episodes that begin alike would take each other's replies
+	}
 	return harness.Options{
 		Clock:      NewClock(),
-		Deviations: harness.Deviations{Temperature: recorded.Deviations.Temperature, MaxTokens: recorded.Deviations.MaxTokens},
+		Deviations: deviations,
 		Transports: func(role string) (harness.Transport, error) {
 			target, known := recorded.Targets[role]
 			if !known {

@@ -163,7 +163,7 @@ func (f *foresight) recall(job Job, request Request, by owner, ran *evidence.Job
 		return false
 	}
 	hash, _ := request.Hash() // one that has none matches nothing
-	found := f.stock.take(hash, by, func(r Reply) bool { return r.Class == evidence.ClassResponse })
+	found := f.stock.take(hash, by, func(s *stocked) bool { return s.reply.Class == evidence.ClassResponse })
 	if found == nil {
 		return false
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
 	"time"
 
 	"github.com/labspec/labspec/evidence"
@@ -89,7 +90,7 @@ func Run(ctx context.Context, exp Experiment, dir string, opts Options) (Summary
 		return Summary{}, err
 	}
 	if opts.Warn != nil {
-		for _, warning := range append(plan.Warnings, unmetered(bound.setup)...) {
+		for _, warning := range slices.Concat(plan.Warnings, unmetered(bound.setup), lostSources(bound.sources)) {
 			opts.Warn(warning)
 		}
 	}

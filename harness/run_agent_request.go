@@ -71,8 +71,9 @@ func (d dialogue) place(asked Request, given *evidence.Given, s *session) []Mess
 	}
 	find := func(m Message) int {
 		return slices.IndexFunc(d.turns[from:], func(t evidence.Turn) bool {
-			if m.Native != nil {
-				m.Carry = t.Carry // a program's reasoning is inside its own form of the message
+			m := m
+			if m.Native != nil || m.Carry == nil {
+				m.Carry = t.Carry // it is inside a program's own form of the message, or was lost in copying it
 			}
 			return t.Aside == aside && t.Same(m)
 		})

@@ -71,10 +71,12 @@ func (e *executor) stopAgent(l *lane) string {
 	return storableNote(*cmp.Or(a.note.Load(), new("")))
 }
 
+const windUpTime = 10 * time.Second
+
 // windUp waits a little even after an abort, so that no program outlives the run. The episode's outcome
 // is settled, whatever end says.
 func (e *executor) windUp(end func() error) {
-	ctx, cancel := context.WithTimeout(context.Background(), 10*time.Second)
+	ctx, cancel := context.WithTimeout(context.Background(), windUpTime)
 	defer cancel()
 	_, _ = within(ctx, func() (struct{}, error) { return struct{}{}, end() })
 }

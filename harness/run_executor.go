@@ -47,8 +47,10 @@ type executor struct {
 	dropped sync.WaitGroup
 
 	tally
-	planned       int
-	served        map[string]string
+	planned int
+	served  map[string]string
+	// answered holds the roles that have had a response in this segment.
+	answered      map[string]bool
 	failuresInRow int
 	holdUntil     time.Time
 	pace          pace
@@ -84,7 +86,7 @@ func execute(ctx context.Context, folder *evidence.Folder, bound binding, planne
 	e := &executor{
 		Options: opts, setup: folder.Setup, format: folder.Manifest.Format, protocol: folder.Setup.Protocol(), transports: bound.transports, stock: stock, journal: journal,
 		clock: steadyClock{Clock: cmp.Or[Clock](opts.Clock, realClock{}), last: past.last}, lanes: newLaneSource(folder, journal.Segment),
-		tally: past, planned: planned, served: map[string]string{},
+		tally: past, planned: planned, served: map[string]string{}, answered: map[string]bool{},
 	}
 	defer e.lanes.close()
 	e.events, e.idle = make(chan event, e.protocol.Concurrency), make(chan func())
@@ -95,6 +97,9 @@ func execute(ctx context.Context, folder *evidence.Folder, bound binding, planne
 	defer e.abandonAll()
 	defer e.dropped.Wait()
 	go e.watchAbort()
+	if stock != nil {
+		maps.Copy(e.served, stock.served)
+	}
 	maps.Copy(e.served, served)
 	if folder.Manifest.Kind == evidence.KindLive {
 		maps.Copy(e.served, e.protocol.ServedModels)
@@ -179,7 +184,12 @@ func (e *executor) halt(reason evidence.Stop) {
 
 // fail halts for a fault of our own, of the user's code or of the disk.
 func (e *executor) fail(err error) {
-	if e.err = cmp.Or(e.err, err); e.stop == evidence.StopBudget {
+	e.err = cmp.Or(e.err, err)
+	e.haltForResume()
+}
+
+func (e *executor) haltForResume() {
+	if e.stop == evidence.StopBudget {
 		e.stop = "" // which could not be resumed
 	}
 	e.halt(evidence.StopInterrupted)
@@ -190,7 +200,7 @@ func (e *executor) admit() (starting []*lane) {
 	e.ready, e.held = append(e.held, e.ready...), nil
 	for {
 		if len(e.ready) == 0 {
-			if e.stop != "" || e.closing || len(e.held) > 0 || e.waiter != nil || e.busy+len(starting) >= e.protocol.Concurrency {
+			if e.stop != "" && e.stop != evidence.StopBudget || e.closing || len(e.held) > 0 || e.waiter != nil || e.busy+len(starting) >= e.protocol.Concurrency {
 				return starting
 			}
 			l, err := e.lanes.next()
@@ -199,6 +209,10 @@ func (e *executor) admit() (starting []*lane) {
 			}
 			if l == nil {
 				return starting
+			}
+			if e.stop != "" && (l.move.kind == moveAsk || len(l.ran().Attempts) == 0) {
+				e.unsent = true
+				continue // a later block may be paid for, and lack only its scores
 			}
 			if e.closing = !e.inTime(len(l.Jobs)-l.move.job, e.pace.slowest); e.closing {
 				e.unsent = true
@@ -266,7 +280,7 @@ func (e *executor) ask(l *lane) bool {
 		return e.advance(l)
 	}
 	reserve := e.reserveFor(request.Request)
-	if !e.makeRoom(l, reserve) {
+	if !e.makeRoom(l, request.Role, reserve) {
 		return false
 	}
 	if e.pacer != nil && !e.pacer.held() {

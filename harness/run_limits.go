@@ -22,9 +22,7 @@ type spending struct {
 	recentTokens int64
 	// flying are this segment's attempts without a result, by number.
 	flying map[int]*use
-	// answered says that some request has had a response. overInput and overOutput are the largest counts
-	// that passed their reserve.
-	answered              bool
+	// overInput and overOutput are the largest counts that passed their reserve.
 	overInput, overOutput int64
 }
 
@@ -55,7 +53,7 @@ func (s *spending) forget(now time.Time) {
 func (s *spending) settle(r *evidence.Result, total int64) *use {
 	u := s.flying[r.N]
 	delete(s.flying, r.N)
-	if s.answered = s.answered || r.Class == evidence.ClassResponse; r.Cost == nil {
+	if r.Cost == nil {
 		s.unpriced++
 	} else {
 		s.cost, s.charged = s.cost+*r.Cost, s.charged+*r.Cost-u.Cost
@@ -136,14 +134,14 @@ func (e *executor) reserveFor(r Request) *evidence.Reserve {
 
 // makeRoom reports whether a request fits the cap and the rates now. If not, its lane is held until a
 // result or the time makes room, or else the run is halted. Held lanes keep their order.
-func (e *executor) makeRoom(l *lane, reserve *evidence.Reserve) bool {
+func (e *executor) makeRoom(l *lane, role string, reserve *evidence.Reserve) bool {
 	p, now, need := e.protocol, e.clock.now(), *cmp.Or(reserve, &evidence.Reserve{})
 	e.forget(now)
 	overCap := p.MaxCost > 0 && e.charged+need.Cost > capOf(p)
 	overTokens := p.TPM > 0 && e.recentTokens > 0 && e.recentTokens+need.Input+need.Output > p.TPM
 	switch {
 	case len(e.held) > 0 || e.waiter != nil:
-	case len(e.flying) > 0 && (overCap || overTokens || reserve != nil && !e.answered): // the first request goes alone, to show how the server counts
+	case len(e.flying) > 0 && (overCap || overTokens || reserve != nil && !e.answered[role]): // a role's first request goes alone, to show how its server counts
 	case overCap:
 		e.halt(evidence.StopBudget)
 		e.ready = append(e.ready, l)

@@ -33,6 +33,22 @@ func priced(p harness.Protocol, blocks int) harness.Experiment {
 }
 
 var _ = Describe("money", func() {
+	It("stays under the cap when a second role's server adds a prompt of its own", func() {
+		blocks := pairs(40)
+		for i := range blocks {
+			blocks[i].Jobs[1].Role = "other"
+		}
+		exp := experiment(harness.Protocol{MaxCost: 0.03, Concurrency: 16, Params: harness.Params{MaxTokens: 100}}, blocks)
+		exp.Prices = prices
+		Expect(run(exp, on(sendFunc(func(_ context.Context, r harness.Request) harness.Reply {
+			if r.Role != "other" {
+				return billedFor(5, 10)
+			}
+			time.Sleep(50 * time.Millisecond)
+			return billedFor(3000, 100)
+		}))).KnownCost).To(BeNumerically("<=", 0.03))
+	})
+
 	DescribeTable("is counted as the provider bills it",
 		func(usage evidence.Usage, micros int) {
 			reply := yes

@@ -56,6 +56,12 @@ func ends(ending evidence.Ending, why string) move {
 }
 
 func (d dialogue) move() move {
+	if d.Agent != "" && d.Environment != nil && d.overflowedEarlier() && d.news.ending != evidence.EndingInterrupted {
+		if d.news.given == nil && d.news.ending == "" {
+			return move{kind: moveConsult} // only the agent can bring its environment back to the state that is scored
+		}
+		return ends(evidence.EndingOverflow, "")
+	}
 	if d.news.ending == evidence.EndingFailed && d.Agent != "" && d.lastReplyIsMalformed() {
 		return ends(evidence.EndingMalformedCall, "") // the agent fell over the model's mistake
 	}
@@ -92,6 +98,14 @@ func (d dialogue) move() move {
 		return next
 	}
 	return d.askModel(next)
+}
+
+func (d dialogue) overflowedEarlier() bool {
+	if len(d.attempts) == 0 {
+		return false
+	}
+	last := d.attempts[len(d.attempts)-1]
+	return last.Segment != d.segment && last.Role == "" && last.Result != nil && last.Result.Overflow
 }
 
 // again is the move after a step that has no response.

@@ -2,6 +2,7 @@ package harness
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 
 	"github.com/labspec/labspec/evidence"
@@ -21,7 +22,9 @@ func (e *executor) handle(ev event) {
 	}
 	switch {
 	case ev.abandoned:
-		if e.sends.Err() != nil {
+		if e.sends.Err() != nil && l.move.kind != moveAsk {
+			e.haltForResume() // what was cut short costs nothing
+		} else if e.sends.Err() != nil {
 			e.halt(evidence.StopInterrupted)
 		}
 		e.halt(evidence.StopDeadline)
@@ -47,6 +50,7 @@ func (e *executor) handle(ev event) {
 func (e *executor) recordResult(l *lane, result *evidence.Result) {
 	attempt, tries := l.attempt(), l.ran().Attempts
 	role := cmp.Or(attempt.Role, l.job().Role)
+	e.answered[role] = e.answered[role] || result.Class == evidence.ClassResponse
 	e.pinModel(role, result)
 	result.Cost = e.costOf(role, result.Reply)
 	attempt.Ended, attempt.Result = e.clock.now(), result
@@ -81,6 +85,9 @@ func (e *executor) recordReused(l *lane, result *evidence.Result, from *evidence
 	attempt := e.newAttempt(l)
 	result.N, attempt.From, attempt.Ended, attempt.Result, l.news = attempt.N, from, attempt.Started, result, news{}
 	e.write(evidence.Record{At: attempt.Ended, Reused: &evidence.Reused{From: *from, Attempt: attempt.Attempt, Result: *result}})
+	if attempt.Step == 0 {
+		e.failuresInRow = 0 // failures that were scattered in the source must not add up here
+	}
 	e.report(l)
 }
 
@@ -113,6 +120,9 @@ func (e *executor) pinModel(role string, r *evidence.Result) {
 	if e.served[role] = cmp.Or(e.served[role], r.ServedModel); r.ServedModel != e.served[role] {
 		why := fmt.Sprintf("the server answered as %q, and this run is pinned to %q", r.ServedModel, e.served[role])
 		*r = evidence.Result{N: r.N, Reply: failed(r.Reply, evidence.ClassProtocolError, why)}
+		if e.stock != nil { // reused replies would keep max_failures from stopping it
+			e.fail(errors.New(why + ", which gave the replies that it reuses; name that exact model, or reuse nothing"))
+		}
 	}
 }
 

@@ -41,6 +41,19 @@ func openSources(dirs []string) (runs []*audit.Run, _ error) {
 	return runs, nil
 }
 
+// lostSources warns of replies that a source had yet to take from a run which is gone.
+func lostSources(runs []*audit.Run) (warnings []string) {
+	for _, run := range runs {
+		for _, source := range run.Setup.Reuses {
+			if run.Audit.Stop != evidence.StopCompleted && !slices.ContainsFunc(runs, func(r *audit.Run) bool { return r.ID == source.Manifest }) {
+				warnings = append(warnings, fmt.Sprintf("%s stopped before it had taken all the replies of a run that is no longer at %s, so those will be paid for again; to prevent that, reuse that run too",
+					run.Dir, filepath.Join(run.Dir, filepath.FromSlash(source.Path))))
+			}
+		}
+	}
+	return warnings
+}
+
 func checkSources(runs []*audit.Run, kind evidence.Kind, targets map[string]Target) error {
 	shared := len(runs) == 0
 	for _, run := range runs {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -45,6 +46,41 @@ var _ = Describe("a run that reuses another", func() {
 		Expect(err).NotTo(HaveOccurred())
 		return outlook
 	}
+
+	It("stops at the first reply of another model, and draws no reply again", func() {
+		as := func(model string) sendFunc {
+			reply := yes
+			reply.ServedModel = model
+			return always(reply)
+		}
+		exp := experiment(harness.Protocol{}, pairs(20))
+		source := run(exp, on(fakes.Script(fakes.Status(500)).Then(as("m-may"))))
+		summary, err := harness.Run(context.Background(), exp, newDir(), reusing(as("m-august"), source.Dir))
+		Expect(err).To(MatchError(ContainSubstring(`answered as "m-august", and this run is pinned to "m-may"`)))
+		Expect(summary.Attempts).To(Equal(1))
+	})
+
+	It("is not stopped by failures that were scattered in its source", func() {
+		exp := experiment(harness.Protocol{}, pairs(5))
+		refuser := sendFunc(func(_ context.Context, r harness.Request) harness.Reply {
+			if strings.HasSuffix(r.Messages[0].Content, "a") {
+				return fakes.Status(400)
+			}
+			return yes
+		})
+		Expect(run(exp, reusing(refuser, run(exp, on(refuser)).Dir))).To(And(HaveField("Stop", evidence.StopCompleted), HaveField("Reused", 5), HaveField("Failed", 5)))
+	})
+
+	It("warns when its source had yet to take replies from a run that is gone", func() {
+		exp := experiment(harness.Protocol{}, pairs(3))
+		first := run(exp, on(fakes.Script(fakes.Status(500)).Then(always(yes))))
+		opts := reusing(always(yes), run(exp, reusing(fakes.Script(fakes.Status(401)), first.Dir)).Dir)
+		Expect(os.RemoveAll(first.Dir)).To(Succeed())
+		var warnings []string
+		opts.Warn = func(warning string) { warnings = append(warnings, warning) }
+		run(exp, opts)
+		Expect(warnings).To(ContainElement(ContainSubstring("no longer at " + first.Dir)))
+	})
 
 	It("pays for exactly the 30 requests that failed", func() {
 		exp, sent := experiment(harness.Protocol{}, pairs(100)), 0

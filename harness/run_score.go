@@ -2,7 +2,12 @@ package harness
 
 import (
 	"cmp"
+	"context"
+	"errors"
 	"fmt"
+	"strings"
+	"sync/atomic"
+	"time"
 
 	"github.com/labspec/labspec/evidence"
 	"github.com/labspec/labspec/evidence/score"
@@ -93,8 +98,17 @@ func (e *executor) mark(job Job, s Scoring, measure Measure, reply Reply, answer
 func (e *executor) measure(s Scoring, measure Measure, answer Answer) (mark evidence.Mark) {
 	ctx, cancel := e.workContext()
 	defer cancel()
-	answer.Note = func(note string) { mark.Note = storableNote(note) }
-	value, err := e.Metrics[s.Name](ctx, answer)
+	// A metric whose time is up gets a little more, in which to say so itself.
+	patience, giveUp := context.WithCancel(context.Background())
+	defer giveUp()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(min(time.Duration(e.protocol.Timeout), windUpTime), giveUp) })()
+	var note atomic.Pointer[string]
+	answer.Note = func(text string) { note.Store(&text) }
+	value, err := within(patience, func() (float64, error) { return e.Metrics[s.Name](ctx, answer) })
+	if cause, crashed := errors.AsType[crash](err); crashed && patience.Err() == nil {
+		panic(strings.TrimPrefix(string(cause), panicked)) // for finishJob, which keeps the replies
+	}
+	mark.Note = storableNote(*cmp.Or(note.Load(), new("")))
 	if err == nil && !(value >= measure.Min && value <= measure.Max) {
 		err = fmt.Errorf("%g is outside the score's range of %g to %g", value, measure.Min, measure.Max)
 	}

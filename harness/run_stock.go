@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"iter"
+	"reflect"
 
 	"github.com/labspec/labspec/evidence"
 	"github.com/labspec/labspec/evidence/audit"
@@ -14,6 +15,8 @@ type stock struct {
 	replies map[stockKey][]*stocked
 	// owned holds each earlier job's replies.
 	owned map[owner][]*stocked
+	// served is, by role, the model that gave the replies which the plan will take.
+	served map[string]string
 }
 
 // The request's hash covers its role, so replies to one role's request all have a like target.
@@ -30,9 +33,12 @@ type owner struct {
 
 type stocked struct {
 	evidence.Origin
-	reply Reply
-	hash  string
-	owner owner
+	reply      Reply
+	role, hash string
+	owner      owner
+	// only is set where the reply's reasoning is lost. No request can follow such a reply, so it is good
+	// only for an episode that will run as this one did.
+	only *Episode
 	// spokenFor keeps a reply for its own job, so that a new condition with the same request cannot take
 	// it and leave that job to be drawn again.
 	spokenFor, taken bool
@@ -55,7 +61,7 @@ func newStock(sources []*audit.Run, setup evidence.Setup, plan iter.Seq2[Block, 
 	if len(sources) == 0 {
 		return nil, nil
 	}
-	s := &stock{replies: map[stockKey][]*stocked{}, owned: map[owner][]*stocked{}}
+	s := &stock{replies: map[stockKey][]*stocked{}, owned: map[owner][]*stocked{}, served: map[string]string{}}
 	// A reply that one source took from another is one reply.
 	seen := map[string]bool{}
 	for i, source := range sources {
@@ -74,7 +80,11 @@ func newStock(sources []*audit.Run, setup evidence.Setup, plan iter.Seq2[Block, 
 					known, role := seen[ids[0]] || seen[ids[len(ids)-1]], cmp.Or(try.Role, job.Role)
 					seen[ids[0]], seen[ids[len(ids)-1]] = true, true
 					if !known && answerer(source.Setup.Targets[role]) == answerer(setup.Targets[role]) && reusable(try, run.Jobs[j], setup.Design.Protocol) {
-						s.add(&stocked{Origin: evidence.Origin{Source: i + 1, N: try.N}, reply: try.Result.Reply, hash: try.RequestHash, owner: ownerOf(run.Block, job, repeat)})
+						r := &stocked{Origin: evidence.Origin{Source: i + 1, N: try.N}, reply: try.Result.Reply, role: role, hash: try.RequestHash, owner: ownerOf(run.Block, job, repeat)}
+						if losesReasoning(try, setup.Design.Protocol) {
+							r.only = courseOf(*job.Episode, run.Jobs[j].Done)
+						}
+						s.add(r)
 					}
 				}
 			}
@@ -86,12 +96,38 @@ func newStock(sources []*audit.Run, setup evidence.Setup, plan iter.Seq2[Block, 
 func reusable(try *evidence.AttemptRun, ran evidence.JobRun, p Protocol) bool {
 	r := try.Result
 	switch {
-	case r == nil || r.Class != evidence.ClassResponse && (!r.Overflow || try.Step == 0):
+	case r == nil:
 		return false
-	case r.Carry != nil && (r.Carry.Data == nil || !p.KeepReasoning) && try.Step > 0 && ran.Response() == nil:
+	case r.Class != evidence.ClassResponse:
+		return r.Overflow && try.Step > 0 && try.Role == "" && try.Purpose != evidence.PurposeUser // it ended the episode
+	case losesReasoning(try, p) && ran.Response() == nil:
 		return false // the rest of its episode could not be sent without that reasoning
 	}
 	return withoutReasoning(r.Reply, p.ReasoningTags).Text == r.Text
+}
+
+func losesReasoning(try *evidence.AttemptRun, p Protocol) bool {
+	carry := try.Result.Carry
+	return try.Step > 0 && carry != nil && (carry.Data == nil || !p.KeepReasoning)
+}
+
+// courseOf is an episode's plan, without a limit of calls that it never reached.
+func courseOf(e Episode, done *evidence.Done) *Episode {
+	if done == nil || done.Ending != evidence.EndingMaxCalls {
+		e.MaxCalls = 0
+	}
+	return &e
+}
+
+func (r *stocked) suits(e *Episode) bool {
+	if r.only == nil || e == nil {
+		return true
+	}
+	planned := *e
+	if r.only.MaxCalls == 0 || planned.MaxCalls < r.only.MaxCalls {
+		planned.MaxCalls = r.only.MaxCalls
+	}
+	return reflect.DeepEqual(&planned, r.only)
 }
 
 func (s *stock) add(r *stocked) {
@@ -112,7 +148,9 @@ func (s *stock) keepForOwners(setup evidence.Setup, plan iter.Seq2[Block, error]
 				hash, _ = setup.Request(job, nil).Hash()
 			}
 			for _, r := range owned {
-				r.spokenFor = hash == "" || hash == r.hash
+				if r.spokenFor = hash == "" || hash == r.hash; r.spokenFor && len(shownJobs(job)) == 0 {
+					s.served[r.role] = cmp.Or(s.served[r.role], r.reply.ServedModel)
+				}
 			}
 		}
 	}
@@ -120,13 +158,13 @@ func (s *stock) keepForOwners(setup evidence.Setup, plan iter.Seq2[Block, error]
 }
 
 // take returns a reply to the request, or nil. It prefers the job's own.
-func (s *stock) take(hash string, by owner, fits func(Reply) bool) *stocked {
+func (s *stock) take(hash string, by owner, fits func(*stocked) bool) *stocked {
 	if s == nil {
 		return nil
 	}
 	for _, own := range []bool{true, false} {
 		for _, r := range s.replies[stockKey{hash, by.repeat}] {
-			if !r.taken && (r.owner == by || !own && !r.spokenFor) && fits(r.reply) {
+			if !r.taken && (r.owner == by || !own && !r.spokenFor) && fits(r) {
 				r.taken = true
 				return r
 			}
@@ -157,8 +195,9 @@ func (e *executor) reuse(l *lane) bool {
 		return false
 	}
 	job, pinned := l.job(), e.served[request.Role]
-	found := e.stock.take(request.hash, ownerOf(l.Block, job, l.repeat), func(r Reply) bool {
-		return (r.Class == evidence.ClassResponse || job.Episode != nil) && (pinned == "" || r.ServedModel == "" || r.ServedModel == pinned)
+	found := e.stock.take(request.hash, ownerOf(l.Block, job, l.repeat), func(s *stocked) bool {
+		r := s.reply
+		return s.suits(job.Episode) && (r.Class == evidence.ClassResponse || job.Episode != nil) && (pinned == "" || r.ServedModel == "" || r.ServedModel == pinned)
 	})
 	if found == nil {
 		return false

@@ -100,6 +100,8 @@ func (e *executor) send(l *lane) {
 // A crash is an end of a user's code that the code did not choose.
 type crash string
 
+const panicked = "it panicked: "
+
 func (c crash) Error() string { return string(c) }
 
 func (crash) Is(target error) bool { return target == ErrBroken }
@@ -115,7 +117,7 @@ func within[T any](ctx context.Context, work func() (T, error)) (T, error) {
 		o := outcome{err: crash("it ended its goroutine")}
 		defer func() {
 			if cause := recover(); cause != nil {
-				o.err = crash(fmt.Sprint("it panicked: ", cause))
+				o.err = crash(fmt.Sprint(panicked, cause))
 			}
 			done <- o
 		}()

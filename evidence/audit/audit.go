@@ -64,8 +64,8 @@ func (a *auditor) check(dir string, unreadable error, opts Options) Result {
 type auditor struct {
 	Result
 	folder *evidence.Folder
-	// isSource leaves out the sources of a source, which are not needed to check a reply against it.
-	isSource bool
+	// audited holds the verdicts on reused runs by their ids, since a chain of runs names each many times.
+	audited  map[string]Result
 	problems int
 	// unscored counts responses whose custom score could not be recomputed.
 	unscored int

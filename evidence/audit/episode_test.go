@@ -70,6 +70,8 @@ var _ = Describe("with every hash recomputed, the audit rejects", func() {
 		}),
 		Entry("a changed result of a tool", func(f *forgery) { f.observation().Text = "refused" }, hashDiffers),
 		Entry("a result called an error", func(f *forgery) { f.observation().IsError = true }, hashDiffers),
+		Entry("a result past max_result", func(f *forgery) { f.episode().Environment.MaxResult = 1 }, "longer than max_result"),
+		Entry("a result without an environment", func(f *forgery) { f.episode().Environment = nil }, "no environment to come from"),
 		Entry("a changed canned result", func(f *forgery) { f.episode().Tools[0].Returns = new("unpaid") }, hashDiffers),
 		Entry("a changed description of a tool", func(f *forgery) { f.episode().Tools[1].Description = "Use this." }, hashDiffers),
 		Entry("changed arguments", func(f *forgery) { f.result(1).Tools.Calls[0].Arguments = `{"a":1}` }, hashDiffers),
@@ -110,6 +112,11 @@ var _ = Describe("with every hash recomputed, the audit rejects", func() {
 		Entry("a changed message", func(f *forgery) { f.attempt(2).Attempt.Given.Add[0].Content = "Try harder." }, hashDiffers),
 		Entry("a changed reply", func(f *forgery) { f.result(1).Tools.Calls[0].Name = "peek" }, hashDiffers),
 		Entry("changed tools", func(f *forgery) { f.attempt(2).Attempt.Given.ToolsOf = 0 }, hashDiffers),
+		Entry("tools from nowhere", func(f *forgery) { f.attempt(2).Attempt.Given.ToolsOf = 77 }, "attempt 77 is no earlier one"),
+		Entry("a message that was never sent", func(f *forgery) {
+			given := f.attempt(3).Attempt.Given
+			given.Add = append(given.Add, evidence.Message{Role: "user", Content: "Thanks."})
+		}, "does not use"),
 		Entry("messages from nowhere", func(f *forgery) { f.attempt(2).Attempt.Given.Use = [][2]int{{0, 99}} }, "has no messages"),
 		Entry("a request left out", func(f *forgery) { f.attempt(3).Attempt.Given = nil }, "has its request"),
 		Entry("a step past max_calls", func(f *forgery) { f.episode().MaxCalls = 2 }, "is past max_calls"),

@@ -42,15 +42,19 @@ func (a *auditor) readSources() []map[int]digest {
 		if !filepath.IsAbs(dir) {
 			dir = filepath.Join(a.folder.Dir, dir)
 		}
-		if a.isSource {
-			continue
-		}
 		folder, err := evidence.Open(dir)
 		if err != nil || folder.ID != source.Manifest {
 			a.warn("source_missing", "the reused run is not at %s, so the replies taken from it were not checked against it", source.Path)
 			continue
 		}
-		switch audited := (&auditor{folder: folder, isSource: true}).check(dir, nil, Options{}); {
+		if a.audited == nil {
+			a.audited = map[string]Result{}
+		}
+		if _, known := a.audited[folder.ID]; !known {
+			a.audited[folder.ID] = Result{Problems: []string{"it reuses itself"}}
+			a.audited[folder.ID] = (&auditor{folder: folder, audited: a.audited}).check(dir, nil, Options{})
+		}
+		switch audited := a.audited[folder.ID]; {
 		case !audited.OK:
 			a.problem("the reused run %s fails its own audit: %s", source.Path, audited.Problems[0])
 		case audited.Kind != a.Kind:
@@ -97,7 +101,9 @@ func (r *replay) checkReused(reused evidence.Reused) {
 	case r.sources[from.Source-1] != nil && r.sources[from.Source-1][from.N] != provenance(request.hash, r.folder.Setup.Targets[request.role], b.repeat, result.Reply):
 		r.wrong("%s: attempt %d of %s is not this reply, to this request, target and repeat", b.jobTitle(), from.N, r.folder.Setup.Reuses[from.Source-1].Path)
 	}
-	r.taken[from] = true
+	if r.taken[from] = true; b.job().Episode == nil {
+		r.failuresInRow = 0
+	}
 	b.takesFrom(from.Source)
 	r.receive(b, result, 0)
 }

@@ -41,6 +41,12 @@ func (a *auditor) checkSetup() {
 			a.problem("protocol.json: the score %q has no name of its own, or no range", m.Name)
 		}
 	}
+	for _, model := range slices.Sorted(maps.Keys(setup.Prices)) {
+		price := setup.Prices[model]
+		if slices.ContainsFunc([]*float64{&price.Input, &price.Output, price.CachedInput, price.CacheWrite, price.CacheWriteLong}, func(rate *float64) bool { return rate != nil && (*rate < 0 || *rate > 5000) }) {
+			a.problem("protocol.json: a price of %q is not from 0 to 5000", model)
+		}
+	}
 	a.checkKind()
 	if !manifest.Frozen {
 		a.warn("unfrozen", "the design had no frozen file, so nothing shows that it was fixed in advance")

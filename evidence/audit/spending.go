@@ -45,7 +45,7 @@ func (r *replay) checkSpending(attempt evidence.Attempt, request rebuilt) {
 	} else if attempt.Reserve != nil {
 		c.reserve = *attempt.Reserve
 		worst := costAt(cmp.Or(c.price, &evidence.Price{}), evidence.Usage{Input: &c.reserve.Input, Output: &c.reserve.Output}, true)
-		if c.reserve.Input < int64(request.bytes) || c.reserve.Output < int64(request.maxTokens) || c.reserve.Cost != worst {
+		if c.reserve.Input < int64(request.bytes) || c.reserve.Output < int64(request.maxTokens) || max(c.reserve.Input, c.reserve.Output) > 1<<41 || c.reserve.Cost != worst {
 			r.wrong("attempt %d sets aside %d + %d tokens and $%g, want at least %d + %d tokens and what they can cost",
 				attempt.N, c.reserve.Input, c.reserve.Output, c.reserve.Cost.Dollars(), request.bytes, request.maxTokens)
 		}

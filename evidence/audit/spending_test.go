@@ -2,11 +2,15 @@ package audit_test
 
 import (
 	"context"
+	"math"
 	"os"
+	"path/filepath"
 
 	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
 
 	"github.com/labspec/labspec/evidence"
+	"github.com/labspec/labspec/evidence/audit"
 	"github.com/labspec/labspec/fakes"
 	"github.com/labspec/labspec/harness"
 	"github.com/labspec/labspec/harness/spec"
@@ -29,9 +33,27 @@ var _ = Describe("with every hash recomputed, the audit rejects", func() {
 		Entry("a cap that was passed", func(f *forgery) { f.setup.Design.Protocol.MaxCost = 0.0001 }, "could take the cost to"),
 		Entry("a request with nothing set aside", func(f *forgery) { f.attempt(2).Attempt.Reserve = nil }, "has a reserve under"),
 		Entry("too little set aside", func(f *forgery) { f.attempt(2).Attempt.Reserve = &evidence.Reserve{Input: 1, Output: 1, Cost: 12} }, "want at least"),
+		Entry("a reserve that would wrap the sums", func(f *forgery) { f.attempt(2).Attempt.Reserve.Input = math.MaxInt64 }, "want at least"),
+		Entry("a negative price", func(f *forgery) { f.setup.Prices["other"] = evidence.Price{Input: -1} }, "is not from 0 to 5000"),
 		Entry("too many requests in a minute", func(f *forgery) { f.setup.Design.Protocol.RPM = 2 }, "than the rpm of 2"),
 		Entry("too many tokens in a minute", func(f *forgery) { f.setup.Design.Protocol.TPM = 200 }, "and tpm is 200"),
 	)
+
+	It("a run whose source's source is not the one that its replies came from", func() {
+		reusing := func(sources ...string) string {
+			dir := filepath.Join(GinkgoT().TempDir(), "run")
+			must(harness.Run(context.Background(), small(harness.Protocol{}), dir, harness.Options{Transports: harness.Use(fakes.Simulated()), Clock: fakes.NewClock(), Reuse: sources}))
+			return dir
+		}
+		first := reusing()
+		f := takeApart(reusing(first))
+		f.setup.Reuses[0].Path, f.reused(1).Result.BodyBytes = first, 7
+		forged := f.assemble()
+		Expect(os.Rename(first, first+"-away")).To(Succeed())
+		last := reusing(forged)
+		Expect(os.Rename(first+"-away", first)).To(Succeed())
+		Expect(audit.Folder(last, audit.Options{}).Problems).To(ContainElement(ContainSubstring("fails its own audit")))
+	})
 
 	DescribeTable("in a run that reuses another",
 		rejects(func() string {

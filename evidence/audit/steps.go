@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"reflect"
+	"regexp"
 	"slices"
 
 	"github.com/labspec/labspec/evidence"
@@ -26,11 +27,17 @@ func (r *replay) checkStep(b *openBlock, attempt evidence.Attempt, reused bool) 
 	given := cmp.Or(d.first.Given, &evidence.Given{})
 	if m.kind == agentsTurn {
 		d.add(given.Add...)
+		used := d.used(given)
+		if len(used) > 0 && slices.ContainsFunc(d.lines[len(d.lines)-len(given.Add):], func(l *line) bool { return !slices.Contains(used, l) }) {
+			r.wrong("%s: step %d adds a message that its request does not use", b.jobTitle(), d.step)
+		}
 		if d.toolsOf[attempt.N] = given.Tools; given.ToolsOf != 0 {
-			d.toolsOf[attempt.N] = d.toolsOf[given.ToolsOf]
+			if d.toolsOf[attempt.N] = d.toolsOf[given.ToolsOf]; len(d.toolsOf[attempt.N]) == 0 {
+				r.wrong("%s: attempt %d is no earlier one of this episode that had tools", b.jobTitle(), given.ToolsOf)
+			}
 		}
 		m.kind = send
-		if m = d.show(m, d.used(given), 0, r.segment.Number); len(m.shown) == 0 || d.step > d.MaxCalls {
+		if m = d.show(m, used, 0, r.segment.Number); len(m.shown) == 0 || d.step > d.MaxCalls {
 			r.wrong("%s: step %d is past max_calls, or has no messages that could be sent", b.jobTitle(), d.step)
 		}
 	}
@@ -62,6 +69,8 @@ func (r *replay) checkStep(b *openBlock, attempt evidence.Attempt, reused bool) 
 	return d.hashers[conversation].rebuild(r.folder.Setup, asked)
 }
 
+var cutOff = regexp.MustCompile(`\n\[cut off: the whole result has \d+ bytes]$`)
+
 func (r *replay) checkObservation(o evidence.Observation) {
 	b := r.due(o.Block, o.Job)
 	if b == nil {
@@ -71,6 +80,9 @@ func (r *replay) checkObservation(o evidence.Observation) {
 	if b.next.kind != observe || o.Step != d.step || o.Call != d.answered+1 {
 		r.wrong("%s: call %d of step %d is not the one that awaits a result", b.jobTitle(), o.Call, o.Step)
 		return
+	}
+	if e := d.Environment; e == nil || len(o.Text) > e.MaxResult && len(cutOff.ReplaceAllString(o.Text, "")) > e.MaxResult {
+		r.wrong("%s: a result has no environment to come from, or is longer than max_result", b.jobTitle())
 	}
 	d.observed = true
 	d.result(o.Text, o.IsError)
@@ -95,7 +107,7 @@ func (r *replay) checkEnding(b *openBlock, done evidence.Done) {
 	case evidence.EndingFailed:
 		possible = possible || agent || d.Environment != nil && (due.kind == observe || due.kind == finish)
 	case evidence.EndingDiverged:
-		possible = resumed && d.observed && due.kind != awaitResume
+		possible = resumed && (d.observed && due.kind != awaitResume || agent)
 	case evidence.EndingInterrupted:
 		possible = possible || due.lacksReasoning || agent && len(d.unstored) > 0 || resumed && d.Environment != nil && d.Environment.Once
 	}
