@@ -155,13 +155,17 @@ func checkScorable(design Design, blocks iter.Seq[Block]) error {
 	if judging != nil && len(judging.Rubric.Dimensions) == 0 {
 		return errors.New("the rubric has no dimensions, so no reply of the judge could be a rating; give it one")
 	}
+	scorable, number, byScore := false, 0, matchability{}
 	for block := range blocks {
+		number++
 		for _, job := range block.Jobs {
 			answers := job.Condition != "" && job.Score.Kind != evidence.ScoreOutput && job.Score.Kind != evidence.ScoreRubric
-			if judging == nil && (answers || len(job.Scores) > 0) || judging != nil && ratesBoth(job, block, judging) {
-				return nil
-			}
+			scorable = scorable || judging == nil && (answers || len(job.Scores) > 0) || judging != nil && ratesBoth(job, block, judging)
+			byScore.see(job, block, number)
 		}
+	}
+	if scorable {
+		return byScore.err()
 	}
 	if judging != nil {
 		return fmt.Errorf("no job rates the outputs of both %q and %q, which is all that Analysis.Judging reads; show both to a job of the kind rubric. "+

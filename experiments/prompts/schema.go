@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/goccy/go-yaml"
-
 	"github.com/labspec/labspec/harness/input"
 )
 
@@ -34,9 +32,9 @@ func readSchema(given json.RawMessage, files input.Dir) (json.RawMessage, error)
 	if err != nil || json.Valid([]byte(text)) {
 		return json.RawMessage(text), err
 	}
-	schema, err := yaml.YAMLToJSON([]byte(text))
-	if err != nil {
-		return nil, fmt.Errorf("%s is neither JSON nor YAML: %s", files.Resolve(name), yaml.FormatError(err, false, false))
+	var schema json.RawMessage
+	if err := files.Config(name, &schema); err != nil {
+		return nil, fmt.Errorf("%s is neither JSON nor YAML that a config could hold: %w", files.Resolve(name), err)
 	}
 	return schema, nil
 }

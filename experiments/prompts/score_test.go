@@ -3,6 +3,7 @@ package prompts_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -57,6 +58,25 @@ var _ = Describe("several scores", func() {
 			Expect(inspect(exp).DesignHash).To(Equal(want), name)
 			Expect(exp.Origin.Inputs).To(ContainElement(HaveSuffix(name)))
 		}
+	})
+
+	It("hold a schema's aliases to a config's limit", func() {
+		schema := "a0: &a0 [x]\n"
+		for i := range 6 {
+			schema += fmt.Sprintf("a%d: &a%[1]d [%s]\n", i+1, strings.Repeat(fmt.Sprintf("*a%d,", i), 9))
+		}
+		Expect(harness.Inspect(scoring("score: {kind: json_schema, schema: s.yaml}", "s.yaml", schema))).Error().To(MatchError(ContainSubstring("aliases expand")))
+	})
+
+	It("warn of an expected answer that no reply could match, and are refused if all are such", func() {
+		choosing := func(expected ...string) harness.Experiment {
+			config := asking(expected, "{{question}}")
+			config.Score = prompts.Score{Kind: "exact", Extract: prompts.Extract{Kind: "choice"}}
+			return prompts.New(config)
+		}
+		Expect(warned(choosing("(B)", "(C)"))).To(BeEmpty())
+		Expect(warned(choosing("(B)", "Monsters, Inc"))).To(MatchRegexp(`never be right in 1 of 2 jobs.*"Monsters, Inc"`))
+		Expect(harness.Inspect(choosing("0", "3"))).Error().To(MatchError(ContainSubstring("never be right in 2 of 2 jobs")))
 	})
 
 	It("may be Go functions, whose error is a missing score", func() {
