@@ -128,13 +128,15 @@ var _ = Describe("an unruly episode", func() {
 
 	It("ends as diverged, at no cost, when a restarted agent would have its calls counted twice", func() {
 		starts := 0
+		c.Design.Protocol.Resend = new(1)
 		c.by(func(ctx context.Context, task harness.Task, model harness.Model) (string, error) {
 			starts++
 			task.Messages[0].Content += fmt.Sprint(" The time is ", starts)
 			return rebuilding(ctx, task, model)
 		})
-		first := run(c.Experiment, on(fakes.Script(add(1), fakes.Status(401))))
-		Expect(resume(first.Dir, on(solver).With(c.Experiment))).To(And(HaveField("Attempts", 2), HaveField("Endings", HaveKey(evidence.EndingDiverged))))
+		dir := newDir()
+		Expect(harness.Run(context.Background(), c.Experiment, dir, on(fakes.Script(add(1), fakes.Status(401))))).To(HaveField("Stop", evidence.StopUnauthorized))
+		Expect(resume(dir, on(solver).With(c.Experiment))).To(And(HaveField("Attempts", 2), HaveField("Endings", HaveKey(evidence.EndingDiverged))))
 	})
 
 	It("is scored after a resume on the state that its agent had reached at an overflow", func() {
