@@ -65,7 +65,7 @@ func (w *workspace) fill() error {
 	if err != nil {
 		return err
 	}
-	defer root.Close()
+	defer func() { _ = root.Close() }()
 	if w.Fixture.Path != "" {
 		if w.fixture, err = w.copy(w.Fixture, destination{root, "."}); err != nil {
 			return err

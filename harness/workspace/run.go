@@ -58,7 +58,7 @@ func (h *Home) runCommand(ctx context.Context, answer harness.Answer) (float64, 
 		if w, err = h.create(plan{}); err != nil {
 			return 0, err
 		}
-		defer w.Close()
+		defer func() { _ = w.Close() }()
 	}
 	program, err := w.find(args)
 	if err != nil {

@@ -54,8 +54,14 @@ func readTree(root string, to *destination) (*tree, error) {
 	if err != nil {
 		return nil, err
 	}
+	if to != nil && t.entries["."].mode.IsDir() {
+		// A name such as #notes sorts before the root's.
+		if err := to.root.MkdirAll(to.name, 0o755); err != nil {
+			return nil, err
+		}
+	}
 	sum := sha256.New()
-	for _, name := range append([]string{"."}, slices.DeleteFunc(slices.Sorted(maps.Keys(t.entries)), func(n string) bool { return n == "." })...) {
+	for _, name := range slices.Sorted(maps.Keys(t.entries)) {
 		e := t.entries[name]
 		if e.mode.IsRegular() {
 			e.content, err = t.readFile(name, to)
@@ -141,7 +147,7 @@ func leadsOut(root, name, target string) bool {
 	}
 	confined, err := os.OpenRoot(root)
 	if err == nil {
-		defer confined.Close()
+		defer func() { _ = confined.Close() }()
 		_, err = confined.Stat(name)
 	}
 	return err != nil && !errors.Is(err, fs.ErrNotExist)
@@ -165,7 +171,7 @@ func hashFile(name string, copyTo io.Writer) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	defer file.Close()
+	defer func() { _ = file.Close() }()
 	sum := sha256.New()
 	_, err = io.Copy(io.MultiWriter(sum, copyTo), file)
 	return fmt.Sprintf("%x", sum.Sum(nil)), err

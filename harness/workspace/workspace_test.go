@@ -53,7 +53,7 @@ var _ = Describe("a workspace", func() {
 		dir, temporary = GinkgoT().TempDir(), GinkgoT().TempDir()
 		inHome(`mkdir -p repo/src repo/.git skill/scripts; printf 'one\ntwo\n' > repo/src/a.txt; echo old > repo/SKILL.md; echo ref > repo/.git/HEAD
 			printf '\0\1' > repo/logo.png; ln -s src/a.txt repo/link; chmod 444 repo/src/a.txt
-			echo careful > new.md; echo folder > skill/SKILL.md; echo 'echo ran' > skill/scripts/go; chmod +x skill/scripts/go`)
+			echo careful > new.md; echo folder > skill/SKILL.md; touch skill/#notes; echo 'echo ran' > skill/scripts/go; chmod +x skill/scripts/go`)
 		GinkgoT().Setenv("TMPDIR", temporary)
 		home, code = workspace.In(dir), harness.Experiment{}
 		home.AddTo(&code)
