@@ -153,7 +153,7 @@ var _ = Describe("a run that reuses another", func() {
 		first := run(c.Experiment, on(fakes.Script(reasoned, yes)))
 		Expect(run(c.Experiment, reusing(fakes.Script(), first.Dir)).Endings).To(HaveKey(evidence.EndingFinished))
 		c.episode.Followups = []string{"Sure?"}
-		Expect(run(c.Experiment, reusing(fakes.Script(reasoned, yes, yes), first.Dir))).To(And(HaveField("Reused", 0), HaveField("Responses", 1)))
+		Expect(run(c.Experiment, reusing(fakes.Script(reasoned, yes, yes), first.Dir))).To(And(HaveField("Attempts", 2), HaveField("Responses", 1)))
 	})
 
 	It("is refused across kinds and targets, before anything is written", func() {
