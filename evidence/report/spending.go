@@ -17,7 +17,9 @@ func reuseLines(r *analysis.Result) []string {
 	}
 	var sources []string
 	for _, source := range r.Sources {
-		sources = append(sources, text.Thousands(source.Replies)+" from "+source.Path)
+		if source.Replies > 0 || r.Audit.Reused == 0 {
+			sources = append(sources, text.Thousands(source.Replies)+" from "+source.Path)
+		}
 	}
 	return []string{
 		fmt.Sprintf("Replies reused, and so not among the attempts: %s (%s)", text.Thousands(r.Audit.Reused), firstFew(sources)),

@@ -81,7 +81,7 @@ var _ = Describe("a live suite", func() {
 	It("fails below min_complete, also when repeated, and pays once for the gap", func() {
 		const strict = "FIXTURE_FLAW=strict"
 		Expect(harness.Freeze(liveExperiment(l.dir, "strict"))).Error().NotTo(HaveOccurred())
-		l.refuse(3, 500)
+		l.refuse(2, 500)
 		Expect(l.fails(strict)).To(ContainSubstring("the share of complete blocks is 2 of 3, and min_complete is 0.9"))
 		reuse := printed(l.fails(strict))
 		l.passes(strict, reuse)

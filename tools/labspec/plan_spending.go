@@ -26,7 +26,7 @@ func (c *planCmd) targets(a *app, roles []string) (map[string]harness.Target, er
 	for _, role := range roles {
 		if t, err := transports(role); err == nil {
 			targets[role] = t.Target()
-		} else if c.Subject != (targetFlags{}) {
+		} else if c.Subject != (targetFlags{}) || role == evidence.RoleJudge && c.Judge != (targetFlags{}) {
 			return nil, err
 		}
 	}
@@ -95,8 +95,9 @@ func (f forecast) printCost(out io.Writer, plan harness.Plan) {
 	if f.Most != nil {
 		most = "at most " + text.Dollars(f.Most.Dollars())
 	}
-	if f.Most != nil && f.protocol.Retries != nil && f.Most.Dollars() != f.protocol.MaxCost {
-		most += " without retries"
+	p := f.protocol
+	if repeats := p.Retries != nil || p.Resend != nil && *p.Resend > 0; repeats && f.Most != nil && f.Most.Dollars() != p.MaxCost {
+		most += " if nothing is sent again"
 	}
 	fmt.Fprintf(out, "Cost\t%s, and %s\n", likely, most)
 	if len(f.targets) < len(plan.Roles) && !f.reuse {

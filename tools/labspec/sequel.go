@@ -108,7 +108,7 @@ func (s sequel) resumeCommand(folder *evidence.Folder) string {
 }
 
 func (s sequel) reuseCommand(folder *evidence.Folder) string {
-	words := append(s.otherModels(folder), program(), "run", pathWord(s.source.Source))
+	words := append(roleVariables(folder.Setup.Targets), program(), "run", pathWord(s.source.Source))
 	if s.source.Config != "" {
 		words = append(words, "--config", pathWord(string(s.source.Config)))
 	}
@@ -175,13 +175,17 @@ func (s sequel) endpointWords(folder *evidence.Folder, newRun bool) (words []str
 
 var notInVariable = regexp.MustCompile(`[^A-Z0-9]`)
 
-// otherModels sets the variables of the roles that have no flags, where a resume took their models from the folder.
-func (s sequel) otherModels(folder *evidence.Folder) (words []string) {
-	targets := folder.Setup.Targets
+// roleVariables spell out what sets apart from the subject a role that has no flags.
+func roleVariables(targets map[string]harness.Target) (words []string) {
+	subject := targets[evidence.RoleSubject]
 	for _, role := range slices.Sorted(maps.Keys(targets)) {
-		variable := "LABSPEC_" + notInVariable.ReplaceAllString(strings.ToUpper(role), "_") + "_MODEL"
-		if model := targets[role].Model; role != evidence.RoleJudge && model != targets[evidence.RoleSubject].Model && s.getenv(variable) == "" {
-			words = append(words, variable+"="+text.ShellWord(model))
+		target, prefix := targets[role], "LABSPEC_"+notInVariable.ReplaceAllString(strings.ToUpper(role), "_")
+		for _, setting := range []struct{ suffix, own, inherited string }{
+			{"_API", string(target.API), string(subject.API)}, {"_BASE_URL", target.BaseURL, subject.BaseURL}, {"_MODEL", target.Model, subject.Model},
+		} {
+			if role != evidence.RoleJudge && setting.own != "" && setting.own != setting.inherited {
+				words = append(words, prefix+setting.suffix+"="+text.ShellWord(setting.own))
+			}
 		}
 	}
 	return words

@@ -118,6 +118,14 @@ var _ = Describe("the command that a run with gaps prints", func() {
 		b.expectWhole("run-more", benchJobs)
 	})
 
+	It("keeps the model of a role that has no flags", func() {
+		b.write("cases.csv", "id,question,expected\nc1,Why?,yes\n")
+		b.write("labspec.yaml", `{cases: cases.csv, score: exact, conditions: [{name: a, user: "A {{question}}"}, {name: b, user: "A {{question}}", role: big-one}]}`)
+		b.refuse(1, 500)
+		ends(b.complete(ends(b.spawn("sh", "-c", "LABSPEC_BIG_ONE_MODEL=large "+runLine("--model", "small")), 0)), 0)
+		b.expectWhole("run-more", 3)
+	})
+
 	It("follows a source that was moved", func() {
 		b.configure("protocol: {resend: 1}")
 		b.refuse(2, 500)
