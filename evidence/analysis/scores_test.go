@@ -246,7 +246,7 @@ var _ = Describe("warnings about the scorer", func() {
 
 	It("name the option under which many wrong replies would be right", func() {
 		exp := expecting(number, true, "7", "8", "9", "10")
-		Expect(analysed(run(exp, saying("It is 7.", "It is 8.", "It is 9.", "3"))).Warnings).To(warnOf("answer_form", "3 of the 4", "extract: last_number", "--replay"))
+		Expect(analysed(run(exp, saying("It is 7.", "It is 8.", "It is 9.", "3"))).Warnings).To(warnOf("answer_form", "3 of the 4", "extract: last_number", "--reuse"))
 		Expect(analysed(run(exp, saying("It is 7.", "It is 1.", "It is 2.", "3"))).Warnings).NotTo(warnOf("answer_form"))
 	})
 
