@@ -29,7 +29,7 @@ var (
 
 	// The template escapes markup; text spells out what would reorder or hide the words around it.
 	pageTemplate = sync.OnceValue(func() *template.Template {
-		return template.Must(template.New("page").Funcs(template.FuncMap{"text": text.Line}).Parse(pageSource))
+		return template.Must(template.New("page").Funcs(template.FuncMap{"text": text.Line}).Parse(pageSource + chartSource))
 	})
 )
 
@@ -45,11 +45,12 @@ type page struct {
 	ScriptHash string
 }
 
-func writeRunPage(w io.Writer, run *audit.Run) error {
+// writeRunPage also returns the analysis that it shows. home is the address of a list of runs, or "".
+func writeRunPage(w io.Writer, run *audit.Run, home string) (*analysis.Result, error) {
 	e := newExplorer(run.Setup.Design)
 	result, err := analysis.Of(run, func(block evidence.BlockRun) error { return e.add(block, run.Setup) })
 	if err != nil {
-		return err
+		return nil, err
 	}
 	p := page{document: runDocument(result, run.Setup.Design, htmlRows), Charts: runCharts(result, run.Setup.Design.Conditions)}
 	if result.Kind == evidence.KindLive || result.Kind == evidence.KindSimulated {
@@ -62,17 +63,18 @@ func writeRunPage(w io.Writer, run *audit.Run) error {
 		// With every < escaped, nothing in the data can end its script element.
 		var data strings.Builder
 		if err := writeJSON(&data, e, jsontext.EscapeForHTML(true)); err != nil {
-			return err
+			return nil, err
 		}
 		p.Explorer, p.HasEpisodes = template.JS(data.String()), len(result.Episodes) > 0
 	}
-	return writePage(w, p)
+	p.Home = home
+	return result, writePage(w, p)
 }
 
 func writePage(w io.Writer, p page) error {
 	// A browser hashes the script after it has made line ends uniform.
 	script := strings.ReplaceAll(pageScript, "\r\n", "\n")
 	sum := sha256.Sum256([]byte(script))
-	p.Style, p.Script, p.ScriptHash = template.CSS(pageStyle), template.JS(script), base64.StdEncoding.EncodeToString(sum[:])
+	p.Style, p.Script, p.ScriptHash = Style(), template.JS(script), base64.StdEncoding.EncodeToString(sum[:])
 	return pageTemplate().Execute(w, p)
 }

@@ -66,7 +66,8 @@ func WriteRun(w io.Writer, run *audit.Run, format Format) error {
 	}
 	return buffered(w, func(w io.Writer) error {
 		if format == HTML {
-			return writeRunPage(w, run)
+			_, err := writeRunPage(w, run, "")
+			return err
 		}
 		result, err := analysis.Of(run)
 		switch {
