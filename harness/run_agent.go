@@ -11,6 +11,7 @@ import (
 
 	"github.com/labspec/labspec/evidence"
 	"github.com/labspec/labspec/harness/internal/secret"
+	"github.com/labspec/labspec/internal/policy"
 )
 
 // A runningAgent is an [Agent] on a goroutine of its own. It never calls into the loop: the loop sends
@@ -165,7 +166,7 @@ func (l *lane) take(call agentCall) (*news, error) {
 	}
 	if sent := asked; len(a.recorded) > 0 {
 		if sent.Role == d.job.Role {
-			sent.Messages, _ = shorten(d.Context, sent.Messages, 0)
+			sent.Messages, _ = policy.Shorten(d.Context, sent.Messages, 0)
 		}
 		if hash, _ := l.session.hasher(sent.Role).Hash(sent); len(a.recorded[hash]) > 0 {
 			call.outcome <- agentOutcome{reply: a.recorded[hash][0]}

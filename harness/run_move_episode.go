@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/labspec/labspec/evidence"
+	"github.com/labspec/labspec/internal/policy"
 )
 
 // news is what an episode's environment or agent has said that is not yet on record.
@@ -193,7 +194,7 @@ func (d dialogue) askModel(next move) move {
 			summary = attempt // a step's last attempt is its response
 		}
 	}
-	request.Messages, next.covers = summarized(d.Context, messages, len(d.job.Messages), summary, summary != nil && summary.Step == next.step-1)
+	request.Messages, next.covers = policy.Summarized(d.Context, messages, len(d.job.Messages), summary, summary != nil && summary.Step == next.step-1)
 	if next.covers == 0 {
 		return d.sending(next, request)
 	}
@@ -205,7 +206,7 @@ func (d dialogue) askModel(next move) move {
 // ask holds a request to the context policy.
 func (d dialogue) ask(next move, request Request, opening int) move {
 	var fits bool
-	if request.Messages, fits = shorten(d.Context, request.Messages, opening); !fits {
+	if request.Messages, fits = policy.Shorten(d.Context, request.Messages, opening); !fits {
 		return ends(evidence.EndingOverflow, "")
 	}
 	return d.sending(next, request)

@@ -9,6 +9,7 @@ import (
 	"github.com/labspec/labspec/evidence"
 	"github.com/labspec/labspec/harness/internal/reasoning"
 	"github.com/labspec/labspec/harness/internal/secret"
+	"github.com/labspec/labspec/internal/policy"
 )
 
 const (
@@ -57,7 +58,7 @@ func storable(r Reply, format int) Reply {
 		if !succeeded {
 			return failed(r, evidence.ClassProtocolError, "the transport called an error status a response")
 		}
-		if len(r.Text)+sizeOf([]Message{{ToolCalls: r.ToolCalls()}}) > maxText {
+		if len(r.Text)+policy.Size([]Message{{ToolCalls: r.ToolCalls()}}) > maxText {
 			return failed(r, evidence.ClassProtocolError, fmt.Sprintf("the reply is over the limit of %d MiB", maxText>>20))
 		}
 		return r
