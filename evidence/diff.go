@@ -53,6 +53,10 @@ func (o Outline) Diff(after Outline) []string { return o.diff(after, lineDiff{})
 func (o Outline) diff(after Outline, lines lineDiff) []string {
 	blocks := diffBlocks(o.Blocks, after.Blocks)
 	o.Blocks, after.Blocks = nil, nil
+	if lines.brief { // each has its own room, so that settings cannot crowd out a change of wording
+		return slices.Concat(diffJSON(Outline{Templates: o.Templates}, Outline{Templates: after.Templates}, lines),
+			diffJSON(Outline{Design: o.Design}, Outline{Design: after.Design}, lines), blocks)
+	}
 	return append(diffJSON(o, after, lines), blocks...)
 }
 
@@ -195,7 +199,7 @@ func (d *lineDiff) Report(result cmp.Result) {
 }
 
 func (d *lineDiff) add(sign string, side, other reflect.Value) {
-	if !side.IsValid() {
+	if !side.IsValid() || d.brief && strings.Trim(side.String(), "{}[]") == "" {
 		return
 	}
 	line, rival := side.String(), ""

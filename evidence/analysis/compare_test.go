@@ -17,7 +17,7 @@ import (
 var _ = Describe("a comparison", func() {
 	small := quiz(1, oneSize, "a", "b")
 
-	It("gives the second run minus the first, over the blocks complete in both", func() {
+	It("gives the second run minus the first, over the blocks that have that condition in both", func() {
 		exp := quiz(10, oneSize, "a", "b")
 		first := run(exp, fakes.Script(fakes.Status(500)).Then(fakes.Always("yes")))
 		second := run(exp, replying(func(q question) harness.Reply {
@@ -31,9 +31,23 @@ var _ = Describe("a comparison", func() {
 		Expect(comparison.Paired).To(Equal(8))
 		Expect(comparison.Contrasts).To(HaveExactElements(
 			And(HaveField("Condition", "a"), HaveField("Difference", near(0)), HaveField("Conclusion", analysis.Inconclusive)),
-			And(HaveField("Condition", "b"), HaveField("A", first), HaveField("Cases", 8), HaveField("Difference", near(-1)), HaveField("HolmP", near(4.0/256)), HaveField("Conclusion", analysis.Lower)),
+			And(HaveField("Condition", "b"), HaveField("A", first), HaveField("Cases", 9), HaveField("Difference", near(-1)), HaveField("HolmP", near(4.0/512)), HaveField("Conclusion", analysis.Lower)),
 		))
 		Expect(comparison.Warnings).To(And(warnOf("simulated"), warnOf("incomplete_blocks", "2 of 10"), warnOf("ceiling", "under a,"), Not(warnOf("same_run"))))
+	})
+
+	It("keeps a condition's pair when another condition fails in its block", func() {
+		exp := quiz(10, oneSize, "a", "b")
+		second := run(exp, replying(func(q question) harness.Reply {
+			if q.condition == "b" && q.number >= 8 {
+				return fakes.Status(500)
+			}
+			return fakes.Say(map[bool]string{true: "no", false: "yes"}[q.number < 2])
+		}))
+		Expect(analysis.Compare(run(exp, fakes.Always("yes")), second)).To(HaveField("Contrasts", HaveExactElements(
+			And(HaveField("Cases", 10), HaveField("Difference", near(-0.2)), HaveField("Possible", BeNil())),
+			And(HaveField("Cases", 8), HaveField("Difference", near(-0.25))),
+		)))
 	})
 
 	It("says so when both folders hold the same run", func() {

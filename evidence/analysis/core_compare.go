@@ -3,6 +3,7 @@ package analysis
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -12,7 +13,8 @@ import (
 	"github.com/labspec/labspec/evidence/text"
 )
 
-// A Comparison pairs two runs of one design. Its JSON form is that of labspec compare --format json.
+// A Comparison pairs two runs, the old and the new. Its JSON form is that of labspec compare --format json.
+// It calls conditions, cases and scores by their names in the new run, whose design it describes.
 type Comparison struct {
 	Experiment string  `json:"experiment"`
 	Version    int     `json:"version"`
@@ -23,7 +25,8 @@ type Comparison struct {
 	Alpha      float64 `json:"alpha"`
 	// Scale is that of the scores: 0 to 1 for accuracy, or the rubric's.
 	Scale Range `json:"scale"`
-	// Paired counts those of the design's Blocks that are complete in both runs.
+	// Paired counts those of the design's Blocks that are complete in both runs. A contrast needs only its
+	// own condition, and may rest on more.
 	Blocks int `json:"blocks"`
 	Paired int `json:"paired_blocks"`
 	Cases  int `json:"cases"`
@@ -32,6 +35,27 @@ type Comparison struct {
 	// Scores is set for a design that names its scores. The first is primary, and the other fields are about it.
 	Scores   []ComparedScore `json:"scores,omitempty"`
 	Warnings []Warning       `json:"warnings"`
+	// Pairing says what was compared with what.
+	Pairing Pairing `json:"pairing"`
+	// Broke lists the cases whose primary score got worse, the largest loss first. Improved counts
+	// those that went the other way.
+	Broke    []BrokenCase `json:"broke"`
+	Improved int          `json:"improved"`
+	// Check is set if a margin was given.
+	Check *RegressionCheck `json:"check,omitzero"`
+}
+
+// CompareOptions are those of [CompareRuns]. The zero value asks for two runs of one design.
+type CompareOptions struct {
+	// ByCase allows different designs.
+	ByCase bool
+	// Conditions are the pairs to compare. By default, conditions pair by name.
+	Conditions []Pair
+	// Score is the old run's name of the score that carries the conclusion. The default is that run's
+	// primary one, so that a change cannot choose what it is measured by.
+	Score string
+	// Margin asks for a [RegressionCheck]. It is the drop that is tolerated, in the score's units.
+	Margin *float64
 }
 
 // A ComparedScore is one score of a [Comparison].
@@ -54,62 +78,81 @@ type Run struct {
 	// Name is the folder's, with as much of its path as tells the two apart.
 	Name string `json:"name"`
 	Provenance
-	PlanHash string        `json:"plan_hash"`
-	Stop     evidence.Stop `json:"stop"`
+	DesignHash string        `json:"design_hash"`
+	PlanHash   string        `json:"plan_hash"`
+	Stop       evidence.Stop `json:"stop"`
 	// Means are by condition: the mean over cases, in the paired blocks only.
 	Means map[string]*float64 `json:"means"`
 	// Spending is as in [Result], over the whole run.
 	Spending []Spend `json:"spending,omitempty"`
+	// Audited is the run itself, for a reader of its replies.
+	Audited *audit.Run `json:"-"`
 }
 
-// Compare audits two runs of one design and pairs them over the blocks that are complete in both.
+// Compare audits two runs of one design and pairs them block by block, under each condition.
 // It refuses different designs, saying how they differ, and a simulated run beside a live one.
 func Compare(dirA, dirB string) (*Comparison, error) {
-	dirs := [2]string{dirA, dirB}
-	var runs [2]*audit.Run
-	for i, dir := range dirs {
-		run, err := audit.Open(dir)
-		if err != nil {
-			return nil, err
-		}
-		if kind := run.Manifest.Kind; kind == evidence.KindPrepared || kind == evidence.KindAnalysis {
-			return nil, fmt.Errorf("%s is of kind %s, so it has no responses to compare; name a folder that labspec run wrote", dir, kind)
-		}
-		runs[i] = run
-	}
-	if runs[0].Audit.DesignHash != runs[1].Audit.DesignHash {
-		return nil, differentDesigns(runs[0].Folder, runs[1].Folder)
-	}
-	a, errA := Of(runs[0])
-	b, errB := Of(runs[1])
-	if err := cmp.Or(errA, errB); err != nil {
+	a, err := audit.Open(dirA)
+	if err != nil {
 		return nil, err
 	}
-	if a.Kind != b.Kind || a.Simulated != b.Simulated {
-		return nil, fmt.Errorf("%s is %s and %s is %s. Simulated and live results are never mixed; compare two runs of one kind",
-			dirA, a.kindInWords(), dirB, b.kindInWords())
+	b, err := audit.Open(dirB)
+	if err != nil {
+		return nil, err
 	}
+	return CompareRuns(a, b, CompareOptions{})
+}
 
-	results, names := [2]*Result{a, b}, runNames(dirs)
-	c := &Comparison{
-		Experiment: a.Experiment, Version: a.Version, DesignHash: a.Audit.DesignHash, Simulated: a.Simulated,
-		Alpha: a.Alpha, Blocks: len(a.tables[0].rows),
+// CompareRuns is [Compare] for audited runs, with options.
+func CompareRuns(before, after *audit.Run, opts CompareOptions) (*Comparison, error) {
+	for _, run := range []*audit.Run{before, after} {
+		if kind := run.Manifest.Kind; kind == evidence.KindPrepared || kind == evidence.KindAnalysis {
+			return nil, fmt.Errorf("%s is of kind %s, so it has no responses to compare; name a folder that labspec run wrote", run.Dir, kind)
+		}
 	}
-	for i := range a.tables {
-		c.Scores = append(c.Scores, compareScore(a.tables[i], b.tables[i], names))
+	oneDesign := before.Audit.DesignHash == after.Audit.DesignHash
+	if !oneDesign && !opts.ByCase {
+		return nil, differentDesigns(before.Folder, after.Folder)
+	}
+	if a, b := provenanceOf(before), provenanceOf(after); a.Kind != b.Kind || a.Simulated != b.Simulated {
+		return nil, fmt.Errorf("%s is %s and %s is %s. Simulated and live results are never mixed; compare two runs of one kind",
+			before.Dir, a.kindInWords(), after.Dir, b.kindInWords())
+	}
+	p, err := pairRuns(before, after, opts)
+	if err != nil {
+		return nil, err
+	}
+	c := &Comparison{
+		Experiment: p.new.Experiment, Version: p.new.Version, DesignHash: p.new.Audit.DesignHash, Simulated: p.new.Simulated,
+		Alpha: p.old.Alpha, Blocks: p.new.blocksDue(), Pairing: p.Pairing,
+	}
+	for _, score := range p.scores {
+		c.Scores = append(c.Scores, p.compare(score))
 	}
 	primary := &c.Scores[0]
 	primary.Primary = true
 	c.Scale, c.Paired, c.Cases, c.Contrasts = primary.Range, primary.Paired, primary.Cases, primary.Contrasts
-	for i, name := range names {
-		r := results[i]
-		c.Runs[i] = Run{Name: name, Provenance: r.Provenance, PlanHash: r.Audit.PlanHash, Stop: r.Audit.Stop, Means: primary.Means[i], Spending: r.Spending}
+	for i, r := range []*side{p.old, p.new} {
+		c.Runs[i] = Run{
+			Name: p.names[i], Provenance: r.Provenance, DesignHash: r.Audit.DesignHash, PlanHash: r.Audit.PlanHash,
+			Stop: r.Audit.Stop, Means: primary.Means[i], Spending: r.Spending, Audited: r.run,
+		}
 	}
-	if len(runs[0].Setup.Design.Scores) == 0 {
+	if len(after.Setup.Design.Scores) == 0 {
 		c.Scores = nil
 	}
-	c.Conclusion = concludeInWords(c.Contrasts, c.Cases, c.Alpha) + a.tables[0].direction()
-	c.warn(results)
+	c.Conclusion = concludeInWords(c.Contrasts, c.Cases, c.Alpha) + p.scores[0].new.direction()
+	if len(p.blocks) == 0 {
+		c.Conclusion = "Nothing can be concluded: the runs share no case."
+	}
+	c.Broke, c.Improved = p.broken()
+	c.warn(p)
+	if opts.Margin != nil {
+		if c.Check, err = p.check(*opts.Margin); err != nil {
+			return nil, err
+		}
+		c.Conclusion += " " + c.Check.Reason
+	}
 	return c, nil
 }
 
@@ -118,7 +161,7 @@ func differentDesigns(a, b *evidence.Folder) error {
 	if err != nil {
 		return err
 	}
-	return fmt.Errorf("the runs have different designs, so their blocks cannot be paired (- %s, + %s):\n  %s\nRun one design twice, for example from one folder that labspec prepare wrote",
+	return fmt.Errorf("the runs have different designs, so their blocks cannot be paired (- %s, + %s):\n  %s\nRun one design twice, for example from one folder that labspec prepare wrote, or pair them by case with --by-case",
 		a.Dir, b.Dir, strings.Join(diff, "\n  "))
 }
 
@@ -138,34 +181,64 @@ func runNames(dirs [2]string) [2]string {
 	return [2]string{dirs[0] + " (1)", dirs[1] + " (2)"}
 }
 
-func compareScore(a, b *table, runs [2]string) ComparedScore {
-	c := ComparedScore{Name: a.id, Range: a.scale, LowerIsBetter: a.lowerIsBetter, Means: [2]map[string]*float64{{}, {}}}
-	for column := range a.conditions {
-		c.pair(a, b, column, runs)
+func (p *runPair) compare(score scorePair) ComparedScore {
+	c := ComparedScore{Name: score.new.id, Range: score.new.scale, LowerIsBetter: score.new.lowerIsBetter, Means: [2]map[string]*float64{{}, {}}}
+	conditionsDone := make([]int, len(p.blocks))
+	for _, condition := range p.Conditions {
+		t := p.table(score, condition)
+		contrast := t.testPlanned()[0]
+		contrast.Condition = condition.New
+		c.Contrasts, c.Cases = append(c.Contrasts, contrast), max(c.Cases, contrast.Cases)
+		for i, run := range p.names {
+			c.Means[i][condition.New] = defined(mean(caseMeans(t.rows, t.under(run))))
+		}
+		for i, r := range t.rows {
+			if r.usable {
+				conditionsDone[i]++
+			}
+		}
 	}
-	conclude(c.Contrasts, a.alpha)
+	complete := map[int]bool{}
+	for i, block := range p.blocks {
+		if conditionsDone[i] == len(p.Conditions) {
+			complete[block.new] = true
+		}
+	}
+	c.Paired = len(complete)
+	conclude(c.Contrasts, score.old.alpha)
 	return c
 }
 
-// pair makes a table in which the two runs are the conditions, and adds its contrast.
-func (c *ComparedScore) pair(a, b *table, column int, runs [2]string) {
-	condition, t := a.conditions[column], *a
-	t.conditions, t.rows = runs[:], slices.Clone(a.rows)
-	t.planned, t.plannedLevels = []evidence.Contrast{{A: t.conditions[0], B: t.conditions[1]}}, nil
-	for i := range t.rows {
-		t.rows[i].values = []float64{a.rows[i].values[column], b.rows[i].values[column]}
-		t.rows[i].usable = a.rows[i].usable && b.rows[i].usable
+// table has the two runs as its conditions, and a row for each pair of blocks. A row asks nothing of the
+// runs' other conditions.
+func (p *runPair) table(score scorePair, condition Pair) *table {
+	t := &table{
+		score: score.new.score, adapter: score.new.adapter, cases: score.new.cases, alpha: score.old.alpha, seed: score.old.seed,
+		conditions: p.names[:], planned: []evidence.Contrast{{A: p.names[0], B: p.names[1]}}, rows: make([]row, len(p.blocks)),
 	}
-	c.Paired = len(t.rows) - t.blocksLeftOut()
-	contrast := t.testPlanned()[0]
-	contrast.Condition = condition
-	c.Contrasts, c.Cases = append(c.Contrasts, contrast), max(c.Cases, contrast.Cases)
-	for i, run := range runs {
-		c.Means[i][condition] = defined(mean(caseMeans(t.rows, t.under(run))))
+	before, after := score.old.alone(condition.Old), score.new.alone(condition.New)
+	for i, block := range p.blocks {
+		r := score.new.rows[block.new]
+		r.values = []float64{before(score.old.rows[block.old]), after(r)}
+		r.usable = !slices.ContainsFunc(r.values, math.IsNaN)
+		t.rows[i] = r
+	}
+	return t
+}
+
+// alone is [table.under], but has no value for a case that the run's own rule excludes.
+func (t *table) alone(condition string) func(row) float64 {
+	value := t.under(condition)
+	return func(r row) float64 {
+		if t.wholeCases && !r.usable {
+			return math.NaN()
+		}
+		return value(r)
 	}
 }
 
-func (c *Comparison) warn(results [2]*Result) {
+func (c *Comparison) warn(p *runPair) {
+	results, primary := [2]*Result{p.old.Result, p.new.Result}, p.scores[0].new
 	// These are about the contrasts inside one run, and are worked out again for the pair.
 	within := []string{"few_cases", "ceiling", "floor", "incomplete_blocks"}
 	for i, result := range results {
@@ -184,26 +257,22 @@ func (c *Comparison) warn(results [2]*Result) {
 	if len(a.Audit.Seals) > 0 && slices.Equal(a.Audit.Seals, b.Audit.Seals) {
 		c.Warnings = append(c.Warnings, warn("same_run", "The two folders hold the same run."))
 	}
-	if i := slices.IndexFunc(a.tables, func(t *table) bool { return t.judge != "" && a.Models[t.judge] != b.Models[t.judge] }); i >= 0 {
-		judge := a.tables[i].judge
+	if i := slices.IndexFunc(p.scores, func(s scorePair) bool { return a.Models[s.old.judge] != b.Models[s.new.judge] }); i >= 0 {
 		c.Warnings = append(c.Warnings, warn("different_judges", "The runs have different judges (%s and %s), so a difference may be the judges' and not the outputs'.",
-			a.Models[judge], b.Models[judge]))
+			cmp.Or(a.Models[p.scores[i].old.judge], "none"), cmp.Or(b.Models[p.scores[i].new.judge], "none")))
 	}
+	c.Warnings = append(c.Warnings, p.warnings...)
 	c.Warnings = append(c.Warnings, fewCases(c.Cases, "case", c.Alpha, len(c.Contrasts))...)
 
 	var pairs []rivals
 	for _, contrast := range c.Contrasts {
 		pairs = append(pairs, rivals{contrast.Condition, []*float64{c.Runs[0].Means[contrast.Condition], c.Runs[1].Means[contrast.Condition]}})
 	}
-	c.Warnings = append(c.Warnings, a.tables[0].saturation(pairs,
+	c.Warnings = append(c.Warnings, primary.saturation(pairs,
 		"Both runs are at the ceiling under NAMES, which does not show that they are equal.",
 		"Both runs are at the floor under NAMES, which does not show that they are equal.")...)
-	if c.Paired < c.Blocks {
-		why := "which one run or both did not complete"
-		if a.tables[0].declared {
-			why = "in which one run or both lack a value of " + a.tables[0].id
-		}
-		c.Warnings = append(c.Warnings, warn("incomplete_blocks", "The comparison leaves out %d of %s, %s.%s",
-			c.Blocks-c.Paired, text.Count(c.Blocks, "block"), why, eitherWay(c.Contrasts)))
+	if matched := p.blocksMatched(); c.Paired < matched {
+		c.Warnings = append(c.Warnings, warn("incomplete_blocks", "In %d of %s, one run or both lack a value of %s. Such a block is left out under the conditions that lack it.%s",
+			matched-c.Paired, text.Count(matched, "block"), primary.name, eitherWay(c.Contrasts)))
 	}
 }

@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/labspec/labspec/evidence/analysis"
 	"github.com/labspec/labspec/evidence/text"
@@ -16,6 +17,9 @@ func comparisonDocument(c *analysis.Comparison, mostRows int) *document {
 		Footer:     []string{"Design hash " + c.DesignHash, "Plan hash of A " + a.PlanHash, "Plan hash of B " + b.PlanHash},
 		mostRows:   mostRows,
 	}
+	if a.DesignHash != b.DesignHash {
+		d.Footer = slices.Replace(d.Footer, 0, 1, "Design hash of A "+a.DesignHash, "Design hash of B "+b.DesignHash)
+	}
 	d.warn(c.Warnings)
 	runs := &table{Header: []string{"run", "folder", "kind", "model", "stop"}, Labels: 5}
 	for i, run := range c.Runs {
@@ -25,8 +29,10 @@ func comparisonDocument(c *analysis.Comparison, mostRows int) *document {
 		fmt.Sprintf("Both audits passed. Complete in both runs: %s of %s, from %s.", text.Thousands(c.Paired), text.Count(c.Blocks, "block"), text.Count(c.Cases, "case")),
 	}})
 
+	d.add(differencesSection(c.Pairing))
+
 	d.add(section{Heading: ofScore("Contrasts", scores[0].Name, len(scores)), Table: comparedTable(scores[0], c.Alpha), Notes: []string{
-		fmt.Sprintf("Scores run from %s, paired by block and averaged within cases. The runs are never pooled.", rangeInWords(c.Scale)),
+		fmt.Sprintf("Scores run from %s, paired and averaged within cases. The runs are never pooled.", rangeInWords(c.Scale)),
 	}})
 	var others *table
 	var notes []string
@@ -34,8 +40,39 @@ func comparisonDocument(c *analysis.Comparison, mostRows int) *document {
 		others, notes = withScore(others, s.Name, comparedTable(s, c.Alpha)), append(notes, direction(s.Name, s.LowerIsBetter)...)
 	}
 	d.addOthers(others, scores[0].Name, len(scores)-1, notes)
+	d.add(brokenSection(c))
 	d.add(comparedSpending(c))
 	return d
+}
+
+func differencesSection(p analysis.Pairing) section {
+	t := &table{Header: []string{"only in", "what"}, Labels: 2}
+	for _, line := range p.Differences {
+		sign, rest, _ := strings.Cut(line, " ")
+		if sign == "and" { // some more lines
+			rest = line
+		}
+		t.Rows = append(t.Rows, []string{map[string]string{"-": "A", "+": "B"}[sign], rest})
+	}
+	notes := []string{fmt.Sprintf("Paired by case: %s, of them %s under another id. Left out: %s changed, %s added, %s removed.",
+		text.Count(len(p.Cases), "case"), text.Thousands(len(p.Moved)), text.Thousands(len(p.Changed)), text.Thousands(len(p.Added)), text.Thousands(len(p.Removed)))}
+	for _, pair := range p.Conditions {
+		if pair.Old != pair.New {
+			notes = append(notes, fmt.Sprintf("The condition %s of B is set against %s of A.", pair.New, pair.Old))
+		}
+	}
+	// The diff has cut itself to length, in three parts.
+	return section{Heading: "What differs between the designs", Table: t, Notes: notes, scores: 3}
+}
+
+func brokenSection(c *analysis.Comparison) section {
+	t := &table{Header: []string{"case", "condition", "A", "B"}, Labels: 2}
+	for _, broken := range c.Broke {
+		t.Rows = append(t.Rows, []string{broken.Case, broken.Condition, score(&broken.Old), score(&broken.New)})
+	}
+	return section{Heading: "Cases that broke", Table: t, Notes: []string{
+		fmt.Sprintf("%s got worse and %s better, counting a case once under each condition.", text.Thousands(len(c.Broke)), text.Thousands(c.Improved)),
+	}}
 }
 
 func comparedTable(s analysis.ComparedScore, alpha float64) *table {

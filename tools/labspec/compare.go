@@ -1,19 +1,59 @@
 package main
 
-import "github.com/labspec/labspec/evidence/report"
+import (
+	"cmp"
+	"errors"
+	"strings"
+
+	"github.com/labspec/labspec/evidence/analysis"
+	"github.com/labspec/labspec/evidence/audit"
+	"github.com/labspec/labspec/evidence/report"
+)
 
 type compareCmd struct {
-	First  string        `arg:"" help:"The folder of one run: A."`
-	Second string        `arg:"" help:"The folder of another run of the same design: B."`
-	Format report.Format `enum:"text,markdown,json,csv,html" default:"text" help:"One of ${enum}."`
+	First       string        `arg:"" help:"The folder of one run: A, the old one."`
+	Second      string        `arg:"" help:"The folder of another run: B, the new one."`
+	Format      report.Format `enum:"text,markdown,json,csv,html" default:"text" help:"One of ${enum}."`
+	ByCase      bool          `help:"Pair runs of different designs by case, and say what differs between them."`
+	FailIfWorse *float64      `placeholder:"0.03" help:"Exit 1 if B is shown to be worse and the drop is more than this, in the score's units."`
+	Condition   []string      `placeholder:"OLD=NEW" sep:"none" help:"Compare only this condition, given by one name or by both. Repeatable."`
+	Score       string        `placeholder:"NAME" help:"The score that carries the conclusion. The default is A's primary one."`
 }
 
 func (*compareCmd) Help() string {
-	return `Audits both runs, pairs the blocks that are complete in both, and gives B minus A under each
-condition, for each score. Different designs are refused, and so is a simulated run beside a
-live one.
+	return `Audits both runs, pairs their replies, gives B minus A under each condition, for each score, and
+lists the cases that broke. Different designs need --by-case. A simulated run beside a live one is refused.
 
-    labspec compare runs/small-model runs/large-model`
+    labspec compare runs/small-model runs/large-model
+    labspec compare runs/main runs/edited --by-case --fail-if-worse 0.03
+
+With --fail-if-worse the exit status is 0 if no regression is shown, 1 for a regression, 2 for runs
+that cannot be compared or fail their audit, and 3 if missing replies or too few cases leave it undecided.`
 }
 
-func (c *compareCmd) Run(a *app) error { return report.Compare(a.stdout, c.First, c.Second, c.Format) }
+func (c *compareCmd) Run(a *app) error {
+	before, errOld := audit.Open(c.First)
+	after, errNew := audit.Open(c.Second)
+	if err := cmp.Or(errOld, errNew); err != nil && c.FailIfWorse != nil {
+		return statusError{err, exitBadInput} // so that 1 means a regression and nothing else
+	} else if err != nil {
+		return err
+	}
+	opts := analysis.CompareOptions{ByCase: c.ByCase, Score: c.Score, Margin: c.FailIfWorse}
+	for _, given := range c.Condition {
+		was, now, _ := strings.Cut(given, "=")
+		opts.Conditions = append(opts.Conditions, analysis.Pair{Old: was, New: cmp.Or(now, was)})
+	}
+	comparison, err := analysis.CompareRuns(before, after, opts)
+	if err != nil {
+		return err
+	}
+	switch err := report.WriteComparison(a.stdout, comparison, c.Format); {
+	case err != nil || comparison.Check == nil || comparison.Check.Result == analysis.NoRegression:
+		return err
+	case comparison.Check.Result == analysis.Regression:
+		// The report may have gone to a job summary, and the log should still say why.
+		return checkFailed(errors.New(comparison.Check.Reason))
+	}
+	return statusError{errors.New(comparison.Check.Reason), exitStoppedEarly}
+}

@@ -90,6 +90,7 @@ jobs:
           name: junit
           path: ${{ runner.temp }}/reports/junit.xml
       - name: Gate
+        id: gate
         if: ${{ !cancelled() && steps.specs.outcome != 'skipped' }}
         env:
           TRUNK: ${{ github.base_ref || github.event.repository.default_branch }}
@@ -103,7 +104,27 @@ jobs:
           else
             base=$(git merge-base "origin/$TRUNK" HEAD)
           fi
+          echo "commit=$base" >> "$GITHUB_OUTPUT"
           go run github.com/labspec/labspec/tools/labspec gate --base "$base" | tee -a "$GITHUB_STEP_SUMMARY"
+      # Set the repository variable LABSPEC_BASELINE to the folder of a committed run.
+      - name: No regression in the runs that this change adds
+        if: ${{ !cancelled() && vars.LABSPEC_BASELINE && steps.gate.outputs.commit }}
+        env:
+          BASE: ${{ steps.gate.outputs.commit }}
+          BASELINE: ${{ vars.LABSPEC_BASELINE }}
+          MARGIN: ${{ vars.LABSPEC_MARGIN || '0.03' }}
+          RUNS: ${{ vars.LABSPEC_RUNS || 'evidence/runs/*' }}
+        run: |
+          mapfile -d '' added < <(git diff -z --name-only --relative --no-renames --diff-filter=A "$BASE" -- "$RUNS/manifest.json")
+          if [ ${#added[@]} = 0 ]; then
+            echo "::notice::This change adds no run, so nothing was checked for a regression."
+          fi
+          status=0
+          for manifest in "${added[@]}"; do
+            go run github.com/labspec/labspec/tools/labspec compare "$BASELINE" "./${manifest%/*}" \
+              --by-case --fail-if-worse "$MARGIN" --format markdown | tee -a "$GITHUB_STEP_SUMMARY" || status=1
+          done
+          exit $status
 <%- if not .External %>
       - name: Compatibility with the last release
         if: ${{ !cancelled() && steps.specs.outcome != 'skipped' }}
@@ -141,6 +162,14 @@ jobs:
             exit 1
           fi
           go test -tags live -timeout 330m -v "$PACKAGE" -ginkgo.v -ginkgo.timeout=330m
+      - name: No regression in this run
+        if: vars.LABSPEC_BASELINE
+        env:
+          BASELINE: ${{ vars.LABSPEC_BASELINE }}
+          MARGIN: ${{ vars.LABSPEC_MARGIN || '0.03' }}
+        run: |
+          go run github.com/labspec/labspec/tools/labspec compare "$BASELINE" "$RUNNER_TEMP"/runs/ci-* \
+            --by-case --fail-if-worse "$MARGIN" --format markdown | tee -a "$GITHUB_STEP_SUMMARY"
       - name: Keep the evidence
         if: always()
         uses: actions/upload-artifact@v7
