@@ -28,7 +28,8 @@ type Job struct {
 	// Expected is the answer that the first score with one expects, or else the case's.
 	Expected  *string `json:"expected"`
 	Simulated bool    `json:"simulated"`
-	// Cost is what this run [Paid] for the Calls, of which ReusedCalls were answered from other runs.
+	// Cost is what this run [Paid] for the Calls, of which ReusedCalls were answered from other runs. It is
+	// also nil for an agent that made no call that the run saw.
 	Cost        *float64 `json:"cost"`
 	ReusedCalls int      `json:"reused_calls"`
 }
@@ -51,19 +52,24 @@ func endingOf(ran evidence.JobRun) string {
 	return string(evidence.EndingFailed)
 }
 
+// unmetered is true of an agent that ended without a call through the run. It may have gone to its provider.
+func unmetered(job evidence.Job, ran evidence.JobRun) bool {
+	return job.Episode != nil && job.Episode.Agent != "" && len(ran.Attempts) == 0 && ran.Done != nil && ran.Done.Ending != evidence.EndingOverflow
+}
+
 // A JobReader turns a run's blocks into jobs. It keeps nothing of a block.
 type JobReader struct {
 	// Scores names the run's scores, the primary one first.
-	Scores []string
+	Scores     []string
+	Provenance Provenance
 
-	setup     evidence.Setup
-	tables    []*table
-	simulated bool
+	setup  evidence.Setup
+	tables []*table
 }
 
 // NewJobReader returns the reader for the blocks of run.
 func NewJobReader(run *audit.Run) *JobReader {
-	r := &JobReader{setup: run.Setup, tables: tablesOf(run.Setup.Design, ""), simulated: provenanceOf(run).Simulated}
+	r := &JobReader{setup: run.Setup, tables: tablesOf(run.Setup.Design, ""), Provenance: provenanceOf(run)}
 	for _, t := range r.tables {
 		r.Scores = append(r.Scores, t.id)
 	}
@@ -82,9 +88,11 @@ func (r *JobReader) Jobs(run evidence.BlockRun) iter.Seq2[int, Job] {
 }
 
 func (r *JobReader) job(run evidence.BlockRun, i int) Job {
-	job := Job{Block: run.Block.ID, Case: run.Block.Case.ID, Condition: run.Block.Jobs[i].Condition, Scores: map[string]*float64{}, Simulated: r.simulated}
+	job := Job{Block: run.Block.ID, Case: run.Block.Case.ID, Condition: run.Block.Jobs[i].Condition, Scores: map[string]*float64{}, Simulated: r.Provenance.Simulated}
 	job.Calls, job.Ending = len(run.Jobs[i].Attempts), endingOf(run.Jobs[i])
-	job.Cost = Paid(r.setup, run.Jobs[i].Attempts...)
+	if !unmetered(run.Block.Jobs[i], run.Jobs[i]) {
+		job.Cost = Paid(r.setup, run.Jobs[i].Attempts...)
+	}
 	for _, try := range run.Jobs[i].Attempts {
 		if try.From != nil {
 			job.ReusedCalls++

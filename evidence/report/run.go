@@ -153,10 +153,21 @@ func usage(a audit.Result, hasEpisodes bool) section {
 	return s
 }
 
+// countedBlocks names those that count for the primary score. One that lacks only another score is among them.
+func countedBlocks(r *analysis.Result) string {
+	if len(r.Scores) > 1 {
+		return "blocks where every condition has " + r.Scores[0].Name
+	}
+	return "complete blocks"
+}
+
 func (d *document) addOutcomes(r *analysis.Result) {
-	heading := ofPrimary("Outcomes in complete blocks", r)
+	heading, none := "Outcomes in "+countedBlocks(r), "No block is complete."
+	if len(r.Scores) > 1 {
+		none = "There is no such block."
+	}
 	if r.Cases == 0 {
-		d.add(section{Heading: heading, Lead: []string{"No block is complete."}})
+		d.add(section{Heading: heading, Lead: []string{none}})
 		return
 	}
 	// With few groups, one table reads best. With many, the totals must not be what is cut.
