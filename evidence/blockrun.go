@@ -99,18 +99,24 @@ func (f *Folder) BlockRuns() iter.Seq2[BlockRun, error] {
 type journalIndex struct {
 	segments []Segment
 	files    []fs.File
+	// ends has 0, and then where each segment would end if they were one file.
+	ends []int64
 	// spans are those not yet joined, by block and then in the journal's order.
 	spans []span
 }
 
-// A span is one or more lines of a segment, all about one block.
+// A span is one or more lines of a segment, all about one block. It is small, since with concurrency there is
+// one for nearly every record.
 type span struct {
-	block, segment int
-	start, end     int64
+	block, size int32
+	// start counts from that of the first segment.
+	start int64
 }
 
+func (s span) end() int64 { return s.start + int64(s.size) }
+
 func (f *Folder) indexJournal() (index *journalIndex, err error) {
-	index = &journalIndex{}
+	index = &journalIndex{ends: []int64{0}}
 	if index.segments, err = f.Segments(); err != nil {
 		return index, err
 	}
@@ -133,7 +139,9 @@ func (x *journalIndex) scan(segment Segment, lines iter.Seq2[[]byte, error]) err
 		N     int `json:"n"`
 		Block int `json:"block"`
 	}
-	blockOf, number, end := map[int]int{}, 0, int64(0)
+	blockOf, number, first := map[int]int{}, 0, x.ends[segment.Number-1]
+	x.ends = append(x.ends, first)
+	end := &x.ends[segment.Number]
 	for line, err := range lines {
 		if err != nil || !bytes.HasSuffix(line, []byte("\n")) {
 			return err // a torn line is no record
@@ -152,13 +160,14 @@ func (x *journalIndex) scan(segment Segment, lines iter.Seq2[[]byte, error]) err
 		if err := json.Unmarshal(line, &record); err != nil {
 			return fmt.Errorf("%s, line %d: %w", segment.Name, number, err)
 		}
-		s := span{cmp.Or(record.Attempt.Block, record.Reused.Attempt.Block, record.Skip.Block, record.Observation.Block, record.Done.Block, blockOf[record.Result.N]), segment.Number, end, end + int64(len(line))}
-		end, blockOf[record.Attempt.N] = s.end, record.Attempt.Block
+		block := cmp.Or(record.Attempt.Block, record.Reused.Attempt.Block, record.Skip.Block, record.Observation.Block, record.Done.Block, blockOf[record.Result.N])
+		s := span{int32(block), int32(len(line)), *end}
+		*end, blockOf[record.Attempt.N] = s.end(), record.Attempt.Block
 		delete(blockOf, record.Result.N)
 		switch last := len(x.spans) - 1; {
 		case s.block < 1:
-		case last >= 0 && x.spans[last].block == s.block && x.spans[last].segment == s.segment && x.spans[last].end == s.start:
-			x.spans[last].end = s.end
+		case last >= 0 && x.spans[last].block == s.block && s.start > first && x.spans[last].end() == s.start && x.spans[last].size < maxLine:
+			x.spans[last].size += s.size
 		default:
 			x.spans = append(x.spans, s)
 		}
@@ -168,16 +177,17 @@ func (x *journalIndex) scan(segment Segment, lines iter.Seq2[[]byte, error]) err
 
 // join fills in run.Jobs. Blocks are joined in order.
 func (x *journalIndex) join(run BlockRun) error {
-	for ; len(x.spans) > 0 && x.spans[0].block == run.Number; x.spans = x.spans[1:] {
+	for ; len(x.spans) > 0 && int(x.spans[0].block) == run.Number; x.spans = x.spans[1:] {
 		s := x.spans[0]
-		data := make([]byte, s.end-s.start)
-		_, err := x.files[s.segment-1].(io.ReaderAt).ReadAt(data, s.start)
+		segment, _ := slices.BinarySearch(x.ends, s.end())
+		data := make([]byte, s.size)
+		_, err := x.files[segment-1].(io.ReaderAt).ReadAt(data, s.start-x.ends[segment-1])
 		for line := range bytes.Lines(data) {
 			var record Record
 			if err = cmp.Or(err, decode(line, &record)); err != nil {
-				return fmt.Errorf("%s, block %d: %w", x.segments[s.segment-1].Name, run.Number, err)
+				return fmt.Errorf("%s, block %d: %w", x.segments[segment-1].Name, run.Number, err)
 			}
-			run.add(record, s.segment)
+			run.add(record, segment)
 		}
 	}
 	return nil

@@ -131,6 +131,9 @@ func (c Contrast) isOf(a, b, group string) bool {
 }
 
 func (t *table) byGroup() [][]row {
+	if len(t.groups.list) == 1 {
+		return [][]row{t.rows}
+	}
 	groups := make([][]row, len(t.groups.list))
 	for _, r := range t.rows {
 		groups[r.group] = append(groups[r.group], r)

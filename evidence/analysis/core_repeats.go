@@ -35,7 +35,7 @@ type task struct {
 
 // passK is nil unless the score is right or wrong, and some task has several trials.
 func (t *table) passK() (list []PassK) {
-	if t.numeric {
+	if t.numeric || len(t.rows) == len(t.cases.list) {
 		return nil
 	}
 	all := t.tasks(t.rows)

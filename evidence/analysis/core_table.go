@@ -45,8 +45,10 @@ type table struct {
 	plannedLevels []evidence.LevelContrast
 	alpha         float64
 	// seed comes from the design, so that nobody can draw again for a better p.
-	seed          uint64
-	cases, groups names
+	seed uint64
+	// cases are shared by the tables of a run.
+	cases  *names
+	groups names
 	// factors are by group.
 	factors [][]evidence.Factor
 	rows    []row
@@ -89,7 +91,7 @@ func newTable(a adapter, design evidence.Design, designHash string) *table {
 	_, _ = digest.Write([]byte(designHash))
 	t := &table{
 		score: a.score(), adapter: a, conditions: design.Conditions, planned: design.Analysis.Contrasts, plannedLevels: design.Analysis.LevelContrasts,
-		alpha: cmp.Or(design.Analysis.Alpha, defaultAlpha), seed: digest.Sum64(), unmarked: map[string]int{},
+		alpha: cmp.Or(design.Analysis.Alpha, defaultAlpha), seed: digest.Sum64(), unmarked: map[string]int{}, cases: &names{},
 	}
 	if len(t.planned) == 0 {
 		t.planned = t.asks
@@ -215,8 +217,14 @@ func (t *table) snapAll(differences []float64) []float64 {
 // caseMeans averages value over each case's usable rows, leaving out NaN. Cases come in order of
 // first use.
 func caseMeans(rows []row, value func(row) float64) []float64 {
-	var sums, counts []float64
-	place := map[int]int{}
+	// A map by case would take more memory than the rows do.
+	first, end := math.MaxInt, 0
+	for _, r := range rows {
+		first, end = min(first, r.caseIndex), max(end, r.caseIndex+1)
+	}
+	place := make([]int32, max(0, end-first))
+	most := min(len(rows), len(place))
+	sums, counts := make([]float64, 0, most), make([]float64, 0, most)
 	for _, r := range rows {
 		if !r.usable {
 			continue
@@ -225,11 +233,11 @@ func caseMeans(rows []row, value func(row) float64) []float64 {
 		if math.IsNaN(v) {
 			continue
 		}
-		i, known := place[r.caseIndex]
-		if !known {
-			i, place[r.caseIndex] = len(sums), len(sums)
+		if place[r.caseIndex-first] == 0 {
 			sums, counts = append(sums, 0), append(counts, 0)
+			place[r.caseIndex-first] = int32(len(sums))
 		}
+		i := place[r.caseIndex-first] - 1
 		sums[i] += v
 		counts[i]++
 	}

@@ -51,6 +51,10 @@ func Of(run *audit.Run, watchers ...func(evidence.BlockRun) error) (*Result, err
 
 func (r *Result) analyse(run *audit.Run, watchers []func(evidence.BlockRun) error) error {
 	r.tables = tablesOf(run.Setup.Design, r.Audit.DesignHash)
+	for _, t := range r.tables {
+		blocks := r.Audit.Blocks
+		t.cases, t.rows = r.tables[0].cases, make([]row, 0, blocks.Complete+blocks.Incomplete+blocks.NotStarted)
+	}
 	health, episodes, accounts := newHealth(), episodeTallies{}, newAccounts(run.Setup)
 	readers, err := readersOf(run, r.tables)
 	if err != nil {

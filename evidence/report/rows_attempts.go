@@ -133,55 +133,45 @@ func outcomeOf(design evidence.Design, run evidence.BlockRun, job int) evidence.
 	return outcome
 }
 
-// attemptRows returns the attempts in the order they were sent, which with concurrency or a resume
-// is not the plan's.
-func attemptRows(run *audit.Run) ([]*attemptRow, error) {
-	var rows []*attemptRow
-	reader := analysis.NewJobReader(run)
-	result, err := analysis.Of(run, func(ran evidence.BlockRun) error {
+// attemptRows writes the attempts in the order they were sent, which with concurrency or a resume is not
+// the plan's. Blocks start in order, so only those that were in progress together wait for their turn.
+func attemptRows(run *audit.Run, write func(*attemptRow) error) error {
+	reader, waiting, next := analysis.NewJobReader(run), map[int]*attemptRow{}, 1
+	for ran, err := range run.BlockRuns() {
+		if err != nil {
+			return err
+		}
 		jobs := maps.Collect(reader.Jobs(ran))
 		for i, job := range ran.Block.Jobs {
 			decided := deciding(ran.Jobs[i])
 			for _, try := range ran.Jobs[i].Attempts {
 				row := newAttemptRow(ran.Block, job, try)
 				row.Expected, row.Cost = jobs[i].Expected, analysis.Paid(run.Setup, try)
+				row.Simulated, row.Model = reader.Provenance.Simulated, reader.Provenance.Models[row.Role]
 				if try == decided {
 					scored := outcomeOf(run.Setup.Design, ran, i)
 					row.Outcome, row.Lure = unlessZero(scored.Outcome), unlessZero(scored.Lure)
 				}
-				rows = append(rows, row)
+				waiting[row.Attempt] = row
 			}
 		}
-		return nil
-	})
-	if err != nil {
-		return nil, err
+		for ; waiting[next] != nil; next++ { // the audit has shown that no number is left out
+			if err := write(waiting[next]); err != nil {
+				return err
+			}
+			delete(waiting, next)
+		}
 	}
-	for _, row := range rows {
-		row.Simulated, row.Model = result.Simulated, result.Models[row.Role]
-	}
-	slices.SortFunc(rows, func(a, b *attemptRow) int { return cmp.Compare(a.Attempt, b.Attempt) })
-	return rows, nil
+	return nil
 }
 
 func writeAttemptRows(w io.Writer, run *audit.Run, format Format) error {
-	rows, err := attemptRows(run)
-	if err != nil {
-		return err
-	}
 	if format == JSONL {
-		for _, row := range rows {
-			if err := writeJSON(w, row); err != nil {
-				return err
-			}
-		}
-		return nil
+		return attemptRows(run, func(row *attemptRow) error { return writeJSON(w, row) })
 	}
 	out := csv.NewWriter(w)
 	_ = out.Write(attemptColumns) // Error reports it below.
-	for _, row := range rows {
-		_ = out.Write(row.fields())
-	}
+	err := attemptRows(run, func(row *attemptRow) error { return out.Write(row.fields()) })
 	out.Flush()
-	return out.Error()
+	return cmp.Or(err, out.Error())
 }

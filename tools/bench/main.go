@@ -3,6 +3,7 @@
 package main
 
 import (
+	"bytes"
 	"cmp"
 	"flag"
 	"fmt"
@@ -23,7 +24,7 @@ var (
 	requests   = flag.Int("requests", 10_000, "requests in a run; the small run has a tenth as many, and the large ten times")
 	rounds     = flag.Int("rounds", 5, "times to repeat each measurement; the median is shown")
 	peers      = flag.String("peers", "", "a folder with Inspect and promptfoo installed: measure them too (see the peers script)")
-	only       = flag.String("only", "", "measure only requests, episodes or proxy")
+	only       = flag.String("only", "", "measure only requests, reports, episodes or proxy")
 	floorURL   = flag.String("floor", "", "be the floor against this base URL, with the arguments CONCURRENCY FILE")
 	relayURL   = flag.String("relay", "", "be the bare relay to this base URL, for a client that makes -floor-calls calls, with the argument FILE")
 	client     = flag.Bool("client", false, "be an agent that makes -floor-calls calls to OPENAI_BASE_URL")
@@ -52,8 +53,8 @@ func run() error {
 		}
 		return runFloor(*floorURL, *requests, *floorCalls, concurrency, flag.Arg(1))
 	}
-	if *labspec == "" || *requests < 40 || *requests%40 != 0 || *rounds < 1 || !slices.Contains([]string{"", "requests", "episodes", "proxy"}, *only) {
-		return fmt.Errorf("give -labspec, a multiple of 40 for -requests, at least one round, and requests, episodes or proxy for any -only; or use make bench")
+	if *labspec == "" || *requests < 40 || *requests%40 != 0 || *rounds < 1 || !slices.Contains([]string{"", "requests", "reports", "episodes", "proxy"}, *only) {
+		return fmt.Errorf("give -labspec, a multiple of 40 for -requests, at least one round, and requests, reports, episodes or proxy for any -only; or use make bench")
 	}
 	// Not the temporary folder, which may be in memory, where a sync costs nothing.
 	dir, err := os.MkdirTemp(filepath.Dir(*labspec), "bench-")
@@ -74,6 +75,9 @@ func run() error {
 	}
 	if *only == "" || *only == "requests" {
 		b.singleRequests()
+	}
+	if *only == "" || *only == "reports" {
+		b.reports(10 * *requests)
 	}
 	if *only == "" || *only == "episodes" {
 		b.episodes()
@@ -192,7 +196,12 @@ func (b *bench) measure(c contender) sample {
 	}
 	b.server.received.Store(0)
 	start := time.Now()
-	output, err := command.CombinedOutput()
+	var said bytes.Buffer
+	if command.Stderr = &said; command.Stdout == nil {
+		command.Stdout = &said
+	}
+	err := command.Run()
+	output := said.Bytes()
 	elapsed := time.Since(start)
 	if err != nil {
 		b.err = fmt.Errorf("%s: %w\n%s", c.name, err, output[max(0, len(output)-2000):])

@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"math"
+	"strings"
 )
 
 const tableHead = "| Program | Requests | Concurrency | Seconds | Ratio | CPU seconds | Peak MiB | Target |\n|---|--:|--:|--:|---|--:|--:|---|"
@@ -12,14 +13,15 @@ type target struct{ ratio, peakMiB float64 }
 
 var nearTheFloor = target{ratio: 1.5, peakMiB: 64}
 
-func (t target) judge(ratio, peakMiB float64) (text string) {
+func (t target) judge(ratio, peakMiB float64) string {
+	var verdicts []string
 	if t.ratio > 0 {
-		text = fmt.Sprintf("%gx: %s", t.ratio, verdict(ratio <= t.ratio))
+		verdicts = append(verdicts, fmt.Sprintf("%gx: %s", t.ratio, verdict(ratio <= t.ratio)))
 	}
 	if t.peakMiB > 0 && !math.IsNaN(peakMiB) {
-		text += fmt.Sprintf("; %.0f MiB: %s", t.peakMiB, verdict(peakMiB <= t.peakMiB))
+		verdicts = append(verdicts, fmt.Sprintf("%.0f MiB: %s", t.peakMiB, verdict(peakMiB <= t.peakMiB)))
 	}
-	return text
+	return strings.Join(verdicts, "; ")
 }
 
 func verdict(met bool) string {

@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"runtime/debug"
 
 	"github.com/labspec/labspec/evidence/audit"
 	"github.com/labspec/labspec/evidence/report"
@@ -22,15 +23,18 @@ and csv have a row for each attempt or job; html is one file with charts and eve
 }
 
 func (c *reportCmd) Run(a *app) error {
-	if c.Rows == nil {
-		return report.Write(a.stdout, c.Dir, c.Format)
-	}
-	if c.Format != report.JSONL && c.Format != report.CSV {
+	if c.Rows != nil && c.Format != report.JSONL && c.Format != report.CSV {
 		return fmt.Errorf("--rows does not apply to the format %s; add --format jsonl or --format csv", c.Format)
 	}
 	run, err := audit.Open(c.Dir)
 	if err != nil {
 		return err
+	}
+	if c.Format != report.HTML && a.getenv("GOGC") == "" {
+		debug.SetGCPercent(25) // what is kept is mostly numbers, which cost little to collect; by default, garbage would double it
+	}
+	if c.Rows == nil {
+		return report.WriteRun(a.stdout, run, c.Format)
 	}
 	return report.WriteRows(a.stdout, run, c.Format, *c.Rows)
 }
