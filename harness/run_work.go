@@ -88,6 +88,9 @@ func (e *executor) send(l *lane) {
 		defer cancel()
 		ev.result = &evidence.Result{N: attempt.N, Reply: Reply{Class: evidence.ClassTransportError, Error: "the transport ended its goroutine"}}
 		request := l.requests[l.move.job].Request
+		if job.Episode != nil {
+			ctx = l.session.draft(request.Role + string(l.move.purpose)).In(ctx)
+		}
 		reply := guarded(func() Reply { return e.transports[request.Role].Send(ctx, request) })
 		ev.abandoned = reply.Class == evidence.ClassTransportError && (e.sends.Err() != nil || cut && ctx.Err() != nil)
 		reply = storable(withoutReasoning(reply, e.protocol.ReasoningTags), e.format)

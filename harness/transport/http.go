@@ -11,12 +11,12 @@ import (
 	"net/http"
 	"net/http/httptrace"
 	"net/url"
-	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/labspec/labspec/evidence"
 	"github.com/labspec/labspec/harness"
+	"github.com/labspec/labspec/harness/internal/draft"
 	"github.com/labspec/labspec/harness/internal/secret"
 	"github.com/labspec/labspec/harness/internal/wire"
 )
@@ -38,19 +38,11 @@ const (
 
 var errConnectTimeout = errors.New("connect timeout")
 
-// A requestBody is used again, because an episode's are large and would keep the collector busy.
+// A requestBody is written over by a later request, because an episode's are large and nearly the same.
 type requestBody struct {
-	data []byte
-	// lent is set while net/http may read data, which it can after a server has answered.
+	*draft.Draft
+	// lent is set while net/http may read it, which it can after a server has answered.
 	lent atomic.Bool
-}
-
-var bodies = sync.Pool{New: func() any { return new(requestBody) }}
-
-func (b *requestBody) release() {
-	if !b.lent.Load() {
-		bodies.Put(b)
-	}
 }
 
 // An endpoint is an HTTP target.
@@ -90,7 +82,7 @@ func newEndpoint(target harness.Target, key string, keys secret.Keys) *endpoint 
 		IdleConnTimeout:        maxIdle,
 		MaxIdleConnsPerHost:    4096,
 		MaxResponseHeaderBytes: 256 << 10,
-		WriteBufferSize:        16 << 10, // most requests then take one write
+		WriteBufferSize:        64 << 10, // most requests then take one write
 	}
 	if !isLoopback(target.BaseURL) {
 		pool.Proxy = http.ProxyFromEnvironment
@@ -102,11 +94,14 @@ func newEndpoint(target harness.Target, key string, keys secret.Keys) *endpoint 
 }
 
 func (e *endpoint) send(parent context.Context, request harness.Request) harness.Reply {
-	body := bodies.Get().(*requestBody)
-	defer body.release()
-	var err error
-	body.data, err = wire.AppendBody(body.data[:0], e.target, request)
-	if err != nil {
+	last, release := draft.Take(parent)
+	body := &requestBody{Draft: last}
+	defer func() {
+		if !body.lent.Load() {
+			release()
+		}
+	}()
+	if err := wire.Rewrite(body.Draft, e.target, request); err != nil {
 		return harness.Reply{Class: evidence.ClassTransportError, Error: "not sent: " + err.Error()}
 	}
 	ctx, cancel := context.WithCancelCause(parent)
@@ -201,8 +196,8 @@ func (e *endpoint) post(ctx context.Context, cancel context.CancelCauseFunc, hea
 		Method:        http.MethodPost,
 		URL:           e.url,
 		Header:        header,
-		Body:          io.NopCloser(bytes.NewReader(body.data)),
-		ContentLength: int64(len(body.data)),
+		Body:          io.NopCloser(bytes.NewReader(body.Body)),
+		ContentLength: int64(len(body.Body)),
 	}
 	pool := cmp.Or(e.unpooled.Load(), e.pool)
 	response, err := pool.RoundTrip(request.WithContext(httptrace.WithClientTrace(ctx, trace)))

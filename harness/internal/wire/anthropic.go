@@ -17,18 +17,24 @@ const filler = "..."
 
 // writeAnthropic writes a request for the Messages API.
 func writeAnthropic(w *writer, target evidence.Target, request evidence.Request) {
-	var system []string
-	turns := anthropicTurns{writer: w, asBlocks: usesTools(request)}
+	turns, form := anthropicTurns{writer: w}, "anthropic texts"
+	if usesTools(request) {
+		turns.asBlocks, form = true, "anthropic blocks"
+	}
 	w.set("messages", "[")
+	w.history(form, request.Messages, func(message evidence.Message) {
+		if message.Role != "system" {
+			turns.add(message)
+		}
+	})
+	turns.close()
+	w.raw("]")
+	var system []string
 	for _, message := range request.Messages {
 		if message.Role == "system" {
 			system = append(system, message.Content)
-		} else {
-			turns.add(message)
 		}
 	}
-	turns.close()
-	w.raw("]")
 	if system != nil {
 		w.field("system")
 		w.text("", strings.Join(system, "\n\n"))
@@ -53,9 +59,7 @@ func writeAnthropic(w *writer, target evidence.Target, request evidence.Request)
 type anthropicTurns struct {
 	*writer
 	asBlocks bool
-	// role is that of the open message.
-	role string
-	// begun is set once the history cannot start with the assistant.
+	// begun is set where the caller sees to it that the history does not start with the assistant.
 	begun bool
 }
 
@@ -118,24 +122,24 @@ func (t *anthropicTurns) addText(role, text string) {
 }
 
 func (t *anthropicTurns) startBlock(role string) {
-	if !t.begun && role == "assistant" {
+	if !t.begun && t.openRole == "" && role == "assistant" {
 		t.next(`{"role":"user","content":"` + filler + `"}`)
 	}
-	if t.role != role {
+	if t.openRole != role {
 		t.close()
 		t.next("")
 		t.text(`{"role":`, role)
 		t.raw(`,"content":[`)
-		t.role, t.begun = role, true
+		t.openRole = role
 	}
 	t.next("")
 }
 
 func (t *anthropicTurns) close() {
-	if t.role != "" {
+	if t.openRole != "" {
 		t.raw("]}")
 	}
-	t.role = ""
+	t.openRole = ""
 }
 
 type anthropicReply struct {

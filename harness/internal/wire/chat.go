@@ -14,9 +14,7 @@ import (
 // writeChat writes a request for Chat Completions.
 func writeChat(w *writer, target evidence.Target, request evidence.Request) {
 	w.set("messages", "[")
-	for _, message := range request.Messages {
-		writeChatMessage(w, message)
-	}
+	w.history("chat", request.Messages, func(message evidence.Message) { writeChatMessage(w, message) })
 	w.raw("]")
 	if len(request.Tools) > 0 {
 		w.set("tools", "[")

@@ -64,13 +64,13 @@ func (w *writer) verbatim(data []byte) {
 
 func writeNativeChat(w *writer, target evidence.Target, request evidence.Request) {
 	w.set("messages", "[")
-	for _, message := range request.Messages {
+	w.history("native chat", request.Messages, func(message evidence.Message) {
 		if message.Native == nil {
 			writeChatMessage(w, message)
 		} else {
 			w.verbatim(message.Native.Data)
 		}
-	}
+	})
 	w.raw("]")
 	w.chatSettings(target, request)
 }
@@ -102,7 +102,7 @@ func writeNativeAnthropic(w *writer, target evidence.Target, request evidence.Re
 			w.next("{")
 			w.members(head)
 			w.next(`"content":[`)
-			turns.role = "user"
+			w.openRole = "user"
 		default:
 			turns.startBlock("user")
 		}

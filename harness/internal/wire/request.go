@@ -12,26 +12,32 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/labspec/labspec/evidence"
+	"github.com/labspec/labspec/harness/internal/draft"
 )
 
 // Body returns the JSON body of a request to an HTTP target.
 func Body(target evidence.Target, request evidence.Request) ([]byte, error) {
-	return AppendBody(nil, target, request)
+	var d draft.Draft
+	if err := Rewrite(&d, target, request); err != nil {
+		return nil, err
+	}
+	return d.Body, nil
 }
 
-// AppendBody is [Body] into an empty buffer.
-func AppendBody(buffer []byte, target evidence.Target, request evidence.Request) ([]byte, error) {
-	w := writer{body: slices.Grow(buffer, sizeOf(request)), inDialogue: slices.ContainsFunc(request.Messages, func(m evidence.Message) bool { return m.Role == "assistant" })}
+// Rewrite makes a draft's body that of [Body], and keeps what it can of the one that it has.
+func Rewrite(d *draft.Draft, target evidence.Target, request evidence.Request) error {
+	w := writer{body: d.Body[:0], last: d.History}
+	d.History = draft.History{}
 	w.extraBody = bytes.TrimSpace(request.ExtraBody)
 	write, options := codecs[target.API].writeRequest, jsontext.AllowInvalidUTF8(false)
 	if request.Native != nil {
 		if request.Native.API != target.API || len(request.Messages) == 0 {
-			return nil, fmt.Errorf("the program's request has no messages in the %s API", target.API)
+			return fmt.Errorf("the program's request has no messages in the %s API", target.API)
 		}
 		w.extraBody, write, options = nativeMembers(target, request), codecs[target.API].writeNative, lenientText
 	}
 	if len(w.extraBody) > 0 && json.Unmarshal(w.extraBody, &w.extra, options) != nil {
-		return nil, errors.New("extra_body is not a JSON object")
+		return errors.New("extra_body is not a JSON object")
 	}
 	w.raw("{")
 	w.field("model")
@@ -39,40 +45,23 @@ func AppendBody(buffer []byte, target evidence.Target, request evidence.Request)
 	write(&w, target, request)
 	w.members(w.extraBody)
 	w.raw("}")
-	if w.err != nil {
-		return nil, w.err
+	if w.err == nil {
+		d.Body, d.History = w.body, w.written
 	}
-	return w.body, nil
+	return w.err
 }
 
-// sizeOf leaves room for the syntax and for the usual share of escapes.
-func sizeOf(request evidence.Request) int {
-	size := 256 + len(request.ExtraBody) + len(request.Schema)
-	for _, tool := range request.Tools {
-		size += 128 + len(tool.Name) + len(tool.Description) + len(tool.Parameters)
-	}
-	for _, message := range request.Messages {
-		size += 64 + len(message.Content) + len(message.ToolCallID)
-		for _, call := range message.ToolCalls {
-			size += 96 + len(call.ID) + len(call.Name) + len(call.Arguments)
-		}
-		if message.Carry != nil {
-			size += len(message.Carry.Data)
-		}
-	}
-	return size + size/8
-}
-
-// A writer appends a body to one buffer, because an episode writes its whole history for every
-// call. It keeps the first error.
+// A writer appends a body to one buffer. It keeps the first error.
 type writer struct {
 	body []byte
 	// extra has the members of extraBody, which ends the body as it is spelled.
 	extraBody jsontext.Value
 	extra     map[string]jsontext.Value
-	// inDialogue says that the texts will probably be sent again.
-	inDialogue bool
-	err        error
+	// last is what the buffer holds beyond the body's end, and written is what the body does.
+	last, written draft.History
+	// openRole is that of the message to which blocks can still be added.
+	openRole string
+	err      error
 }
 
 func (w *writer) fail(err error) { w.err = cmp.Or(w.err, err) }
@@ -90,18 +79,9 @@ func (w *writer) next(syntax string) {
 // text writes syntax, and then a string.
 func (w *writer) text(syntax, text string) {
 	w.raw(syntax)
-	remember := w.inDialogue && len(text) >= minRemembered
-	if remember {
-		if quoted, found := history.find(text); found {
-			w.raw(quoted)
-			return
-		}
-	}
-	start, err := len(w.body), error(nil)
+	var err error
 	if w.body, err = jsontext.AppendQuote(w.body, text); err != nil {
 		w.fail(errors.New("a message is not valid UTF-8"))
-	} else if remember {
-		history.remember(text, w.body[start:])
 	}
 }
 

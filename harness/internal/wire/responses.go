@@ -22,7 +22,7 @@ func writeResponses(w *writer, target evidence.Target, request evidence.Request)
 		messages = messages[1:]
 	}
 	w.set("input", "[")
-	for _, message := range messages {
+	w.history("responses", messages, func(message evidence.Message) {
 		switch message.Role {
 		case "assistant":
 			for p := range w.parts(evidence.APIResponses, message) {
@@ -33,7 +33,7 @@ func writeResponses(w *writer, target evidence.Target, request evidence.Request)
 		default:
 			writeResponsesMessage(w, message.Role, message.Content)
 		}
-	}
+	})
 	w.raw("]")
 	if len(request.Tools) > 0 {
 		w.set("tools", "[")
