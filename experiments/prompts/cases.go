@@ -20,6 +20,7 @@ type source struct {
 	name    string
 	options input.CaseOptions
 	given   []input.Case
+	inRows  bool
 }
 
 func newSource(config Config, files input.Dir) (source, error) {
@@ -35,6 +36,7 @@ func newSource(config Config, files input.Dir) (source, error) {
 	case s.options.Seed != 0 && s.options.Sample == 0:
 		return s, errors.New("seed draws a sample of the cases, and there is none; add sample, or for the model's seed write protocol: {extra_body: {seed: 7}}")
 	}
+	s.inRows = s.name != "" && files.InRows(s.name)
 	for i, c := range config.Cases {
 		if strings.TrimSpace(c.ID) == "" {
 			return s, fmt.Errorf("%s has no ID; give it one", s.place(i))
@@ -66,8 +68,11 @@ func (s source) all() iter.Seq2[input.Case, error] {
 }
 
 func (s source) place(line int) string {
-	if s.name == "" {
+	switch {
+	case s.name == "":
 		return fmt.Sprintf("Cases[%d]", line)
+	case s.inRows:
+		return fmt.Sprintf("%s, row %d", s.files.Resolve(s.name), line)
 	}
 	return fmt.Sprintf("%s, line %d", s.files.Resolve(s.name), line)
 }

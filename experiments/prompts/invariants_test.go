@@ -12,9 +12,16 @@ import (
 
 	"github.com/labspec/labspec/experiments/prompts"
 	"github.com/labspec/labspec/harness"
+	_ "github.com/labspec/labspec/harness/input/parquet"
 )
 
 var _ = Describe("the invariants", func() {
+	It("name the row of a file that has no lines", func() {
+		table, err := os.ReadFile("../../harness/input/parquet/testdata/pandas.parquet")
+		Expect(err).NotTo(HaveOccurred())
+		Expect(broken(load("cases: c.parquet\nlimit: 2\n"+twoConditions, "c.parquet", string(table)))).To(ContainSubstring("c.parquet, row 1: case 1 has no field {{question}}"))
+	})
+
 	DescribeTable("name the file and the line",
 		func(conditions, cases, says string) {
 			Expect(broken(load("cases: c.csv\n"+conditions, "c.csv", cases))).To(ContainSubstring(says))

@@ -37,6 +37,15 @@ func (d Dir) readCases(name string, to *collector) error {
 	return file.readCases(to)
 }
 
+// InRows reports whether a file of cases is a workbook or a Parquet file, in which [Case.Line] is a row.
+func (d Dir) InRows(name string) bool {
+	if info, err := d.stat(name); err != nil || !info.Mode().IsRegular() {
+		return false
+	}
+	magic, _ := d.start(name, len(parquetMagic)) // reading the cases gives the error
+	return strings.HasPrefix(magic, zipMagic) || magic == parquetMagic
+}
+
 // start returns the bytes that a file starts with.
 func (d Dir) start(name string, size int) (string, error) {
 	file, err := d.openFile(name)

@@ -129,7 +129,10 @@ func newHeader(r row, opts CaseOptions) (header, error) {
 		}
 		has[name] = name != ""
 	}
-	if len(names) == 0 || opts.ID != "" && columnOf(names, opts.idPath()) < 0 {
+	if len(names) == 0 {
+		return header{}, problemAt(r.line, "the table has no named column. Give it one for each field of a case")
+	}
+	if opts.ID != "" && columnOf(names, opts.idPath()) < 0 {
 		return header{}, problemAt(r.line, "no column is named %s; there are %s. Add one", opts.idPath(), excerpts(names))
 	}
 	return header{names, r.line, has, slices.Index(names, opts.idPath())}, nil

@@ -1,12 +1,14 @@
 package parquet_test
 
 import (
+	"bytes"
 	"os"
 	"testing"
 	"testing/fstest"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	"github.com/parquet-go/parquet-go"
 
 	"github.com/labspec/labspec/harness/input"
 	_ "github.com/labspec/labspec/harness/input/parquet"
@@ -56,6 +58,15 @@ var _ = Describe("a Parquet file", func() {
 		Expect(read(saved("pandas"))).To(Equal([]map[string]string{
 			{"id": "1", "q": "c", "expected": "3.0"}, {"id": "2", "q": "a", "expected": "1.0"}, {"id": "3", "q": "b", "expected": ""},
 		}))
+	})
+
+	It("is refused if those are all that it has", func() {
+		type index struct {
+			N int64 `parquet:"__index_level_0__"`
+		}
+		var file bytes.Buffer
+		Expect(parquet.Write(&file, []index{{1}})).To(Succeed())
+		Expect(read(file.Bytes())).Error().To(MatchError(HavePrefix("f: the table has no named column")))
 	})
 
 	It("is refused if it is cut short", func() {
