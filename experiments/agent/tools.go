@@ -1,9 +1,7 @@
 package agent
 
 import (
-	"crypto/sha256"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -12,6 +10,7 @@ import (
 
 	"github.com/labspec/labspec/harness"
 	"github.com/labspec/labspec/harness/input"
+	"github.com/labspec/labspec/harness/mcp"
 )
 
 func (p *planner) tools(c input.Case) ([]harness.Tool, error) {
@@ -35,25 +34,13 @@ func (p *planner) tools(c input.Case) ([]harness.Tool, error) {
 		names[i], tools[i].Writes = tools[i].Name, false
 	}
 	for _, name := range p.Writes {
-		i := indexOfTool(tools, name)
+		i := mcp.IndexOf(tools, name)
 		if i < 0 {
 			return nil, fmt.Errorf("writes names %q, which is not a tool; the tools are [%s]", name, strings.Join(names, ", "))
 		}
 		tools[i].Writes = true
 	}
 	return tools, nil
-}
-
-var refusedInName = regexp.MustCompile(`[^A-Za-z0-9_-]`)
-
-// indexOfTool takes the name that the model sees, or the server's own, which [mcp.Server.Tools] may
-// have respelled or ended with a hash.
-func indexOfTool(tools []harness.Tool, name string) int {
-	hash := fmt.Sprintf("_%.4x", sha256.Sum256([]byte(name)))
-	if i := slices.IndexFunc(tools, func(t harness.Tool) bool { return strings.HasSuffix(t.Name, hash) }); i >= 0 {
-		return i
-	}
-	return slices.IndexFunc(tools, func(t harness.Tool) bool { return t.Name == refusedInName.ReplaceAllString(name, "_") })
 }
 
 type expectedCall struct {
@@ -83,7 +70,7 @@ func (p *planner) expectedCalls(c input.Case, field string) (string, error) {
 		if err != nil || call.Name == "" || call.Arguments.Kind() != '{' || !call.Arguments.IsValid() {
 			return "", fmt.Errorf("entry %d of the field %s needs a name, and arguments that are an object; %s", i+1, field, form)
 		}
-		if i := indexOfTool(listed, call.Name); i >= 0 {
+		if i := mcp.IndexOf(listed, call.Name); i >= 0 {
 			call.Name = listed[i].Name
 		}
 	}

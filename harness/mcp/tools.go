@@ -60,6 +60,25 @@ const longestName = 64
 
 var refusedInName = regexp.MustCompile(`[^A-Za-z0-9_-]`)
 
+func respelled(name string) string { return refusedInName.ReplaceAllString(name, "_") }
+
+// hashed is the spelling of a name that would be too long, or another tool's too.
+func hashed(name string) string {
+	plain, suffix := respelled(name), "_"+digest(name)[:8]
+	return plain[:min(len(plain), longestName-len(suffix))] + suffix
+}
+
+// IndexOf finds a tool by the name that the model sees, or by the server's own, which [Server.Tools] may
+// have respelled. It returns -1 if there is none.
+func IndexOf(tools []harness.Tool, name string) int {
+	for _, spelling := range []string{name, hashed(name), respelled(name)} {
+		if i := slices.IndexFunc(tools, func(t harness.Tool) bool { return t.Name == spelling }); i >= 0 {
+			return i
+		}
+	}
+	return -1
+}
+
 // offer makes the model's tools of the server's, and maps their names back.
 func offer(listed []listedTool, state string) (tools []harness.Tool, serverNames map[string]string, err error) {
 	if state != "" {
@@ -72,17 +91,15 @@ func offer(listed []listedTool, state string) (tools []harness.Tool, serverNames
 	if len(listed) == 0 {
 		return nil, nil, errors.New("it has no tools to offer the model")
 	}
-	plain := func(t listedTool) string { return refusedInName.ReplaceAllString(t.Name, "_") }
 	uses := map[string]int{}
 	for _, tool := range listed {
-		uses[plain(tool)]++
+		uses[respelled(tool.Name)]++
 	}
 	serverNames = map[string]string{}
 	for _, tool := range listed {
-		name := plain(tool)
+		name := respelled(tool.Name)
 		if len(name) > longestName || name != tool.Name && uses[name] > 1 {
-			suffix := "_" + digest(tool.Name)[:8]
-			name = name[:min(len(name), longestName-len(suffix))] + suffix
+			name = hashed(tool.Name)
 		}
 		serverNames[name] = tool.Name
 		tools = append(tools, harness.Tool{Name: name, Description: tool.Description, Parameters: tool.InputSchema, Writes: tool.writes()})
