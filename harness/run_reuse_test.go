@@ -96,6 +96,16 @@ var _ = Describe("a run that reuses another", func() {
 			HaveField("Outcomes", map[evidence.Outcome]int{evidence.Incorrect: 170, evidence.Correct: 30})))
 	})
 
+	It("says which blocks span runs, along a chain of them", func() {
+		exp := experiment(harness.Protocol{}, pairs(3))
+		last := run(exp, on(fakes.Script(fakes.Status(500)).Then(always(yes))))
+		for range 3 {
+			last = run(exp, reusing(always(yes), last.Dir))
+			Expect(last.SpanningRuns).To(Equal([]string{pairs(3)[0].ID}))
+		}
+		Expect(last.Attempts).To(BeZero())
+	})
+
 	It("pays for new cases and a new condition, which cannot take an old one's reply", func() {
 		first, blocks := run(experiment(harness.Protocol{}, pairs(2)), on(numbered(0, 4))), pairs(3)
 		for i := range blocks {

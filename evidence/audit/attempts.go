@@ -50,7 +50,7 @@ func (r *replay) checkAttempt(attempt evidence.Attempt) {
 	r.checkPause()
 	if b, request := r.place(attempt, false); b != nil {
 		r.flying[attempt.N] = b
-		b.takesFrom(0)
+		b.takesFrom(r.folder.ID)
 		r.checkSpending(attempt, request)
 	}
 }

@@ -64,8 +64,8 @@ func (a *auditor) check(dir string, unreadable error, opts Options) Result {
 type auditor struct {
 	Result
 	folder *evidence.Folder
-	// audited holds the verdicts on reused runs by their ids, since a chain of runs names each many times.
-	audited  map[string]Result
+	// audited holds the reused runs by their ids, since a chain of runs names each many times.
+	audited  map[string]auditedSource
 	problems int
 	// unscored counts responses whose custom score could not be recomputed.
 	unscored int

@@ -15,7 +15,7 @@ type openBlock struct {
 	next    move
 	// first and last are the segments that touched the block, or 0.
 	first, last int
-	runs        []int
+	runs        []string
 }
 
 func (b *openBlock) job() evidence.Job { return b.Jobs[b.next.job] }

@@ -22,7 +22,7 @@ type replay struct {
 	afterResult bool
 	tokens      int64
 	meter
-	sources []map[int]digest
+	sources []map[int]sourceReply
 	taken   map[evidence.Origin]bool
 	segmentState
 }

@@ -34,9 +34,20 @@ func provenance(requestHash string, target evidence.Target, repeat int, reply ev
 	return digestOf(string(form))
 }
 
+type auditedSource struct {
+	Result
+	replies map[int]sourceReply
+}
+
+type sourceReply struct {
+	provenance digest
+	// sentBy is the id of the run that sent the request, which the source may itself have reused.
+	sentBy string
+}
+
 // readSources returns each source's replies by attempt, or nil for one that is not where it was.
-func (a *auditor) readSources() []map[int]digest {
-	replies := make([]map[int]digest, len(a.folder.Setup.Reuses))
+func (a *auditor) readSources() []map[int]sourceReply {
+	replies := make([]map[int]sourceReply, len(a.folder.Setup.Reuses))
 	for i, source := range a.folder.Setup.Reuses {
 		dir := filepath.FromSlash(source.Path)
 		if !filepath.IsAbs(dir) {
@@ -48,11 +59,15 @@ func (a *auditor) readSources() []map[int]digest {
 			continue
 		}
 		if a.audited == nil {
-			a.audited = map[string]Result{}
+			a.audited = map[string]auditedSource{}
 		}
 		if _, known := a.audited[folder.ID]; !known {
-			a.audited[folder.ID] = Result{Problems: []string{"it reuses itself"}}
-			a.audited[folder.ID] = (&auditor{folder: folder, audited: a.audited}).check(dir, nil, Options{})
+			a.audited[folder.ID] = auditedSource{Result: Result{Problems: []string{"it reuses itself"}}}
+			audited := auditedSource{Result: (&auditor{folder: folder, audited: a.audited}).check(dir, nil, Options{})}
+			if audited.OK {
+				audited.replies = a.repliesOf(folder)
+			}
+			a.audited[folder.ID] = audited
 		}
 		switch audited := a.audited[folder.ID]; {
 		case !audited.OK:
@@ -60,14 +75,14 @@ func (a *auditor) readSources() []map[int]digest {
 		case audited.Kind != a.Kind:
 			a.problem("the reused run %s is %s, and this one is %s", source.Path, audited.Kind, a.Kind)
 		default:
-			replies[i] = a.repliesOf(folder)
+			replies[i] = audited.replies
 		}
 	}
 	return replies
 }
 
-func (a *auditor) repliesOf(source *evidence.Folder) map[int]digest {
-	replies, counted := map[int]digest{}, repeats{}
+func (a *auditor) repliesOf(source *evidence.Folder) map[int]sourceReply {
+	replies, counted := map[int]sourceReply{}, repeats{}
 	for run, err := range source.BlockRuns() {
 		if err != nil {
 			a.problem("%v", err)
@@ -77,12 +92,22 @@ func (a *auditor) repliesOf(source *evidence.Folder) map[int]digest {
 		for i, job := range run.Block.Jobs {
 			for _, try := range run.Jobs[i].Attempts {
 				if try.Result != nil {
-					replies[try.N] = provenance(try.RequestHash, source.Setup.Targets[cmp.Or(try.Role, job.Role)], repeat, try.Result.Reply)
+					target := source.Setup.Targets[cmp.Or(try.Role, job.Role)]
+					replies[try.N] = sourceReply{provenance(try.RequestHash, target, repeat, try.Result.Reply), a.sender(source, try.From)}
 				}
 			}
 		}
 	}
 	return replies
+}
+
+// sender follows a reply of a run back to the run that sent its request, or to the first on the way that is gone.
+func (a *auditor) sender(run *evidence.Folder, from *evidence.Origin) string {
+	if from == nil {
+		return run.ID
+	}
+	id := run.Setup.Reuses[from.Source-1].Manifest
+	return cmp.Or(a.audited[id].replies[from.N].sentBy, id)
 }
 
 func (r *replay) checkReused(reused evidence.Reused) {
@@ -98,19 +123,20 @@ func (r *replay) checkReused(reused evidence.Reused) {
 		r.wrong("%s: a reused reply answers a first try, and has no reserve or cost", b.jobTitle())
 	case from.Source < 1 || from.Source > len(r.sources) || r.taken[from]:
 		r.wrong("%s: its reply is from no run that protocol.json lists, or is used twice", b.jobTitle())
-	case r.sources[from.Source-1] != nil && r.sources[from.Source-1][from.N] != provenance(request.hash, r.folder.Setup.Targets[request.role], b.repeat, result.Reply):
+	case r.sources[from.Source-1] != nil && r.sources[from.Source-1][from.N].provenance != provenance(request.hash, r.folder.Setup.Targets[request.role], b.repeat, result.Reply):
 		r.wrong("%s: attempt %d of %s is not this reply, to this request, target and repeat", b.jobTitle(), from.N, r.folder.Setup.Reuses[from.Source-1].Path)
+	default:
+		b.takesFrom(r.sender(r.folder, &from))
 	}
 	if r.taken[from] = true; b.job().Episode == nil {
 		r.failuresInRow = 0
 	}
-	b.takesFrom(from.Source)
 	r.receive(b, result, 0)
 }
 
-// takesFrom notes a run that answered some of the block: a source, or 0 for this one.
-func (b *openBlock) takesFrom(source int) {
-	if !slices.Contains(b.runs, source) {
-		b.runs = append(b.runs, source)
+// takesFrom notes the id of a run that answered some of the block.
+func (b *openBlock) takesFrom(run string) {
+	if !slices.Contains(b.runs, run) {
+		b.runs = append(b.runs, run)
 	}
 }
