@@ -42,9 +42,9 @@ func (p Progress) String() string {
 	}
 	line := fmt.Sprintf("[%d/%d] %s, %s: %s", p.Done, p.Planned, p.Block, p.Job, what)
 	if p.Cost != nil && p.Unpriced > 0 {
-		line += fmt.Sprintf("; $%.4f so far, and %s of unknown cost", p.Cost.Dollars(), text.Count(p.Unpriced, "request"))
+		line += fmt.Sprintf("; %s so far, and %s of unknown cost", text.Dollars(p.Cost.Dollars()), text.Count(p.Unpriced, "request"))
 	} else if p.Cost != nil {
-		line += fmt.Sprintf("; $%.4f so far", p.Cost.Dollars())
+		line += fmt.Sprintf("; %s so far", text.Dollars(p.Cost.Dollars()))
 	}
 	if left := p.Left.Round(time.Second); left > 0 {
 		line += fmt.Sprintf(" (about %s left)", left)
@@ -90,9 +90,18 @@ func (e *executor) report(l *lane) {
 	if len(e.setup.Prices) > 0 {
 		p.Cost, p.Unpriced = new(e.cost), e.unpriced
 	}
-	p.Left = e.pace.estimate(e.planned-e.jobs, e.pause()) / time.Duration(e.protocol.Concurrency)
-	if l.job().Episode != nil { // a job takes as many calls as those so far did
-		p.Left *= time.Duration(e.attempts / max(e.jobs, 1))
-	}
+	p.Left = e.timeLeft(l)
 	e.Progress(p)
+}
+
+func (e *executor) timeLeft(l *lane) time.Duration {
+	calls := max(e.planned-e.jobs-e.stock.freeAfter(l.Number), 0)
+	if l.job().Episode != nil { // a job takes as many calls as those so far did
+		calls *= (e.attempts + len(e.reused)) / max(e.jobs, 1)
+	}
+	left := e.pace.estimate(calls, e.pause()) / time.Duration(e.protocol.Concurrency)
+	if rpm := e.protocol.RPM; rpm > 0 { // requests start in bursts, a minute apart
+		left = max(left, time.Duration(calls/rpm)*time.Minute)
+	}
+	return left
 }

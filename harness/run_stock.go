@@ -17,6 +17,10 @@ type stock struct {
 	owned map[owner][]*stocked
 	// served is, by role, the model that gave the replies which the plan will take.
 	served map[string]string
+	// finished holds the first request of each job that a source has a response for. free counts those
+	// that the plan has too, up to each of its blocks. Both serve only to estimate the time left.
+	finished map[owner]string
+	free     []int
 }
 
 // The request's hash covers its role, so replies to one role's request all have a like target.
@@ -61,7 +65,7 @@ func newStock(sources []*audit.Run, setup evidence.Setup, plan iter.Seq2[Block, 
 	if len(sources) == 0 {
 		return nil, nil
 	}
-	s := &stock{replies: map[stockKey][]*stocked{}, owned: map[owner][]*stocked{}, served: map[string]string{}}
+	s := &stock{replies: map[stockKey][]*stocked{}, owned: map[owner][]*stocked{}, served: map[string]string{}, finished: map[owner]string{}, free: []int{0}}
 	// A reply that one source took from another is one reply.
 	seen := map[string]bool{}
 	for i, source := range sources {
@@ -72,6 +76,9 @@ func newStock(sources []*audit.Run, setup evidence.Setup, plan iter.Seq2[Block, 
 			}
 			repeat := counted.next(run.Block)
 			for j, job := range run.Block.Jobs {
+				if run.Jobs[j].Response() != nil && answerer(source.Setup.Targets[job.Role]) == answerer(setup.Targets[job.Role]) {
+					s.finished[ownerOf(run.Block, job, repeat)], _ = source.Setup.Request(job, nil).Hash()
+				}
 				for _, try := range run.Jobs[j].Attempts {
 					ids := []string{fmt.Sprint(source.ID, try.N)}
 					if try.From != nil {
@@ -141,20 +148,34 @@ func (s *stock) keepForOwners(setup evidence.Setup, plan iter.Seq2[Block, error]
 		if err != nil {
 			return err
 		}
-		repeat := counted.next(block)
+		repeat, free := counted.next(block), s.free[len(s.free)-1]
 		for _, job := range block.Jobs {
-			owned, hash := s.owned[ownerOf(block, job, repeat)], ""
-			if len(owned) > 0 && job.Episode == nil && len(shownJobs(job)) == 0 {
-				hash, _ = setup.Request(job, nil).Hash()
+			by := ownerOf(block, job, repeat)
+			if len(s.owned[by]) == 0 {
+				continue
 			}
-			for _, r := range owned {
-				if r.spokenFor = hash == "" || hash == r.hash; r.spokenFor && len(shownJobs(job)) == 0 {
+			hash, _ := setup.Request(job, nil).Hash()
+			if s.finished[by] == hash {
+				free++
+			}
+			for _, r := range s.owned[by] {
+				if r.spokenFor = job.Episode != nil || len(shownJobs(job)) > 0 || hash == r.hash; r.spokenFor && len(shownJobs(job)) == 0 {
 					s.served[r.role] = cmp.Or(s.served[r.role], r.reply.ServedModel)
 				}
 			}
 		}
+		s.free = append(s.free, free)
 	}
+	s.finished = nil
 	return nil
+}
+
+// freeAfter is about how many jobs of the blocks after this one will send nothing.
+func (s *stock) freeAfter(block int) int {
+	if s == nil {
+		return 0
+	}
+	return s.free[len(s.free)-1] - s.free[block]
 }
 
 // take returns a reply to the request, or nil. It prefers the job's own.
