@@ -12,8 +12,11 @@ import (
 // An Outlook says what a run would send, and what that would cost.
 type Outlook struct {
 	// Reused counts the jobs that earlier runs have replies for. An episode counts when it is unchanged
-	// and was finished, and its environment is taken to answer as it did.
+	// and was finished.
 	Reused int
+	// Assumed of those have an agent or an environment, whose code is taken to act as it did. If it does
+	// not, they make new requests, so they leave Most without a bound too.
+	Assumed int
 	// Jobs are the others, and MaxCalls the most requests that they could make, without retries.
 	Jobs, MaxCalls int
 	// Likely takes [Plan.InputTokens]' rough count of the prompts, one call for each job, and a quarter of
@@ -126,6 +129,9 @@ func (f *foresight) add(block Block, repeat int) {
 		request := f.setup.Request(job, outputs)
 		if missing == "" && f.recall(job, request, ownerOf(block, job, repeat), &at.Jobs[i]) {
 			f.Reused++
+			if e := job.Episode; e != nil && (e.Agent != "" || e.Environment != nil) {
+				f.Assumed, f.unbounded = f.Assumed+1, true
+			}
 			continue
 		}
 		calls, price, input, likelyInput := 1, f.prices[job.Role], mostInput(request), int64(0)

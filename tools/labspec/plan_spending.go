@@ -61,6 +61,9 @@ func (f forecast) print(out io.Writer, plan harness.Plan) {
 		} else {
 			fmt.Fprintf(out, "%s, and any retries\n", text.Count(f.Jobs, "request"))
 		}
+		if f.Assumed > 0 {
+			fmt.Fprintf(out, "\tThis takes the agent or the environment to act as it did in %s. If it does not, their new requests are paid for\n", text.Count(f.Assumed, "episode"))
+		}
 	}
 	if len(f.Unpriced) > 0 {
 		fmt.Fprintf(out, "Cost\tunknown: prices has no entry for the model of the %s\n", text.Line(strings.Join(f.Unpriced, " or the ")))
