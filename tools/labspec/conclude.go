@@ -20,7 +20,7 @@ import (
 const reportedJobs = 2000
 
 // conclude prints the results of a run or a resume, and what would complete it.
-func (a *app) conclude(s sequel, summary harness.Summary, err error) error {
+func (a *app) conclude(s sequel, judged *ratings, summary harness.Summary, err error) error {
 	if summary.Stop == "" {
 		return err
 	}
@@ -37,6 +37,7 @@ func (a *app) conclude(s sequel, summary harness.Summary, err error) error {
 	if _, writeErr := out.WriteTo(a.stdout); writeErr != nil {
 		fmt.Fprintf(a.stderr, "labspec: warning: %v. For the results: %s report %s\n", writeErr, program(), pathWord(s.dir))
 	}
+	a.warn(judged.lastWord()...)
 
 	var next error
 	if advice := s.advice(summary); advice != "" {

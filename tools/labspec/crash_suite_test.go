@@ -42,6 +42,8 @@ var runArgs = []string{"run", "prompts", "--config", "labspec.yaml", "--out", "r
 type bench struct {
 	dir, url string
 	env      []string
+	// says, if it is set, is every reply.
+	says string
 
 	mu      sync.Mutex
 	prompts []string
@@ -83,6 +85,9 @@ func (b *bench) Send(ctx context.Context, request harness.Request) harness.Reply
 	}
 	if status != 0 {
 		return fakes.Status(status)
+	}
+	if b.says != "" {
+		return fakes.Say(b.says)
 	}
 	return fakes.Simulated().Send(ctx, request)
 }

@@ -51,8 +51,9 @@ func (c *runCmd) Run(a *app) error {
 	if a.getenv("GOGC") == "" {
 		debug.SetGCPercent(300) // a run keeps so little that the default would collect every few dozen requests
 	}
-	summary, err := harness.Run(a.ctx, exp, c.Out, a.attend(opts))
-	return a.conclude(sequel{dir: c.Out, getenv: a.getenv, source: c.sourceArgs}, summary, err)
+	judged := newRatings(c.Out)
+	summary, err := harness.Run(a.ctx, exp, c.Out, a.attend(opts, judged))
+	return a.conclude(sequel{dir: c.Out, getenv: a.getenv, source: c.sourceArgs}, judged, summary, err)
 }
 
 func (c *runCmd) options(a *app) (harness.Options, error) {
@@ -103,7 +104,7 @@ func weaknessOf(folder *evidence.Folder) (weakness string, simulated bool) {
 }
 
 // attend connects a run to the terminal. Progress shows every failure, and otherwise a line a second.
-func (a *app) attend(opts harness.Options) harness.Options {
+func (a *app) attend(opts harness.Options, judged *ratings) harness.Options {
 	var shown time.Time
 	if opts.Clock != nil {
 		shown = time.Now() // a simulated run is usually over before a line would help
@@ -114,6 +115,7 @@ func (a *app) attend(opts harness.Options) harness.Options {
 			shown = time.Now()
 			fmt.Fprintln(a.stderr, p)
 		}
+		a.warn(judged.see(p)...)
 	}
 	return opts
 }

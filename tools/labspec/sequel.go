@@ -87,11 +87,7 @@ func (s sequel) higherLimit(folder *evidence.Folder, summary harness.Summary) st
 	if s.source.Config != "" {
 		where = string(s.source.Config)
 	}
-	verdict := "If that is too little for the %d of %d jobs without a response,"
-	if 2*summary.Gaps > summary.Planned {
-		verdict = "That is too little for the %d of %d jobs without a response, so"
-	}
-	advice := fmt.Sprintf("A new run may spend as much again. "+verdict+" first raise %s in %s.",
+	advice := fmt.Sprintf("A new run may spend as much again. If that is too little for the %d of %d jobs without a response, first raise %s in %s.",
 		summary.Gaps, summary.Planned, strings.Join(limits, " or "), where)
 	if folder.Manifest.Frozen {
 		advice += " The design is frozen, so raise its version too, and freeze it again."

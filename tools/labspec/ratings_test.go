@@ -1,0 +1,35 @@
+//go:build unix
+
+package main_test
+
+import (
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+)
+
+var _ = Describe("a judge's replies", func() {
+	// The subject's replies hold no JSON field of that name, so they are format errors too.
+	const config = `{cases: cases.csv, conditions: [{name: a, user: "A {{question}}"}, {name: b, user: "B {{question}}"}],
+		scores: {right: {kind: json_field, field: answer}, tone: {kind: judge, asks: "Is it kind?", max: 3}}}`
+	stderrOf := func(reply string, args ...string) string {
+		b := newBench()
+		b.says = reply
+		b.write("labspec.yaml", config)
+		return ends(b.spawn("labspec", args...), 0)
+	}
+
+	DescribeTable("are warned of early and at the end when they hold no rating",
+		func(reply, total string, args []string) {
+			Expect(stderrOf(reply, args...)).To(And(
+				ContainSubstring("no rating in 3 of its 3 replies so far"),
+				MatchRegexp(`no rating in %s of its %[1]s replies, so those scores are missing.*\n$`, total)))
+		},
+		Entry("for a score", "I cannot say.", "24", runArgs),
+		Entry("for a rubric", "I cannot say.", "8", []string{"run", "blindab", "--out", "run"}),
+		Entry("for a refusal", `{"refuse": "unreadable"}`, "8", []string{"run", "blindab", "--out", "run"}),
+	)
+
+	It("pass without a word when they do", func() {
+		Expect(stderrOf(`{"score": 2}`, runArgs...)).NotTo(ContainSubstring("no rating"))
+	})
+})
