@@ -150,8 +150,13 @@ type Rule string
 
 // The verdict rules.
 const (
-	RuleScreen         Rule = "screen"
-	RuleSuperiority    Rule = "superiority"
+	// RuleBetter needs both the paired test and the typical interval.
+	RuleBetter Rule = "better"
+	// RuleScreen counts wins. It is a heuristic.
+	RuleScreen Rule = "screen"
+	// RuleSuperiority needs the paired test alone, which rare large losses can mislead.
+	RuleSuperiority Rule = "superiority"
+	// RuleNonInferiority needs the interval to lie above minus the margin.
 	RuleNonInferiority Rule = "non-inferiority"
 )
 

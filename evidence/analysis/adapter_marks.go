@@ -67,6 +67,7 @@ func (m *marks) read(t *table, run evidence.BlockRun, r *row) (gaps []Gap) {
 			t.unmarked[job.Condition]++
 		}
 	}
+	r.void = len(gaps) == len(t.conditions) && !slices.ContainsFunc(gaps, func(g Gap) bool { return g.Cause != NoWrite })
 	m.add(t, run, *r, func(job int) (evidence.Score, bool) {
 		mark := m.mark(run, job)
 		return evidence.Score{Outcome: mark.Outcome, Lure: mark.Lure}, true

@@ -26,7 +26,7 @@ func (r *ratings) simulate(t *table, f *Forecast, opts PowerOptions) (simulation
 	case r.screens():
 		f.LeastCases, rule = leastScreened, "The rule is screen, a heuristic whose chance can fall as scenarios are added."
 		sim.tooFew = fmt.Sprintf("The screen rule gives no verdict below %d scenarios.", leastScreened)
-		sim.never = "No number of cases would reach 80% under the screen rule, which wants 80% of the wins and means within 90% of each other; use the superiority rule."
+		sim.never = "No number of cases would reach 80% under the screen rule, which wants 80% of the wins and means within 90% of each other; use rule: better."
 		sim.detects = func(sample []float64) bool {
 			wins, losses := winsAndLosses(sample)
 			return screenLean(wins, losses, len(sample), mean(sample)) == Adopt && closeEnough(weakerOverStronger(f.Baseline, f.Baseline+mean(sample), t.scale))
@@ -37,7 +37,14 @@ func (r *ratings) simulate(t *table, f *Forecast, opts PowerOptions) (simulation
 			low, _ := stats.PairedInterval(sample, span, t.alpha)
 			return low > -r.Margin
 		}
+	case r.Rule == evidence.RuleBetter:
+		rule += " It needs the sign-flip test, and a typical interval that leaves out 0."
+		sim.detects = func(sample []float64) bool {
+			low, _ := stats.TypicalInterval(sample, span, t.alpha)
+			return low > 0 && quickSignFlip(sample, 0) <= t.alpha
+		}
 	default:
+		rule += " It rests on the sign-flip test alone, which rare large losses can mislead; rule: better needs the interval too."
 		sim.detects = func(sample []float64) bool { return mean(sample) > 0 && quickSignFlip(sample, 0) <= t.alpha }
 	}
 	f.Assumptions = []string{

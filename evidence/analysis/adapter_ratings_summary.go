@@ -105,7 +105,7 @@ func flagOutliers(scenarios []Scenario, variant string, span float64, score func
 }
 
 func (r *ratings) warnings(j *Judged, t *table) []Warning {
-	var list []Warning
+	list := r.testAlone(j, t)
 	if len(j.Excluded) > 0 {
 		first := j.Excluded[0]
 		list = append(list, warn("excluded", "%d of %s excluded, where the protocol allows %d. The first is %s: %s.",

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/labspec/labspec/evidence"
-	"github.com/labspec/labspec/evidence/stats"
 	"github.com/labspec/labspec/evidence/text"
 )
 
@@ -66,14 +65,50 @@ func (r *ratings) verdict(j *Judged, t *table) (Verdict, string) {
 		reason = fmt.Sprintf("the %s rule needs at least %d scenarios, and this run has %d.", j.Rule, least, c.Cases)
 	case r.screens():
 		verdict, reason = screen(j, c)
+	case r.Rule == evidence.RuleBetter:
+		verdict, reason = r.better(c, j.differences(), t)
 	case r.Rule == evidence.RuleSuperiority:
-		verdict, reason = superiority(c, t.alpha)
+		verdict, reason = r.superiority(c, j.differences(), t)
 	case r.Rule == evidence.RuleNonInferiority:
-		verdict, reason = nonInferiority(c, j.differences(), r.Margin, t)
+		verdict, reason = r.nonInferiority(c, j.differences(), t)
 	default:
 		reason = fmt.Sprintf("this release of labspec does not know the rule %q.", r.Rule)
 	}
+	if verdict != InsufficientEvidence && len(j.Excluded) > 0 {
+		side := map[Verdict]int{Adopt: 1, Reject: -1}[verdict]
+		if worst := t.against(side, t.between(r.Baseline, r.Candidate)); r.decide(r.Rule, worst, t) != verdict {
+			verdict, reason = InsufficientEvidence, fmt.Sprintf("the %d scenarios that have scores would %s %s (%s), %s.",
+				c.Cases, verdict, r.Candidate, signed(*c.Difference), t.notSurviving(t.retestInWords(-r.Margin, worst)))
+		}
+	}
 	return verdict, fmt.Sprintf("The verdict is %s: %s", verdict, reason)
+}
+
+// decide applies a rule to the scenarios' differences. It leaves out the screen's ratio.
+func (r *ratings) decide(rule evidence.Rule, differences []float64, t *table) Verdict {
+	side := 0
+	switch rule {
+	case evidence.RuleNonInferiority:
+		side = t.sideOfMargin(-r.Margin, differences)
+	case evidence.RuleBetter, evidence.RuleSuperiority:
+		c := t.measure(r.Baseline, r.Candidate, differences)
+		if *c.P <= t.alpha && (rule == evidence.RuleSuperiority || *c.TypicalLow > 0 || *c.TypicalHigh < 0) {
+			side = cmp.Compare(*c.Difference, 0)
+		}
+	default:
+		wins, losses := winsAndLosses(differences)
+		return screenLean(wins, losses, len(differences), t.snap(mean(differences)))
+	}
+	return [...]Verdict{Reject, InsufficientEvidence, Adopt}[side+1]
+}
+
+// wouldSettle says how many scenarios like these would give a verdict, if any number would.
+func (r *ratings) wouldSettle(rule evidence.Rule, want Verdict, differences []float64, t *table) string {
+	slices.Sort(differences)
+	if needed := firstTrue(len(differences)+1, func(cases int) bool { return r.decide(rule, stretch(differences, cases), t) == want }); needed > 0 {
+		return fmt.Sprintf(" If more scenarios look like these, about %d in all would %s it.", needed, want)
+	}
+	return ""
 }
 
 func screen(j *Judged, c Contrast) (Verdict, string) {
@@ -92,44 +127,79 @@ func screen(j *Judged, c Contrast) (Verdict, string) {
 	case j.Ratio == nil || !closeEnough(*j.Ratio):
 		widest := slices.MaxFunc(j.Scenarios, func(a, b Scenario) int { return cmp.Compare(math.Abs(a.Difference), math.Abs(b.Difference)) })
 		return InsufficientEvidence, fmt.Sprintf("%s. Only the 90%% screen fails: the weaker mean is under 90%% of the stronger. That is an alarm for a broken run, "+
-			"and it also turns down a large real win. The widest gap is in %s (%s): read its outputs, and if they are sound, run again with the superiority rule and at least %d scenarios.",
-			record, widest.ID, signed(widest.Difference), leastCases)
+			"and it also turns down a large real win. The widest gap is in %s (%s): read its outputs, and if they are sound, run again with rule: better and more scenarios.",
+			record, widest.ID, signed(widest.Difference))
 	}
 	return lean, fmt.Sprintf("%s. The screen rule is a heuristic, not a test: with equally good variants, the chance that a given one has %d wins is %s.",
 		record, needed, percent(*j.ScreenChance))
 }
 
-func superiority(c Contrast, alpha float64) (Verdict, string) {
-	figures := fmt.Sprintf("%s is %s over %d scenarios (%s, %s)", c.name(), signed(*c.Difference), c.Cases, pInWords(*c.P), intervalInWords(*c.Low, *c.High, alpha))
-	if *c.P > alpha {
-		return InsufficientEvidence, fmt.Sprintf("%s, so the paired test does not reach the %g level.", figures, alpha)
-	}
-	reason := fmt.Sprintf("%s, so the paired test reaches the %g level.", figures, alpha)
-	if *c.Low <= 0 && *c.High >= 0 {
-		reason += " The rule rests on the test alone. The interval includes 0 because it allows for a rare scenario at the far end of the scale, so the size of the difference is not settled."
-	}
+func leaning(c Contrast) Verdict {
 	if *c.Difference > 0 {
-		return Adopt, reason
+		return Adopt
 	}
-	return Reject, reason
+	return Reject
 }
 
-func nonInferiority(c Contrast, differences []float64, margin float64, t *table) (Verdict, string) {
-	figures := fmt.Sprintf("%s is %s over %d scenarios (%s)", c.name(), signed(*c.Difference), c.Cases, intervalInWords(*c.Low, *c.High, t.alpha))
+func testedInWords(c Contrast, alpha float64) string {
+	return fmt.Sprintf("%s is %s over %d scenarios (%s, typical %s)", c.name(), signed(*c.Difference), c.Cases, pInWords(*c.P), intervalInWords(*c.TypicalLow, *c.TypicalHigh, alpha))
+}
+
+func (r *ratings) better(c Contrast, differences []float64, t *table) (Verdict, string) {
+	verdict, reason := r.decide(r.Rule, differences, t), testedInWords(c, t.alpha)
 	switch {
-	case *c.Low > -margin:
-		return Adopt, fmt.Sprintf("%s, so it is no worse than the margin of %g.", figures, margin)
-	case *c.High < -margin:
-		return Reject, fmt.Sprintf("%s, so it is worse by more than the margin of %g.", figures, margin)
+	case verdict != InsufficientEvidence:
+		reason += fmt.Sprintf(", so the paired test reaches the %g level and the interval leaves out 0.", t.alpha)
+		if *c.Low <= 0 && *c.High >= 0 {
+			reason += fmt.Sprintf(" This assumes that neither variant collapses on rare scenarios; the interval that allows for those is %s to %s.", signed(*c.Low), signed(*c.High))
+		}
+		return verdict, reason
+	case *c.P <= t.alpha:
+		reason += fmt.Sprintf(". The paired test reaches the %g level, but the interval includes 0, and the rule needs both.", t.alpha)
+	default:
+		reason += fmt.Sprintf(", so the paired test does not reach the %g level.", t.alpha)
 	}
-	reason := fmt.Sprintf("%s, which does not rule out a loss beyond the margin of %g.", figures, margin)
-	slices.Sort(differences)
-	needed := firstTrue(c.Cases+1, func(cases int) bool {
-		low, _ := stats.PairedInterval(stretch(differences, cases), t.span(), t.alpha)
-		return low > -margin
-	})
-	if needed > 0 && t.snap(*c.Difference+margin) > 0 {
-		reason += fmt.Sprintf(" If more scenarios look like these, about %d in all would.", needed)
+	if *c.Difference != 0 {
+		reason += r.wouldSettle(r.Rule, leaning(c), differences, t)
+	}
+	return verdict, reason
+}
+
+// superiority keeps the verdict of the rule that was frozen, and says when the interval does not back it.
+func (r *ratings) superiority(c Contrast, differences []float64, t *table) (Verdict, string) {
+	verdict, figures := r.decide(r.Rule, differences, t), testedInWords(c, t.alpha)
+	if verdict == InsufficientEvidence {
+		return verdict, fmt.Sprintf("%s, so the paired test does not reach the %g level.", figures, t.alpha)
+	}
+	reason := fmt.Sprintf("%s, so the paired test reaches the %g level.", figures, t.alpha)
+	if r.decide(evidence.RuleBetter, differences, t) != verdict {
+		reason += " Do not act on that alone: the interval includes 0, so the means are not shown to differ."
+	}
+	return verdict, reason
+}
+
+// TestAlone is the code of the warning that a verdict of the superiority rule is not backed by the interval.
+const TestAlone = "test_alone"
+
+func (r *ratings) testAlone(j *Judged, t *table) []Warning {
+	if r.Rule != evidence.RuleSuperiority || j.Verdict == InsufficientEvidence || r.decide(evidence.RuleBetter, j.differences(), t) == j.Verdict {
+		return nil
+	}
+	return []Warning{warn(TestAlone, "The verdict rests on the paired test alone, which many small wins pass even when rare large losses cancel them. "+
+		"Set rule: better, which needs the interval too.%s", r.wouldSettle(evidence.RuleBetter, j.Verdict, j.differences(), t))}
+}
+
+func (r *ratings) nonInferiority(c Contrast, differences []float64, t *table) (Verdict, string) {
+	figures := fmt.Sprintf("%s is %s over %d scenarios (%s)", c.name(), signed(*c.Difference), c.Cases, t.intervalFor(-r.Margin, differences))
+	switch r.decide(r.Rule, differences, t) {
+	case Adopt:
+		return Adopt, fmt.Sprintf("%s, so it is no worse than the margin of %g.", figures, r.Margin)
+	case Reject:
+		return Reject, fmt.Sprintf("%s, so it is worse by more than the margin of %g.", figures, r.Margin)
+	}
+	reason := fmt.Sprintf("%s, which does not rule out a loss beyond the margin of %g.", figures, r.Margin)
+	if t.snap(*c.Difference+r.Margin) > 0 {
+		reason += r.wouldSettle(r.Rule, Adopt, differences, t)
 	}
 	return InsufficientEvidence, reason
 }

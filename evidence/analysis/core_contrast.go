@@ -2,10 +2,8 @@ package analysis
 
 import (
 	"cmp"
-	"math"
 	"slices"
 
-	"github.com/labspec/labspec/evidence"
 	"github.com/labspec/labspec/evidence/stats"
 )
 
@@ -23,6 +21,10 @@ func (t *table) measure(a, b string, differences []float64) Contrast {
 	if c.Cases > 0 {
 		low, high := stats.PairedInterval(differences, t.span(), t.alpha)
 		c.Difference, c.Low, c.High = new(t.snap(mean(differences))), &low, &high
+		c.TypicalLow, c.TypicalHigh = new(low), new(high)
+		if !t.allOrNothing(differences) {
+			*c.TypicalLow, *c.TypicalHigh = stats.TypicalInterval(differences, t.span(), t.alpha)
+		}
 		c.P = new(stats.SignFlip(differences, t.seed))
 	}
 	return c
@@ -51,47 +53,20 @@ func conclude(family []Contrast, alpha float64) {
 			c.Conclusion = Inconclusive
 		}
 	}
+	withdrawUnlessSurviving(family, alpha)
 }
 
 func (t *table) testPlanned() []Contrast {
-	family := make([]Contrast, len(t.planned))
-	for i, pair := range t.planned {
-		family[i] = t.measure(pair.A, pair.B, t.differences(t.rows, pair.A, pair.B))
-		if t.blocksLeftOut() > 0 {
-			family[i].Possible = &Range{t.extreme(pair, t.scale.High, t.scale.Low), t.extreme(pair, t.scale.Low, t.scale.High)}
-		}
+	family := make([]Contrast, 0, t.familySize())
+	for _, pair := range t.planned {
+		c := t.measure(pair.A, pair.B, t.differences(t.rows, pair.A, pair.B))
+		family = append(family, t.allowForMissing(c, t.between(pair.A, pair.B)))
 	}
 	for _, planned := range t.plannedLevels {
-		c := t.measureLevels(planned)
-		if t.blocksLeftOut() > 0 {
-			c.Possible = t.possibleLevels(planned)
-		}
-		family = append(family, c)
+		family = append(family, t.allowForMissing(t.measureLevels(planned), t.betweenLevels(planned)))
 	}
 	conclude(family, t.alpha)
 	return family
-}
-
-// extreme is the difference over the whole plan with every missing value filled in.
-func (t *table) extreme(pair evidence.Contrast, fillA, fillB float64) float64 {
-	underA, underB := t.under(pair.A), t.under(pair.B)
-	return t.snap(mean(caseMeans(t.wholePlan(), func(r row) float64 { return filled(underB(r), fillB) - filled(underA(r), fillA) })))
-}
-
-// wholePlan is the rows with none left out.
-func (t *table) wholePlan() []row {
-	all := slices.Clone(t.rows)
-	for i := range all {
-		all[i].usable = true
-	}
-	return all
-}
-
-func filled(value, fill float64) float64 {
-	if math.IsNaN(value) {
-		return fill
-	}
-	return value
 }
 
 func (t *table) exploratory() []Contrast {

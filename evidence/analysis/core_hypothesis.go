@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/labspec/labspec/evidence"
 	"github.com/labspec/labspec/evidence/stats"
 	"github.com/labspec/labspec/evidence/text"
 )
@@ -25,7 +26,8 @@ type Answer struct {
 
 // Exceeds answers whether condition b minus condition a is above bound. A bound of 0 asks whether
 // b is higher, and takes the contrast's [Higher] or [Lower]. Any other is judged by the interval
-// alone: -0.05 asks whether b is no more than 0.05 below a.
+// alone, and for right and wrong answers by Tango's too: -0.05 asks whether b is no more than 0.05 below a.
+// The design must plan the contrast, unless it has no other pair, and an answer must survive the missing data.
 func (r *Result) Exceeds(a, b string, bound float64) (Answer, error) {
 	s, err := r.Score("")
 	if err != nil {
@@ -42,7 +44,8 @@ func (s *Score) Exceeds(a, b string, bound float64) (Answer, error) {
 	return s.table.exceeds(a, b, bound)
 }
 
-// Reaches answers whether the accuracy under a condition is above rate, by its Wilson interval.
+// Reaches answers whether the accuracy under a condition is above rate, by its interval. An answer
+// must survive the missing data.
 func (r *Result) Reaches(condition string, rate float64) (Answer, error) {
 	s, err := r.Score("")
 	if err != nil {
@@ -74,16 +77,22 @@ func (t *table) exceeds(a, b string, bound float64) (Answer, error) {
 	if !(math.Abs(bound) < t.span()) {
 		return Answer{}, fmt.Errorf("a margin of %g is outside the scale of %g to %g", math.Abs(bound), t.scale.Low, t.scale.High)
 	}
-	// A planned contrast keeps the company it was planned in.
-	family, at := []Contrast{{}}, slices.IndexFunc(t.contrasts, func(c Contrast) bool { return c.isOf(a, b, "") })
-	if at >= 0 {
-		family = slices.Clone(t.contrasts)
+	planned := t.contrasts
+	if len(planned) == 0 && len(t.conditions) == 2 { // there is no other pair to pick
+		only := *t
+		only.planned = []evidence.Contrast{{A: a, B: b}}
+		planned = only.testPlanned()
 	}
-	at = max(at, 0)
+	at := slices.IndexFunc(planned, func(c Contrast) bool { return c.isOf(a, b, "") })
+	if at < 0 {
+		return Answer{}, fmt.Errorf("the design plans no contrast of %s with %s, and a pair that is picked afterwards proves nothing; "+
+			"add the pair to its contrasts, raise its version and run it again", a, b)
+	}
+	// The contrast keeps the company it was planned in.
+	family := slices.Clone(planned)
 	side := func(differences []float64) int {
 		if bound != 0 {
-			low, high := stats.PairedInterval(differences, t.span(), t.alpha)
-			return sideOf(bound, low, high, len(differences))
+			return t.sideOfMargin(bound, differences)
 		}
 		family[at] = t.measure(a, b, differences)
 		conclude(family, t.alpha)
@@ -96,24 +105,74 @@ func (t *table) exceeds(a, b string, bound float64) (Answer, error) {
 		return Answer{Reason: "there is no complete block to compare; finish the run with labspec resume"}, nil
 	}
 	figures := fmt.Sprintf("%s is %s over %s (%s, %s)", c.name(), signed(*c.Difference), text.Count(c.Cases, "case"),
-		intervalInWords(*c.Low, *c.High, t.alpha), pInWords(*c.P))
+		t.intervalFor(bound, observed), pInWords(*c.P))
+	if shown := side(observed); shown != 0 && t.blocksLeftOut() > 0 && t.unfit == "" {
+		worst := t.against(shown, t.between(a, b))
+		if bound == 0 && planned[at].withdrawn() || bound != 0 && side(worst) != shown {
+			return Answer{Reason: figures + ", " + t.notSurviving(t.retestInWords(bound, worst))}, nil
+		}
+	}
 	slices.Sort(observed)
 	return t.answer(figures, c.Cases, t.snap(*c.Difference-bound), func(cases int) int { return side(stretch(observed, cases)) }), nil
 }
 
+// marginInterval is what a margin is held against. With all or nothing, the paired interval alone passes
+// a loss of exactly the margin more than twice as often as its level allows, so Tango's widens it.
+func (t *table) marginInterval(differences []float64) (low, high float64) {
+	low, high = stats.PairedInterval(differences, t.span(), t.alpha)
+	if t.allOrNothing(differences) {
+		gains, losses := winsAndLosses(differences)
+		tangoLow, tangoHigh := stats.Tango(gains, losses, len(differences), t.alpha)
+		low, high = min(low, tangoLow*t.span()), max(high, tangoHigh*t.span())
+	}
+	return low, high
+}
+
+func (t *table) sideOfMargin(bound float64, differences []float64) int {
+	low, high := t.marginInterval(differences)
+	return sideOf(bound, low, high, len(differences))
+}
+
+// intervalFor states the interval by which a bound is judged.
+func (t *table) intervalFor(bound float64, differences []float64) string {
+	low, high := stats.PairedInterval(differences, t.span(), t.alpha)
+	words := intervalInWords(low, high, t.alpha)
+	if wideLow, wideHigh := t.marginInterval(differences); bound != 0 && (wideLow < low || wideHigh > high) {
+		words += fmt.Sprintf(", or %s to %s with Tango's bounds", signed(wideLow), signed(wideHigh))
+	}
+	return words
+}
+
+func (t *table) retestInWords(bound float64, worst []float64) string {
+	return fmt.Sprintf("it is %s (%s, %s)", signed(t.snap(mean(worst))), t.intervalFor(bound, worst), pInWords(stats.SignFlip(worst, t.seed)))
+}
+
 // reaches answers whether a condition's mean is above bound.
 func (t *table) reaches(condition string, bound float64) Answer {
-	level, cases := t.level(t.rows, condition)
-	if cases == 0 {
+	level, byCase := t.level(t.rows, condition)
+	if len(byCase) == 0 {
 		return Answer{Reason: "there is no complete block with a scored response; finish the run with labspec resume"}
 	}
-	low, high := t.levelInterval(level, cases)
-	figures := fmt.Sprintf("%s under %s is %s over %s (%.4g%% interval %s to %s)", t.name, condition, decimal(level),
-		text.Count(cases, "case"), 100*(1-t.alpha), decimal(low), decimal(high))
-	return t.answer(figures, cases, t.snap(level-bound), func(cases int) int {
-		low, high := t.levelInterval(level, cases)
-		return sideOf(bound, low, high, cases)
-	})
+	side := func(level float64, byCase []float64) int {
+		low, high := t.levelInterval(level, byCase)
+		return sideOf(bound, low, high, len(byCase))
+	}
+	inWords := func(level float64, byCase []float64) string {
+		low, high := t.levelInterval(level, byCase)
+		return fmt.Sprintf("%s over %s (%.4g%% interval %s to %s)", decimal(level), text.Count(len(byCase), "case"), 100*(1-t.alpha), decimal(low), decimal(high))
+	}
+	figures := fmt.Sprintf("%s under %s is %s", t.name, condition, inWords(level, byCase))
+	if shown := side(level, byCase); shown != 0 && t.blocksLeftOut() > 0 && t.unfit == "" {
+		fill := t.scale.Low
+		if shown < 0 {
+			fill = t.scale.High
+		}
+		if worst, worstByCase := t.extremeLevel(condition, fill); side(worst, worstByCase) != shown {
+			return Answer{Reason: figures + ", " + t.notSurviving("it is "+inWords(worst, worstByCase))}
+		}
+	}
+	slices.Sort(byCase)
+	return t.answer(figures, len(byCase), t.snap(level-bound), func(cases int) int { return side(level, stretch(byCase, cases)) })
 }
 
 // sideOf is 1 if an interval is above bound, -1 if it is below, and 0 if it cannot tell.

@@ -9,7 +9,7 @@ import (
 
 // measureLevels estimates a contrast that involves a factor, and concludes nothing.
 func (t *table) measureLevels(planned evidence.LevelContrast) Contrast {
-	a, b, differences := planned.A, planned.B, t.levelDifferences(t.rows, planned, math.NaN(), math.NaN())
+	a, b, differences := planned.A, planned.B, t.betweenLevels(planned)(t.rows, math.NaN(), math.NaN())
 	if a.Level == b.Level {
 		c := t.measure(a.Condition, b.Condition, differences)
 		c.Group = evidence.Block{Factors: []evidence.Factor{{Name: planned.Factor, Level: a.Level}}}.Group()
@@ -20,8 +20,11 @@ func (t *table) measureLevels(planned evidence.LevelContrast) Contrast {
 	return c
 }
 
-// levelDifferences returns B's mean minus A's for each case that has both. A missing value is filled in,
-// unless its fill is NaN.
+func (t *table) betweenLevels(c evidence.LevelContrast) pairing {
+	return func(rows []row, fillA, fillB float64) []float64 { return t.levelDifferences(rows, c, fillA, fillB) }
+}
+
+// levelDifferences returns B's mean minus A's for each case that has both.
 func (t *table) levelDifferences(rows []row, c evidence.LevelContrast, fillA, fillB float64) (differences []float64) {
 	byCase := func(side evidence.ConditionAt, fill float64) [][]float64 {
 		values, under := make([][]float64, len(t.cases.list)), t.under(side.Condition)
@@ -39,15 +42,6 @@ func (t *table) levelDifferences(rows []row, c evidence.LevelContrast, fillA, fi
 		}
 	}
 	return differences
-}
-
-// possibleLevels bounds a contrast over the whole plan. It is nil if the plan has no case for it.
-func (t *table) possibleLevels(c evidence.LevelContrast) *Range {
-	low, high := t.levelDifferences(t.wholePlan(), c, t.scale.High, t.scale.Low), t.levelDifferences(t.wholePlan(), c, t.scale.Low, t.scale.High)
-	if len(low) == 0 {
-		return nil
-	}
-	return &Range{t.snap(mean(low)), t.snap(mean(high))}
 }
 
 // unplannedLevels puts each planned pair of levels to the conditions for which it was not planned.

@@ -66,7 +66,9 @@ type table struct {
 type row struct {
 	caseIndex, group int
 	usable           bool
-	values           []float64
+	// void is true if no value is missing because there is none to have: no episode made a write.
+	void   bool
+	values []float64
 }
 
 // names numbers strings in order of first use.
@@ -169,13 +171,13 @@ func (t *table) under(condition string) func(row) float64 {
 	}
 }
 
-// level returns a condition's mean over the usable blocks in rows, and the number of their cases.
+// level returns a condition's mean over the usable blocks in rows, and each of their cases' means.
 // A named score, and one that takes cases whole, weighs them equally, as its contrasts do.
-func (t *table) level(rows []row, condition string) (level float64, cases int) {
+func (t *table) level(rows []row, condition string) (level float64, byCase []float64) {
 	value := t.under(condition)
-	byCase := caseMeans(rows, value)
+	byCase = caseMeans(rows, value)
 	if t.wholeCases || t.declared {
-		return mean(byCase), len(byCase)
+		return mean(byCase), byCase
 	}
 	var values []float64
 	for _, r := range rows {
@@ -183,20 +185,40 @@ func (t *table) level(rows []row, condition string) (level float64, cases int) {
 			values = append(values, v)
 		}
 	}
-	return mean(values), len(byCase)
+	return mean(values), byCase
 }
 
-// levelInterval is Wilson's, stretched to the scale. No score varies more than one that is always at
-// an end.
-func (t *table) levelInterval(level float64, cases int) (low, high float64) {
-	low, high = stats.Wilson((level-t.scale.Low)/t.span(), cases, t.alpha)
+// levelInterval is that of a rate, stretched to the scale.
+func (t *table) levelInterval(level float64, byCase []float64) (low, high float64) {
+	share := func(value float64) float64 { return (value - t.scale.Low) / t.span() }
+	low, high = stats.RateIntervalAround(share(level), mapped(byCase, share), t.alpha)
 	return t.scale.Low + low*t.span(), t.scale.Low + high*t.span()
 }
 
 // differences returns b minus a for each case in rows.
 func (t *table) differences(rows []row, a, b string) []float64 {
+	return t.between(a, b)(rows, math.NaN(), math.NaN())
+}
+
+// A pairing returns a contrast's difference for each case in rows. A missing value is filled in, unless
+// its side's fill is NaN.
+type pairing func(rows []row, fillA, fillB float64) []float64
+
+func (t *table) between(a, b string) pairing {
 	underA, underB := t.under(a), t.under(b)
-	return t.snapAll(caseMeans(rows, func(r row) float64 { return underB(r) - underA(r) }))
+	return func(rows []row, fillA, fillB float64) []float64 {
+		return t.snapAll(caseMeans(rows, func(r row) float64 { return filled(underB(r), fillB) - filled(underA(r), fillA) }))
+	}
+}
+
+// allOrNothing is true if every value is at an end of the scale, and each case is a tie, or a whole
+// gain or loss. Repeats that always agree are no different from a single answer.
+func (t *table) allOrNothing(differences []float64) bool {
+	inside := func(value, low, high float64) bool { return t.snap(value-low) > 0 && t.snap(high-value) > 0 }
+	return !slices.ContainsFunc(differences, func(d float64) bool { return inside(math.Abs(d), 0, t.span()) }) &&
+		!slices.ContainsFunc(t.rows, func(r row) bool {
+			return slices.ContainsFunc(r.values, func(v float64) bool { return inside(v, t.scale.Low, t.scale.High) })
+		})
 }
 
 // snap makes a difference that is only rounding exactly 0.

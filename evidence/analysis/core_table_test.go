@@ -42,7 +42,8 @@ var _ = Describe("the table of any bounded score", func() {
 		Expect(t.incompleteBlocks(audit.Blocks{Complete: 10})).To(ConsistOf(HaveField("Message", ContainSubstring("from +7.00 to +8.00"))))
 		Expect(t.exceeds("b", "a", -2)).To(HaveField("Refuted", true))
 		// Wilson's interval for 9 of 9 starts at 9 / (9 + 1.96²).
-		Expect(t.reaches("b", 17)).To(Equal(Answer{Shown: true, Reason: "size under b is 20.00 over 9 cases (95% interval 17.01 to 20.00)"}))
+		Expect(t.reaches("b", 17)).To(And(HaveField("Shown", false), HaveField("Reason", ContainSubstring("filled against it, it is 19.00 over 10 cases (95% interval 15.96 to"))))
+		Expect(t.reaches("b", 15)).To(Equal(Answer{Shown: true, Reason: "size under b is 20.00 over 9 cases (95% interval 17.01 to 20.00)"}))
 		Expect(t.saturation(t.contrasted([]*float64{new(19.5), new(20.0)}), "top: NAMES", "")).To(ConsistOf(Warning{"ceiling", "top: a and b"}))
 		Expect(t.saturation(t.contrasted([]*float64{new(19.4), new(20.0)}), "top: NAMES", "")).To(BeEmpty())
 	})

@@ -112,5 +112,9 @@ func eitherWay(contrasts []Contrast) string {
 	if len(ranges) == 0 {
 		return ""
 	}
-	return " Had the missing responses gone either way, the difference could be " + listed(ranges) + "."
+	words := " Had the missing responses gone either way, the difference could be " + listed(ranges) + "."
+	if slices.ContainsFunc(contrasts, Contrast.withdrawn) {
+		words += " They stand in the way of a conclusion, so " + fillTheGaps + "."
+	}
+	return words
 }

@@ -100,6 +100,8 @@ func (c Contrast) inWords(alpha float64, adjusted bool) string {
 	}
 	form := "%s is not shown to differ from %s"
 	switch {
+	case c.withdrawn():
+		form = "%s is not shown to differ from %s: the difference in the complete blocks"
 	case c.Conclusion == Higher:
 		form = "%s scores higher than %s"
 	case c.Conclusion == Lower:
@@ -113,7 +115,15 @@ func (c Contrast) inWords(alpha float64, adjusted bool) string {
 	if c.Factor != "" {
 		subject += " " + c.Factor
 	}
-	return fmt.Sprintf(form, subject, c.A+c.scope()) + fmt.Sprintf(" (%s, %s, %s)", signed(*c.Difference), intervalInWords(*c.Low, *c.High, alpha), p)
+	words := fmt.Sprintf(form, subject, c.A+c.scope()) + fmt.Sprintf(" (%s, %s, %s)", signed(*c.Difference), intervalInWords(*c.Low, *c.High, alpha), p)
+	if c.withdrawn() {
+		words += " does not survive the missing data, which filled against it give " + c.WorstFill.inWords(alpha)
+	}
+	return words
+}
+
+func (r Retest) inWords(alpha float64) string {
+	return fmt.Sprintf("%s (%s, %s)", signed(r.Difference), intervalInWords(r.Low, r.High, alpha), pInWords(r.P))
 }
 
 func concludeInWords(family []Contrast, cases int, alpha float64) string {
@@ -148,6 +158,8 @@ func concludeInWords(family []Contrast, cases int, alpha float64) string {
 				clauses = append(clauses, c.inWords(alpha, len(family) > 1))
 			case c.Conclusion == Lower || c.Conclusion == Higher:
 				named = append(named, fmt.Sprintf("%s (%s)", c.name(), signed(*c.Difference)))
+			case c.withdrawn():
+				named = append(named, c.name()+" (it does not survive the missing data)")
 			default:
 				named = append(named, c.name())
 			}

@@ -36,6 +36,23 @@ var _ = Describe("a hypothesis", func() {
 		Expect(result.Reaches("a", 0.9)).To(HaveField("CasesNeeded", 35))
 	})
 
+	It("about right and wrong answers needs Tango's bound too", func() {
+		Expect(allRight(56).Exceeds("a", "b", -0.05)).To(And(HaveField("Shown", false), HaveField("CasesNeeded", 73), HaveField("Reason", ContainSubstring("Tango"))))
+	})
+
+	It("is refused for a pair that was not planned", func() {
+		result := analysed(run(quiz(8, oneSize, "a", "b", "c"), rightWhen(under("b"))))
+		for _, bound := range []float64{0, -0.1} {
+			Expect(result.Exceeds("c", "b", bound)).Error().To(MatchError(ContainSubstring("plans no contrast of c with b, and a pair that is picked afterwards proves nothing; add the pair")))
+		}
+	})
+
+	It("may be about the only pair of a design that plans none", func() {
+		exp := quiz(8, oneSize, "a", "b")
+		exp.Design.Analysis.Contrasts = nil
+		Expect(analysed(run(exp, rightWhen(under("b")))).Exceeds("a", "b", 0)).To(HaveField("Shown", true))
+	})
+
 	It("is an error when it does not fit the design", func() {
 		result := allRight(1)
 		Expect(result.Exceeds("a", "z", 0)).Error().To(MatchError(ContainSubstring(`no condition "z"`)))

@@ -105,6 +105,7 @@ var _ = Describe("a judged run", func() {
 	})
 
 	superiority := evidence.Judging{Rule: evidence.RuleSuperiority}
+	better := evidence.Judging{Rule: evidence.RuleBetter}
 	within := func(margin float64) evidence.Judging {
 		return evidence.Judging{Rule: evidence.RuleNonInferiority, Margin: margin}
 	}
@@ -119,11 +120,16 @@ var _ = Describe("a judged run", func() {
 		Entry("none when one loss outweighs the wins", trial{old: all(2, 5), new: append(all(2.1, 4), 1.5)}, analysis.InsufficientEvidence, "higher mean"),
 		Entry("none when a win is only rounding", trial{old: all(0.3, 3), new: []float64{0.31, 0.31, tenth + fifth}}, analysis.InsufficientEvidence, "ties 1"),
 		Entry("adopt at a ratio of exactly 90%", trial{old: all(0.99, 3), new: all(1.1, 3)}, analysis.Adopt, "wins 3"),
-		Entry("none when the 90% screen alone fails", trial{old: []float64{2, 1, 2}, new: all(2.5, 3)}, analysis.InsufficientEvidence, "Only the 90% screen.*gap is in s1.*superiority"),
+		Entry("none when the 90% screen alone fails", trial{old: []float64{2, 1, 2}, new: all(2.5, 3)}, analysis.InsufficientEvidence, "Only the 90% screen.*gap is in s1.*rule: better"),
 		Entry("none when every score is 0", trial{old: all(0, 3), new: all(0, 3)}, analysis.InsufficientEvidence, "ties 3"),
-		Entry("adopt by the exact test", trial{Judging: superiority, old: all(2, 6), new: all(2.1, 6)}, analysis.Adopt, "p = 0.031.*interval includes 0"),
+		Entry("adopt by the exact test", trial{Judging: superiority, old: all(2, 6), new: all(2.1, 6)}, analysis.Adopt, "p = 0.031.*Do not act on that alone"),
 		Entry("reject by the exact test", trial{Judging: superiority, old: all(3, 6), new: all(0, 6)}, analysis.Reject, "level.$"),
 		Entry("none when the test falls short", trial{Judging: superiority, old: all(2, 6), new: append(all(3, 5), 1)}, analysis.InsufficientEvidence, "does not reach"),
+		Entry("adopt by the test and the typical interval, saying what it assumes", trial{Judging: better, old: all(2, 13), new: all(2.4, 13)}, analysis.Adopt, "leaves out 0.*assumes that neither variant collapses"),
+		Entry("reject by both", trial{Judging: better, old: all(3, 8), new: all(0.5, 8)}, analysis.Reject, "leaves out 0.$"),
+		Entry("none, and the number needed, from the test alone", trial{Judging: better, old: all(2, 12), new: all(2.4, 12)}, analysis.InsufficientEvidence, "needs both.*about 13 in all would adopt"),
+		Entry("none from the interval alone", trial{Judging: better, old: all(0, 6), new: append(all(2.9, 5), 0)}, analysis.InsufficientEvidence, "does not reach"),
+		Entry("none from 28 ties on a rubric that only passes or fails", trial{Judging: within(0.3), old: all(3, 28), new: all(3, 28)}, analysis.InsufficientEvidence, "Tango.*about 35 in all"),
 		Entry("adopt above the margin", trial{Judging: within(1.5), old: all(2, 6), new: all(2, 6)}, analysis.Adopt, "no worse"),
 		Entry("none from six ties and a narrow margin", trial{Judging: within(0.2), old: all(2, 6), new: all(2, 6)}, analysis.InsufficientEvidence, "does not rule out"),
 		Entry("none, and the number needed, from 26 ties", trial{Judging: within(0.3), old: all(2, 26), new: all(2, 26)}, analysis.InsufficientEvidence, "about 28 in all"),
@@ -143,21 +149,49 @@ var _ = Describe("a judged run", func() {
 		Expect(trial{Judging: on(1, 10), old: all(10, 1), new: all(9.9, 1)}.result().Warnings).To(warnOf("ceiling"))
 	})
 
-	DescribeTable("excludes a scenario, says why, and gives no verdict unless the protocol allows it", func(job string, reply harness.Reply, reason string) {
+	DescribeTable("excludes a scenario, says why, and gives no verdict", func(job string, reply harness.Reply, reason string) {
 		t := passing
 		t.replies = map[string]harness.Reply{job: reply}
 		result := t.result()
 		Expect(result.Excluded).To(ConsistOf(And(HaveField("Scenario", "s3"), HaveField("Reasons", ContainElement(ContainSubstring(reason))))))
 		Expect(result.Judged).To(And(HaveField("Verdict", analysis.InsufficientEvidence), HaveField("Means.Baseline", near(2.375))))
 		Expect(result.Warnings).To(warnOf("incomplete_blocks", "leaves out 1 of 4 blocks", "could be from"))
-		t.MaxExcluded = 1
-		Expect(t.result().Verdict).To(Equal(analysis.Adopt))
 	},
 		Entry("for a failed check", "s3 old", fakes.Say("fine\nbad \uFFFD"), "the output of old failed the check invalid_text at line 2, column 5"),
 		Entry("for a refusal", "s3 judge-new", fakes.Say(`{"refuse": "garbled"}`), `refused: "garbled"`),
 		Entry("for a reply without ratings", "s3 judge-old", fakes.Say("X is better"), "does not rate both"),
 		Entry("for a failure", "s3 new", fakes.Status(500), "new failed with http_error 500"),
 	)
+
+	DescribeTable("gives a verdict with a scenario excluded only if it would stand however that one had gone", func(judging evidence.Judging, gain float64, few, enough int, verdict analysis.Verdict) {
+		judging.MaxExcluded = 1
+		with := func(scenarios int) *analysis.Result {
+			return trial{Judging: judging, old: all(2, scenarios), new: all(2+gain, scenarios), replies: map[string]harness.Reply{"s0 new": fakes.Status(500)}}.result()
+		}
+		Expect(with(few)).To(And(HaveField("Verdict", analysis.InsufficientEvidence), HaveField("Conclusion", MatchRegexp("would %s new.*does not survive the missing data", verdict))))
+		Expect(with(enough).Verdict).To(Equal(verdict))
+	},
+		Entry("under better", better, 1.0, 10, 16, analysis.Adopt),
+		Entry("under better, for a loss", better, -1.0, 10, 16, analysis.Reject),
+		Entry("under superiority", superiority, 1.0, 8, 16, analysis.Adopt),
+		Entry("under non-inferiority", within(1), 0.0, 10, 16, analysis.Adopt),
+		Entry("under screen", evidence.Judging{}, 0.2, 4, 17, analysis.Adopt),
+	)
+
+	It("warns of a small, consistent win that superiority adopts and better does not", func() {
+		t := trial{Judging: superiority, old: all(2, 20), new: append(all(2.125, 19), 2)}
+		Expect(t.result()).To(And(HaveField("Verdict", analysis.Adopt), HaveField("Warnings", warnOf(analysis.TestAlone, "rule: better"))))
+		t.Judging = better
+		Expect(t.result()).To(And(HaveField("Verdict", analysis.InsufficientEvidence), HaveField("Warnings", Not(warnOf(analysis.TestAlone)))))
+		Expect(trial{Judging: superiority, old: all(1, 8), new: all(2.5, 8)}.result().Warnings).NotTo(warnOf(analysis.TestAlone))
+	})
+
+	It("is written in format 2 only under the rule that format 1 lacks", func() {
+		format := func(j evidence.Judging) int {
+			return evidence.Setup{Design: trial{Judging: j}.experiment().Design}.Format()
+		}
+		Expect([]int{format(superiority), format(better)}).To(Equal([]int{1, 2}))
+	})
 
 	It("excludes scenarios that were never started, or whose repeats were not", func() {
 		t := passing
@@ -194,7 +228,7 @@ var _ = Describe("a judged run", func() {
 	})
 
 	It("settles no hypothesis while too many scenarios are excluded", func() {
-		t := trial{old: all(0, 8), new: all(3, 8), replies: map[string]harness.Reply{"s0 old": fakes.Say("")}}
+		t := trial{old: all(0, 10), new: all(3, 10), replies: map[string]harness.Reply{"s0 old": fakes.Say("")}}
 		Expect(t.result().Exceeds("old", "new", 0)).To(And(HaveField("Shown", false), HaveField("Reason", ContainSubstring("1 excluded scenario"))))
 		t.MaxExcluded = 1
 		Expect(t.result().Exceeds("old", "new", 0)).To(HaveField("Shown", true))

@@ -43,7 +43,7 @@ var _ = Describe("power", func() {
 		Expect(analysis.Power(judged(evidence.RuleNonInferiority, 0.5), analysis.PowerOptions{Cases: 30})).
 			To(HaveField("Power", BeNumerically(">", 0.8)))
 		Expect(analysis.Power(judged(evidence.RuleScreen, 0), analysis.PowerOptions{Cases: 4, Effect: 1})).
-			To(And(HaveField("CasesNeeded", BeNil()), HaveField("Conclusion", ContainSubstring("use the superiority rule"))))
+			To(And(HaveField("CasesNeeded", BeNil()), HaveField("Conclusion", ContainSubstring("use rule: better"))))
 	})
 
 	DescribeTable("refuses what cannot be simulated", func(design evidence.Design, opts analysis.PowerOptions, words string) {

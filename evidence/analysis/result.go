@@ -67,7 +67,7 @@ type Cell struct {
 	// Successes counts correct answers and correct abstentions among the Responses.
 	Successes int `json:"successes"`
 	Responses int `json:"responses"`
-	// Cases is the n of the Wilson interval from Low to High.
+	// Cases is the number of independent cases on which the interval from Low to High rests.
 	Cases    int                      `json:"cases"`
 	Rate     *float64                 `json:"rate"`
 	Low      *float64                 `json:"low"`
@@ -91,6 +91,10 @@ type Contrast struct {
 	Difference *float64 `json:"difference"`
 	Low        *float64 `json:"low"`
 	High       *float64 `json:"high"`
+	// TypicalLow and TypicalHigh are a narrower interval, which assumes that there are no rare cases
+	// with a difference near the whole scale. For scores that are all or nothing, they are Low and High.
+	TypicalLow  *float64 `json:"typical_low"`
+	TypicalHigh *float64 `json:"typical_high"`
 	// P is the sign-flip test's. HolmP adjusts it over the planned contrasts.
 	P          *float64   `json:"p"`
 	HolmP      *float64   `json:"holm_p"`
@@ -98,6 +102,20 @@ type Contrast struct {
 	// Possible bounds the difference over the whole plan, had the missing responses gone either
 	// way. It is set for a planned contrast of a run that has any.
 	Possible *Range `json:"possible,omitzero"`
+	// WorstFill is set with Possible, unless there is no difference to fill against.
+	WorstFill *Retest `json:"worst_fill,omitzero"`
+	// SurvivesMissing is true if nothing is missing, or if WorstFill shows the same difference. It is
+	// false if only the complete blocks show it, and the conclusion is then [Inconclusive]. It is nil for
+	// an exploratory contrast, and where the complete blocks show no difference.
+	SurvivesMissing *bool `json:"survives_missing"`
+}
+
+// A Retest is a contrast over the whole plan, with each missing value put at the end of the scale that
+// counts against the side that leads.
+type Retest struct {
+	Difference float64 `json:"difference"`
+	Range
+	P float64 `json:"p"`
 }
 
 // A Range includes both ends.
@@ -115,7 +133,8 @@ const (
 	Lower  Conclusion = "lower"
 	// Borderline means that one of the two holds and the other does not.
 	Borderline Conclusion = "borderline"
-	// Inconclusive means that neither holds. It is not evidence of no difference.
+	// Inconclusive means that neither holds, or that they do not survive the missing data. It is not
+	// evidence of no difference.
 	Inconclusive Conclusion = "inconclusive"
 	TooFewCases  Conclusion = "too_few_cases"
 	Exploratory  Conclusion = "exploratory"

@@ -21,7 +21,8 @@ type Score struct {
 	// Cases is the number of cases that were compared.
 	Cases int                 `json:"cases"`
 	Means map[string]*float64 `json:"means"`
-	// Intervals are Wilson's, stretched to the range, with the number of cases as n.
+	// Intervals are Wilson's, stretched to the range, and narrowed as far as the cases' means vary less
+	// than right and wrong answers do.
 	Intervals map[string]*Range `json:"intervals"`
 	// Missing counts the planned jobs that have no value.
 	Missing map[string]int `json:"missing"`
@@ -45,10 +46,10 @@ func (t *table) summary(run *audit.Run, primary bool, confusion *Confusion) Scor
 		Means: map[string]*float64{}, Intervals: map[string]*Range{}, Missing: map[string]int{}, table: t, run: run,
 	}
 	for _, condition := range t.conditions {
-		level, cases := t.level(t.rows, condition)
+		level, byCase := t.level(t.rows, condition)
 		s.Means[condition], s.Intervals[condition], s.Missing[condition] = defined(level), nil, t.missing(condition)
-		if cases > 0 {
-			low, high := t.levelInterval(level, cases)
+		if len(byCase) > 0 {
+			low, high := t.levelInterval(level, byCase)
 			s.Intervals[condition] = &Range{low, high}
 		}
 	}

@@ -78,12 +78,12 @@ func (y *tally) describe(t *table, result *Result) {
 
 func withRates(cells []Cell, t *table, rows []row) []Cell {
 	for i := range cells {
-		if rate, cases := t.level(rows, cells[i].Condition); cases > 0 {
+		if rate, byCase := t.level(rows, cells[i].Condition); len(byCase) > 0 {
 			if t.declared && cells[i].Responses > 0 { // whose level is by case, where a cell counts responses
 				rate = float64(cells[i].Successes) / float64(cells[i].Responses)
 			}
-			low, high := t.levelInterval(rate, cases)
-			cells[i].Cases, cells[i].Rate, cells[i].Low, cells[i].High = cases, &rate, &low, &high
+			low, high := t.levelInterval(rate, byCase)
+			cells[i].Cases, cells[i].Rate, cells[i].Low, cells[i].High = len(byCase), &rate, &low, &high
 		}
 	}
 	return cells

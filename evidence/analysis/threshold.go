@@ -39,24 +39,14 @@ func (s *Score) Meets(condition, comparator string, bound float64) (Answer, erro
 		return Answer{Reason: fmt.Sprintf("%s, but %s; see its report", figures, t.unfit)}, nil
 	}
 	if left := t.blocksLeftOut(); left > 0 {
-		low, high := t.extremeLevel(condition, t.scale.Low), t.extremeLevel(condition, t.scale.High)
+		low, _ := t.extremeLevel(condition, t.scale.Low)
+		high, _ := t.extremeLevel(condition, t.scale.High)
 		figures += fmt.Sprintf("; with the %s left out, it could be from %.6g to %.6g", text.Count(left, "block"), low, high)
 		if holds(low) != holds(*level) || holds(high) != holds(*level) {
 			return Answer{Reason: figures}, nil
 		}
 	}
 	return Answer{Shown: holds(*level), Refuted: !holds(*level), Reason: figures}, nil
-}
-
-// extremeLevel is a condition's mean over the whole plan with every missing value filled in.
-func (t *table) extremeLevel(condition string, fill float64) float64 {
-	all, column := t.wholePlan(), t.column(condition)
-	for i := range all {
-		all[i].values = slices.Clone(all[i].values)
-		all[i].values[column] = filled(all[i].values[column], fill)
-	}
-	level, _ := t.level(all, condition)
-	return level
 }
 
 // Passes answers whether each reply to a case under a condition is right, or for a score that is a

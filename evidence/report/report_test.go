@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -86,8 +87,10 @@ var _ = Describe("the report of a stopped run", Ordered, func() {
 	It("has warnings and contrasts at the top of its JSON, and no verdict", func() {
 		top := members(written(dir, report.JSON))
 		Expect(top).To(And(HaveKeyWithValue("simulated", BeEquivalentTo("true")), HaveKeyWithValue("warnings", ContainSubstring(`"code": "few_cases"`)), Not(HaveKey("verdict"))))
-		Expect(string(top["contrasts"])).To(MatchJSON(`[{"a": "a", "b": "b", "cases": 1, "difference": -1, "low": -1, "high": 1, "p": 1, "holm_p": 1,
-			"conclusion": "too_few_cases", "possible": {"low": -0.75, "high": 0.5}}]`))
+		rounded := regexp.MustCompile(`(\.\d{3})\d+`).ReplaceAllString(string(top["contrasts"]), "$1")
+		Expect(rounded).To(MatchJSON(`[{"a": "a", "b": "b", "cases": 1, "difference": -1, "low": -1, "high": 1, "typical_low": -1, "typical_high": 1,
+			"p": 1, "holm_p": 1, "conclusion": "too_few_cases", "possible": {"low": -0.75, "high": 0.5},
+			"worst_fill": {"difference": 0.5, "low": -0.75, "high": 1, "p": 0.625}, "survives_missing": null}]`))
 	})
 
 	It("passes on a failure to write, and refuses a format that it does not know", func() {

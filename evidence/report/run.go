@@ -53,6 +53,7 @@ func runDocument(r *analysis.Result, design evidence.Design, mostRows int) *docu
 	d.add(section{Heading: ofPrimary("Planned contrasts", r), Table: contrastTable(r.Contrasts, r.Alpha),
 		Notes: []string{pairing(design)}})
 	d.addOtherContrasts(r)
+	d.add(typicalIntervals(r))
 	exploratory := section{Heading: ofPrimary("Exploratory contrasts", r), Aside: true}
 	if len(r.Exploratory) > 0 && r.Cases < stats.FewestCases(r.Alpha) {
 		exploratory.Lead = []string{fmt.Sprintf("Too few cases to explore; --format json has all %d exploratory contrasts.", len(r.Exploratory))}
@@ -171,7 +172,7 @@ func (d *document) addOutcomes(r *analysis.Result) {
 		return
 	}
 	// With few groups, one table reads best. With many, the totals must not be what is cut.
-	note := []string{"Success is correct or correct_abstention. Intervals are Wilson's, with the number of cases as n."}
+	note := []string{"Success is correct or correct_abstention. Intervals are Wilson's over the cases, narrowed by a case's further blocks."}
 	switch {
 	case len(r.Groups) == len(r.Conditions):
 		d.add(section{Heading: heading, Table: outcomeTable(r.Groups, r), Notes: note})
@@ -243,13 +244,20 @@ func scopeOf(c analysis.Contrast) string {
 }
 
 func conclusionInWords(c analysis.Contrast) string {
+	if c.SurvivesMissing != nil && !*c.SurvivesMissing {
+		return "inconclusive: missing data"
+	}
 	return strings.ReplaceAll(string(c.Conclusion), "_", " ")
+}
+
+func contrastLabel(c analysis.Contrast) string {
+	return strings.TrimSuffix(c.B+" - "+c.A+", "+scopeOf(c), ", all")
 }
 
 func contrastTable(contrasts []analysis.Contrast, alpha float64) *table {
 	t := &table{Header: []string{"contrast", "cases", "difference", intervalHeading(alpha), "p", "Holm p", "conclusion"}, Labels: 1, Words: 1}
 	for _, c := range contrasts {
-		t.Rows = append(t.Rows, slices.Concat([]string{strings.TrimSuffix(c.B+" - "+c.A+", "+scopeOf(c), ", all")}, contrastFigures(c), []string{pValue(c.HolmP), conclusionInWords(c)}))
+		t.Rows = append(t.Rows, slices.Concat([]string{contrastLabel(c)}, contrastFigures(c), []string{pValue(c.HolmP), conclusionInWords(c)}))
 	}
 	return t
 }

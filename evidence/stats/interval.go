@@ -29,6 +29,17 @@ func wilson(rate, n, alpha float64) (low, high float64) {
 // interval keeps its coverage, and its width, when every observed case agrees. It always contains
 // the observed mean. With no differences it is the whole range.
 func PairedInterval(differences []float64, span, alpha float64) (low, high float64) {
+	return paddedInterval(differences, span, alpha, 1)
+}
+
+// TypicalInterval is [PairedInterval] with each added case weighing a quarter, which suits ratings and
+// means of repeats. It assumes that there are no rare cases with a difference near the span. If
+// there are, a 95% interval can cover as little as 71%.
+func TypicalInterval(differences []float64, span, alpha float64) (low, high float64) {
+	return paddedInterval(differences, span, alpha, 0.25)
+}
+
+func paddedInterval(differences []float64, span, alpha, weight float64) (low, high float64) {
 	if len(differences) == 0 {
 		return -span, span
 	}
@@ -36,12 +47,40 @@ func PairedInterval(differences []float64, span, alpha float64) (low, high float
 	for _, d := range differences {
 		sum += d
 	}
-	n := float64(len(differences) + 2)
-	centre, observed := sum/n, sum/(n-2)
-	squares := (span-centre)*(span-centre) + (span+centre)*(span+centre)
+	n := float64(len(differences)) + 2*weight
+	centre, observed := sum/n, sum/float64(len(differences))
+	squares := weight * ((span-centre)*(span-centre) + (span+centre)*(span+centre))
 	for _, d := range differences {
 		squares += (d - centre) * (d - centre)
 	}
 	half := distuv.StudentsT{Sigma: 1, Nu: n - 1}.Quantile(1-alpha/2) * math.Sqrt(squares/(n-1)/n)
 	return min(observed, max(-span, centre-half)), max(observed, min(span, centre+half))
+}
+
+// Tango returns Tango's score interval for the difference of two paired rates, from the cases that
+// only the second gets right (gains) and that only the first does (losses). With no cases it is the
+// whole of -1 to 1.
+func Tango(gains, losses, cases int, alpha float64) (low, high float64) {
+	if cases == 0 {
+		return -1, 1
+	}
+	z := distuv.UnitNormal.Quantile(1 - alpha/2)
+	return tangoLow(float64(gains), float64(losses), float64(cases), z), -tangoLow(float64(losses), float64(gains), float64(cases), z)
+}
+
+// tangoLow bisects for the lowest difference that the score test keeps.
+func tangoLow(gains, losses, n, z float64) float64 {
+	refused, kept := -1.0, (gains-losses)/n
+	for range 60 {
+		d := (refused + kept) / 2
+		// lossRate is the likeliest chance of a loss, given that the difference is d.
+		b := (2*n-gains+losses)*d - gains - losses
+		lossRate := (math.Sqrt(max(0, b*b+8*n*losses*d*(1-d))) - b) / (4 * n)
+		if gains-losses-n*d > z*math.Sqrt(max(0, n*(2*lossRate+d*(1-d)))) {
+			refused = d
+		} else {
+			kept = d
+		}
+	}
+	return kept
 }

@@ -31,11 +31,17 @@ func PassAt(successes, trials, k int) float64 {
 // cases, by the ratio of the variances. One added case at each extreme keeps that ratio from
 // running away when a small sample happens to agree.
 func RateInterval(rates []float64, alpha float64) (low, high float64) {
+	return RateIntervalAround(floats.Sum(rates)/float64(len(rates)), rates, alpha)
+}
+
+// RateIntervalAround is [RateInterval] for a rate that weighs the cases otherwise, as successes over
+// responses does when some cases have more responses than others.
+func RateIntervalAround(overall float64, rates []float64, alpha float64) (low, high float64) {
 	n, sum := float64(len(rates)), floats.Sum(rates)
 	centre := (sum + 1) / (n + 2)
 	squares := centre*centre + (1-centre)*(1-centre)
 	for _, rate := range rates {
 		squares += (rate - centre) * (rate - centre)
 	}
-	return wilson(sum/n, n*max(1, centre*(1-centre)*(n+2)/squares), alpha)
+	return wilson(overall, n*max(1, centre*(1-centre)*(n+2)/squares), alpha)
 }

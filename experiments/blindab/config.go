@@ -46,7 +46,8 @@ type Config struct {
 	Scores map[string]Score `json:"scores"`
 	Score  *Score           `json:"score"`
 
-	// Rule decides the verdict. The default is [evidence.RuleScreen].
+	// Rule decides the verdict. Choose [evidence.RuleBetter] to show a gain. The default is
+	// [evidence.RuleScreen].
 	Rule evidence.Rule `json:"rule"`
 	// Alpha is the two-sided level of tests and intervals. The default is 0.05.
 	Alpha float64 `json:"alpha"`
@@ -112,16 +113,16 @@ func (c Config) validateRule() error {
 	switch c.rule() {
 	case evidence.RuleScreen:
 		if c.Rubric.Min < 0 {
-			return fmt.Errorf("rule screen takes the ratio of two means, which says nothing on a scale from %v; start the rubric at 0 or above, or use rule superiority", c.Rubric.Min)
+			return fmt.Errorf("rule screen takes the ratio of two means, which says nothing on a scale from %v; start the rubric at 0 or above, or use rule better", c.Rubric.Min)
 		}
-	case evidence.RuleSuperiority:
+	case evidence.RuleBetter, evidence.RuleSuperiority:
 	case evidence.RuleNonInferiority:
 		if span := c.Rubric.Max - c.Rubric.Min; !(c.margin() > 0 && c.margin() < span) {
 			return fmt.Errorf("rule non-inferiority needs a margin above 0 and below %v, and has %v; set margin to the loss in rubric points that you would accept", span, c.margin())
 		}
 		return nil
 	default:
-		return fmt.Errorf("rule is %q; use screen, superiority or non-inferiority", c.Rule)
+		return fmt.Errorf("rule is %q; use better, non-inferiority, screen or superiority", c.Rule)
 	}
 	if c.Margin != nil {
 		return fmt.Errorf("rule %s takes no margin; remove margin, or use rule non-inferiority", c.rule())

@@ -215,9 +215,10 @@ var _ = Describe("a comparison", func() {
 		Entry("is cut off", cutOff(ratings(2, 2)[:30]), evidence.FormatError),
 	)
 
-	It("still decides when the protocol allows the exclusion", func() {
-		exp := fixture(4, "max_excluded: 1").load()
-		result := analyse(exp, round2.script(exp, map[string]harness.Reply{"S3 baseline": fakes.Say("")}, "S3"))
+	It("still decides when the protocol allows the exclusion, and it could not overturn the verdict", func() {
+		exp := fixture(15, "max_excluded: 1").load()
+		ahead := unbiased(slices.Repeat([]float64{2.5}, 15), slices.Repeat([]float64{2.75}, 15))
+		result := analyse(exp, ahead.script(exp, map[string]harness.Reply{"S3 baseline": fakes.Say("")}, "S3"))
 		Expect(result.Excluded).To(HaveLen(1))
 		Expect(result.Verdict).To(Equal(analysis.Adopt))
 	})

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/onsi/gomega/types"
 
@@ -20,7 +21,8 @@ import (
 //
 // It fails as "worse" when the interval lies below the margin. When the run cannot tell, it fails
 // as "too few cases" and gives the number needed. Like the other hypothesis matchers, it then fails
-// under NotTo as well: a lack of evidence proves neither side.
+// under NotTo as well: a lack of evidence proves neither side. So it does if the answer would not
+// survive the missing data, or if the design does not plan the contrast.
 func ShowNoWorse(candidate, baseline string, margin float64) types.GomegaMatcher {
 	return runMatcher{&claimMatcher{
 		claim:                fmt.Sprintf("%s is no worse than %g below %s", candidate, margin, baseline),
@@ -70,7 +72,8 @@ func ShowAccuracyAbove(condition string, rate float64) types.GomegaMatcher {
 }
 
 // HaveVerdict succeeds if the judged run in a folder has this verdict under its frozen rule. A run
-// with insufficient evidence neither has nor lacks the other two: it fails under To and NotTo.
+// with insufficient evidence neither has nor lacks the other two: it fails under To and NotTo. So does
+// a verdict with the warning [analysis.TestAlone].
 func HaveVerdict(want analysis.Verdict) types.GomegaMatcher {
 	return runMatcher{&claimMatcher{
 		claim:   fmt.Sprintf("the verdict is %s", want),
@@ -83,6 +86,10 @@ func HaveVerdict(want analysis.Verdict) types.GomegaMatcher {
 				return analysis.Answer{}, errors.New("the folder holds no judged run, so it has no verdict; use ShowBetter or ShowNoWorse")
 			case !score.Primary:
 				return analysis.Answer{}, fmt.Errorf("the verdict rests on the rubric, and %s has none; use ShowBetter or ShowNoWorse", score.Name)
+			}
+			// A report can warn beside a verdict. A matcher that passes shows nothing.
+			if slices.ContainsFunc(result.Warnings, func(w analysis.Warning) bool { return w.Code == analysis.TestAlone }) {
+				return analysis.Answer{Reason: result.Conclusion}, nil
 			}
 			return analysis.Answer{
 				Shown:   result.Verdict == want,

@@ -23,7 +23,7 @@ var _ = Describe("hypothesis matchers", func() {
 	runOf := func(cases int) string {
 		conditions := []string{"old", "same", "broken"}
 		return spec.Simulate(harness.Experiment{
-			Design: harness.Design{Experiment: "echo", Conditions: conditions},
+			Design: harness.Design{Experiment: "echo", Conditions: conditions, Analysis: harness.Analysis{Contrasts: []evidence.Contrast{{A: "old", B: "same"}, {A: "old", B: "broken"}}}},
 			Blocks: func(yield func(harness.Block, error) bool) {
 				for i := range cases {
 					block := harness.Block{ID: fmt.Sprint(i), Case: harness.Case{ID: fmt.Sprint(i)}}
@@ -57,7 +57,7 @@ var _ = Describe("hypothesis matchers", func() {
 
 	It("pass what a run shows, and say worse of what it refutes", func() {
 		dir := runOf(8)
-		for _, matcher := range []OmegaMatcher{spec.ShowNoWorse("same", "old", 0.4), spec.ShowBetter("old", "broken"), spec.ShowAccuracyAbove("old", 0.6)} {
+		for _, matcher := range []OmegaMatcher{spec.ShowNoWorse("same", "old", 0.45), spec.ShowBetter("old", "broken"), spec.ShowAccuracyAbove("old", 0.6)} {
 			to, notTo := failures(dir, matcher)
 			Expect(to).To(BeEmpty())
 			Expect(notTo).To(ConsistOf(ContainSubstring("but it shows that")))
@@ -72,8 +72,8 @@ var _ = Describe("hypothesis matchers", func() {
 	It("fail as too few cases, with the number needed, whether negated or not", func() {
 		dir := runOf(3)
 		for needed, matcher := range map[int]OmegaMatcher{
-			56: spec.ShowNoWorse("same", "old", 0.05),
-			6:  Not(spec.ShowBetter("broken", "old")),
+			73: spec.ShowNoWorse("same", "old", 0.05),
+			7:  Not(spec.ShowBetter("broken", "old")),
 			35: spec.ShowAccuracyAbove("old", 0.9),
 		} {
 			to, notTo := failures(dir, matcher)
@@ -93,6 +93,7 @@ var _ = Describe("hypothesis matchers", func() {
 	It("explain their own misuse", func() {
 		dir := runOf(1)
 		Expect(spec.ShowBetter("new", "old").Match(dir)).Error().To(MatchError(ContainSubstring(`no condition "new"`)))
+		Expect(spec.ShowBetter("same", "broken").Match(dir)).Error().To(MatchError(ContainSubstring("plans no contrast")))
 		Expect(spec.ShowNoWorse("same", "old", -0.05).Match(dir)).Error().To(MatchError(ContainSubstring("above 0")))
 		Expect(spec.HaveVerdict("adopt").Match(dir)).Error().To(MatchError(ContainSubstring("no judged run")))
 		Expect(spec.HaveVerdict("accept").Match(dir)).Error().To(MatchError(ContainSubstring("not a verdict")))

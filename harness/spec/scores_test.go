@@ -73,7 +73,7 @@ var _ = Describe("matchers of named scores", func() {
 
 	It("ask about the primary score unless told another", func() {
 		Expect(dir).To(And(
-			spec.OnScore("length", And(spec.ShowBetter("new", "old"), spec.ShowAccuracyAbove("new", 5), Not(spec.ShowNoWorse("old", "new", 1)), spec.PassCase("new", "q1"))),
+			spec.OnScore("length", And(spec.ShowBetter("new", "old"), spec.ShowAccuracyAbove("new", 5), Not(spec.ShowNoWorse("old", "new", 0.05)), spec.PassCase("new", "q1"))),
 			Not(spec.ShowBetter("new", "old"))))
 	})
 
@@ -94,6 +94,7 @@ var _ = Describe("matchers of named scores", func() {
 			`no condition "newer"`:     spec.HaveMean("newer", "<", 1),
 			"no ruler":                 spec.OnScore("length", spec.PassCase("old", "q0")),
 			"could be from 2.7 to 3.7": spec.OnScore("length", spec.HaveMean("old", "<=", 3)),
+			"does not survive":         spec.OnScore("length", spec.ShowNoWorse("old", "new", 1)),
 			"not a comparator":         spec.HaveMean("old", "=>", 0.5),
 			"outside the score's":      spec.HaveMean("old", "<", 90),
 		} {

@@ -1,0 +1,22 @@
+package report
+
+import (
+	"github.com/labspec/labspec/evidence/analysis"
+)
+
+// typicalIntervals lists the planned contrasts that have a narrower interval.
+func typicalIntervals(r *analysis.Result) section {
+	t := &table{Header: []string{"score", "contrast", intervalHeading(r.Alpha), "typical " + intervalHeading(r.Alpha)}, Labels: 2}
+	for _, s := range r.Scores {
+		for _, c := range s.Contrasts {
+			if c.Conclusion != analysis.TooFewCases && (*c.TypicalLow != *c.Low || *c.TypicalHigh != *c.High) {
+				t.Rows = append(t.Rows, []string{s.Name, contrastLabel(c), interval(c.Low, c.High, signed), interval(c.TypicalLow, c.TypicalHigh, signed)})
+			}
+		}
+	}
+	if len(t.Rows) == 0 {
+		return section{}
+	}
+	return section{Heading: "Typical intervals", Table: t, scores: len(r.Scores),
+		Notes: []string{"The typical interval assumes that neither side collapses on rare cases. The other allows for that."}}
+}
