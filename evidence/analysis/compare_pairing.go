@@ -31,6 +31,10 @@ type Pairing struct {
 
 	// Cases has every pair of cases, in the order of the new run.
 	Cases []Pair `json:"-"`
+	// Scores has every pair of scores, in the order of the comparison.
+	Scores []Pair `json:"-"`
+	// Blocks has every pair of blocks, as indexes in the old plan and the new.
+	Blocks [][2]int `json:"-"`
 }
 
 // A runPair holds two runs, and the scores, conditions and blocks in which they meet.
@@ -115,6 +119,12 @@ func pairRuns(before, after *audit.Run, opts CompareOptions) (*runPair, error) {
 		}
 	}
 	p.pairBlocks()
+	for _, score := range p.scores {
+		p.Scores = append(p.Scores, Pair{score.old.id, score.new.id})
+	}
+	for _, block := range p.blocks {
+		p.Blocks = append(p.Blocks, [2]int{block.old, block.new})
+	}
 	return p, nil
 }
 

@@ -5,6 +5,7 @@ import (
 	"encoding/csv"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -94,12 +95,52 @@ var _ = Describe("the report of episodes", Ordered, func() {
 
 	It("puts each transcript on the page once, and its judge's prompt as it was sent", func() {
 		page := written(dir, report.HTML)
-		e := explorerIn(page)
-		Expect(e.Attempts).To(HaveLen(5))
-		Expect(page).To(And(Not(ContainSubstring("<b>refunded")), inOrder(`"role":"call of refund"`, `"role":"result of refund"`, `"note":"step 3 · role user`,
-			`"role":"ended as finished"`, `"role":"failure \(http_error\)"`, `"role":"unfinished"`)))
-		Expect(e.lastMessage(1)).To(Equal(script.Requests()[3].Messages[0].Content))
+		blocks := blocksIn(page)
+		Expect(page).NotTo(ContainSubstring("<b>refunded"))
+		turn := func(role, of string) OmegaMatcher { return And(HaveField("Role", role), HaveField("Of", of)) }
+		Expect(blocks[0].Jobs[0].Episode.Turns).To(HaveExactElements(turn("assistant", ""), turn("tool", "refund"), turn("assistant", ""), turn("user", "")))
+		Expect(blocks[2].Jobs[0].Episode.Turns).To(HaveExactElements(turn("assistant", ""), turn("tool", "refund"), turn("failure", "http_error")))
+		Expect(blocks[2].Cells[0].State).To(Equal("unfinished"))
+		Expect(blocks[0].judgePrompt(0)).To(Equal(script.Requests()[3].Messages[0].Content))
 	})
+
+	It("sets the first misaligned write against the gold write that was not made", func() {
+		stray := func(order string) harness.Reply { return fakes.Call("refund", `{"order": "`+order+`", "why": "late"}`) }
+		script := fakes.Script(stray("B2"), stray("C3"), fakes.Say("Done."), rating)
+		episode := blocksIn(written(run(support(harness.Episode{}, "q1"), script), report.HTML))[0].Jobs[0].Episode
+		Expect(episode.Writes).To(And(HaveField("Made", 2), HaveField("Misaligned", 2), HaveField("Unmade", []string{`refund {"order":"A1"}`}),
+			HaveField("First.Step", 1), HaveField("First.Arguments", [][3]string{{"order", `"B2"`, `"A1"`}, {"why", `"late"`, ""}})))
+		Expect([]string{episode.Turns[0].Calls[0].Write, episode.Turns[2].Calls[0].Write}).To(Equal([]string{"first", "misaligned"}))
+	})
+
+	DescribeTable("marks just the messages that a context policy kept from the model, from the step at which it did", func(policy evidence.Policy, verb string) {
+		episode := harness.Episode{Context: evidence.ContextPolicy{Policy: policy, Chars: 400}}
+		var replies []harness.Reply
+		for i := range 20 {
+			replies = append(replies, fakes.Say(fmt.Sprintf("Answer %d. %s", i, strings.Repeat("Yes. ", 10))))
+		}
+		for i := range 8 {
+			episode.Followups = append(episode.Followups, fmt.Sprintf("Question %d. %s", i, strings.Repeat("Why? ", 10)))
+		}
+		script := fakes.Script(replies...)
+		block := blocksIn(written(run(support(episode, "q1"), script), report.HTML))[0]
+		lost := 0
+		for _, turn := range append(block.Jobs[0].Prompt, block.Jobs[0].Episode.Turns...) {
+			want, seen := "", false
+			for i, request := range script.Requests() {
+				if last := request.Messages[len(request.Messages)-1].Content; last != "Refund A1." && !slices.Contains(episode.Followups, last) {
+					continue // it asks for a summary or a rating
+				}
+				sent := slices.ContainsFunc(request.Messages, func(m harness.Message) bool { return m.Content == block.lines[turn.Lines[0]] })
+				if seen = seen || sent; seen && !sent {
+					want, lost = fmt.Sprintf("%s from step %d", verb, i+1), lost+1
+					break
+				}
+			}
+			Expect(turn.Lost).To(Equal(want), block.lines[turn.Lines[0]])
+		}
+		Expect(lost).To(BeNumerically(">", 5))
+	}, Entry("drop_oldest", evidence.PolicyDropOldest, "dropped"), Entry("drop_middle", evidence.PolicyDropMiddle, "dropped"), Entry("summarize", evidence.PolicySummarize, "summarized"))
 
 	It("gives pass^k and pass@k of each score that is right or wrong", func() {
 		repeated := run(support(harness.Episode{}, "q1", "q1", "q2", "q2"), fakes.Script(refund, rating, rating, refund, rating, rating, refund, rating, rating, rating, rating))
@@ -140,8 +181,8 @@ var _ = Describe("the report of episodes", Ordered, func() {
 		script := fakes.Script(fine, fine, fine, fine, fine, fine, fakes.Say("\x1b[2J")).Then(fakes.Always("Fine."))
 		judged := run(exp, script)
 		page := written(judged, report.HTML)
-		Expect(explorerIn(page).lastMessage(2)).To(And(Equal(script.Requests()[4].Messages[0].Content), ContainSubstring("THE DIFF"), Not(ContainSubstring("ASIDE"))))
-		Expect(page).To(inOrder("failed the check escape_sequence", `"state":"failed_check"`, "aside with the role critic", "final state"))
+		Expect(blocksIn(page)[0].judgePrompt(0)).To(And(Equal(script.Requests()[4].Messages[0].Content), ContainSubstring("THE DIFF"), Not(ContainSubstring("ASIDE"))))
+		Expect(page).To(inOrder(`"state":"failed_check"`, `"aside":"critic"`, `"state":"THE DIFF"`, "failed the check escape_sequence"))
 		Expect(written(judged, report.JSON)).To(ContainSubstring(`"cause": "failed_check"`))
 	})
 

@@ -49,7 +49,7 @@ var _ = Describe("text from a folder", Ordered, func() {
 		page := written(dir, report.HTML)
 		Expect(page).NotTo(ContainSubstring("<img"))
 		Expect(strings.Count(page, "</script")).To(Equal(2))
-		Expect(explorerIn(page).Attempts[0].Text).To(HavePrefix(markup))
+		Expect(blocksIn(page)[0].Jobs[0].Tries[0].Text).To(HavePrefix(markup))
 	})
 
 	It("is not a formula in CSV, though a negative number stays a number", func() {

@@ -1,87 +1,97 @@
 package report
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/labspec/labspec/evidence"
 	"github.com/labspec/labspec/evidence/text"
 )
 
-func listedEpisode(design evidence.Design, run evidence.BlockRun, job int) listedAttempt {
-	planned, ran := run.Block.Jobs[job], run.Jobs[job]
-	entry := listedAttempt{Ending: "unfinished"}
-	if len(ran.Attempts) > 0 {
-		entry.N = ran.Attempts[0].N
+// A shownTurn is a message of a prompt or a transcript, or a step that added none.
+type shownTurn struct {
+	// Role is a message's, or else "failure" or the step's purpose.
+	Role  string `json:"role"`
+	Lines []int  `json:"lines,omitempty"`
+
+	// The rest arise in an episode.
+
+	// Number counts the messages of the transcript from 1.
+	Number int `json:"number,omitzero"`
+	// Of is the tool that gave a result, or the class of a failure.
+	Of      string      `json:"of,omitempty"`
+	IsError bool        `json:"isError,omitzero"`
+	Aside   string      `json:"aside,omitempty"`
+	Calls   []shownCall `json:"calls,omitempty"`
+	Facts   string      `json:"facts,omitempty"`
+	// Lost says from which step the context policy kept this message from the model, and Unseen what it kept
+	// from the step that wrote this one.
+	Lost   string `json:"lost,omitempty"`
+	Unseen string `json:"unseen,omitempty"`
+}
+
+type shownEpisode struct {
+	// Turns follow the job's messages.
+	Turns  []shownTurn `json:"turns"`
+	Facts  string      `json:"facts"`
+	Tools  string      `json:"tools,omitempty"`
+	Policy string      `json:"policy,omitempty"`
+	Writes *writes     `json:"writes,omitzero"`
+	Answer string      `json:"answer,omitempty"`
+	State  string      `json:"state,omitempty"`
+	Note   string      `json:"note,omitempty"`
+	Error  string      `json:"error,omitempty"`
+}
+
+// showEpisode gives the whole dialogue, with the steps that are no part of it in their places.
+func showEpisode(c *chunk, setup evidence.Setup, run evidence.BlockRun, job int) (opening []shownTurn, e *shownEpisode) {
+	planned, ran, transcript := run.Block.Jobs[job], run.Jobs[job], run.Transcript(job)
+	turns, toolOf := make([]shownTurn, len(transcript)), map[string]string{}
+	for i, turn := range transcript {
+		turns[i] = shownTurn{Role: turn.Role, Lines: c.store(turn.Content), Number: i + 1, Of: toolOf[turn.ToolCallID], IsError: turn.IsError, Aside: turn.Aside}
+		if turn.From != nil {
+			turns[i].Facts = attemptFacts(turn.From).String()
+		}
+		for _, call := range turn.ToolCalls {
+			toolOf[call.ID] = call.Name
+			turns[i].Calls = append(turns[i].Calls, shownCall{Name: call.Name, Arguments: readableArguments(call.Arguments)})
+		}
 	}
-	if done := ran.Done; done != nil {
-		entry.Ending, entry.Text = string(done.Ending), cmp.Or(done.Text, done.Error)
+	e = &shownEpisode{Facts: episodeFacts(setup, ran).String(), Writes: markWrites(turns, transcript, planned)}
+	markLost(turns, transcript, planned, ran)
+
+	rest := ran.Attempts
+	for i := len(planned.Messages); i < len(transcript); i++ {
+		if from := transcript[i].From; from != nil {
+			at := slices.Index(rest, from)
+			e.Turns, rest = append(e.Turns, outsideDialogue(c, rest[:at])...), rest[at+1:]
+		}
+		e.Turns = append(e.Turns, turns[i])
 	}
-	if entry.State = entry.Ending; ran.Response() != nil {
-		entry.State = cmp.Or(string(outcomeOf(design, run, job).Outcome), entry.Ending)
-	}
+	e.Turns = append(e.Turns, outsideDialogue(c, rest)...)
+
 	var tools []string
 	for _, tool := range planned.Episode.Tools {
 		tools = append(tools, tool.Name)
 	}
-	list, context := jobFacts(run.Block, planned), planned.Episode.Context
-	list.note(len(tools) > 0, "tools %s", firstFew(tools))
-	list.note(true, "%s", text.Count(len(ran.Attempts), "call"))
-	list.note(context.Policy != "", "context %s past %s characters, so the model may have seen less than is shown here", context.Policy, text.Thousands(context.Chars))
-	entry.Facts = list.String()
-	return entry
+	e.Tools = firstFew(tools)
+	if context := planned.Episode.Context; context.Policy != "" {
+		e.Policy = string(context.Policy) + " past " + text.Thousands(context.Chars) + " characters"
+	}
+	if done := ran.Done; done != nil {
+		e.Answer, e.State, e.Note, e.Error = done.Text, done.State, done.Note, done.Error
+	}
+	return turns[:len(planned.Messages)], e
 }
 
-// transcriptOf is an episode's whole dialogue, with the steps that are no part of it in their places.
-func transcriptOf(run evidence.BlockRun, job int) (shown []shownTurn) {
-	ran := run.Jobs[job]
-	rest, toolOf := ran.Attempts, map[string]string{}
-	for _, turn := range run.Transcript(job) {
-		piece := shownTurn{role: turn.Role, text: turn.Content}
-		switch {
-		case turn.From != nil:
-			at := slices.Index(rest, turn.From)
-			shown, rest = append(shown, outsideDialogue(rest[:at])...), rest[at+1:]
-			piece.note = attemptFacts(turn.From, evidence.Score{}).String()
-		case turn.Role == "tool" && turn.IsError:
-			piece.role = "error from " + cmp.Or(toolOf[turn.ToolCallID], "a tool")
-		case turn.Role == "tool":
-			piece.role = "result of " + cmp.Or(toolOf[turn.ToolCallID], "a tool")
-		}
-		if turn.Aside != "" {
-			piece.role += " (aside with the role " + turn.Aside + ")"
-		}
-		shown = append(shown, piece)
-		for _, call := range turn.ToolCalls {
-			toolOf[call.ID] = call.Name
-			shown = append(shown, shownTurn{role: "call of " + call.Name, text: call.Arguments})
-		}
-	}
-	shown = append(shown, outsideDialogue(rest)...)
-	if ran.Done == nil {
-		return append(shown, shownTurn{role: "unfinished", note: "the run stopped here"})
-	}
-	closing := []shownTurn{{role: "final state", text: ran.Done.State}}
-	if run.Block.Jobs[job].Episode.Agent != "" {
-		closing = append(closing, shownTurn{role: "answer of the agent", text: ran.Done.Text}, shownTurn{role: "note of the agent", text: ran.Done.Note})
-	}
-	shown = append(shown, slices.DeleteFunc(closing, func(t shownTurn) bool { return t.text == "" })...)
-	return append(shown, shownTurn{role: "ended as " + string(ran.Done.Ending), text: ran.Done.Error})
-}
-
-// outsideDialogue shows attempts that added nothing to the transcript.
-func outsideDialogue(attempts []*evidence.AttemptRun) (shown []shownTurn) {
+// outsideDialogue shows attempts that added nothing to the transcript: failures, summaries and the
+// simulated user's last word.
+func outsideDialogue(c *chunk, attempts []*evidence.AttemptRun) (shown []shownTurn) {
 	for _, try := range attempts {
-		piece := shownTurn{note: attemptFacts(try, evidence.Score{}).String()}
-		switch result := try.Result; {
-		case result == nil:
-			piece.role = "failure (no result was recorded)"
-		case result.Class != evidence.ClassResponse:
-			piece.role, piece.text = "failure ("+string(result.Class)+")", result.Error
-		default: // a summary, or the simulated user's last word
-			piece.role, piece.text = string(try.Purpose), result.Text
+		turn := shownTurn{Role: string(try.Purpose), Lines: c.store(textOf(try)), Facts: attemptFacts(try).String()}
+		if class := classOf(try); class != evidence.ClassResponse {
+			turn.Role, turn.Of = "failure", string(class)
 		}
-		shown = append(shown, piece)
+		shown = append(shown, turn)
 	}
 	return shown
 }

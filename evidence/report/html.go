@@ -1,17 +1,15 @@
 package report
 
 import (
-	"cmp"
 	"crypto/sha256"
-	_ "embed"
+	"embed"
 	"encoding/base64"
+	"fmt"
 	"html/template"
 	"io"
-	"slices"
+	"io/fs"
 	"strings"
 	"sync"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/labspec/labspec/evidence"
 	"github.com/labspec/labspec/evidence/analysis"
@@ -24,8 +22,10 @@ var (
 	pageSource string
 	//go:embed page.css
 	pageStyle string
-	//go:embed page.js
-	pageScript string
+	//go:embed explorer/explorer.css
+	explorerStyle string
+	//go:embed explorer/*.js
+	explorerScripts embed.FS
 
 	// The template escapes markup; text spells out what would reorder or hide the words around it.
 	pageTemplate = sync.OnceValue(func() *template.Template {
@@ -36,45 +36,57 @@ var (
 type page struct {
 	*document
 	Charts []*chart
-	// Explorer is the JSON of an explorer. Without it the page has no script.
-	Explorer    template.JS
-	HasEpisodes bool
+	// Without an Explorer the page has no script.
+	Explorer *explorer
 
 	Style      template.CSS
-	Script     template.JS
 	ScriptHash string
 }
 
 // writeRunPage also returns the analysis that it shows. home is the address of a list of runs, or "".
 func writeRunPage(w io.Writer, run *audit.Run, home string) (*analysis.Result, error) {
-	e := newExplorer(run.Setup.Design)
-	result, err := analysis.Of(run, func(block evidence.BlockRun) error { return e.add(block, run.Setup) })
+	result, err := analysis.Of(run)
 	if err != nil {
 		return nil, err
 	}
 	p := page{document: runDocument(result, run.Setup.Design, htmlRows), Charts: runCharts(result, run.Setup.Design.Conditions)}
 	if result.Kind == evidence.KindLive || result.Kind == evidence.KindSimulated {
-		for _, s := range result.Scores {
-			if s.LowerIsBetter {
-				e.LowerIsBetter = append(e.LowerIsBetter, s.Name)
-			}
-		}
-		slices.SortStableFunc(e.Attempts, func(a, b listedAttempt) int { return cmp.Compare(a.N, b.N) })
-		// With every < escaped, nothing in the data can end its script element.
-		var data strings.Builder
-		if err := writeJSON(&data, e, jsontext.EscapeForHTML(true)); err != nil {
-			return nil, err
-		}
-		p.Explorer, p.HasEpisodes = template.JS(data.String()), len(result.Episodes) > 0
+		p.Explorer = runExplorer(run, result)
 	}
 	p.Home = home
 	return result, writePage(w, p)
 }
 
+// writePage ends the page itself, since a template would need all of the explorer's data at once.
 func writePage(w io.Writer, p page) error {
-	// A browser hashes the script after it has made line ends uniform.
-	script := strings.ReplaceAll(pageScript, "\r\n", "\n")
+	script := explorerScript()
 	sum := sha256.Sum256([]byte(script))
-	p.Style, p.Script, p.ScriptHash = Style(), template.JS(script), base64.StdEncoding.EncodeToString(sum[:])
-	return pageTemplate().Execute(w, p)
+	p.Style, p.ScriptHash = Style(), base64.StdEncoding.EncodeToString(sum[:])
+	if p.Explorer != nil {
+		p.Style += template.CSS(explorerStyle)
+	}
+	if err := pageTemplate().Execute(w, p); err != nil {
+		return err
+	}
+	if p.Explorer != nil {
+		fmt.Fprint(w, `<script type="application/json" id="data">`)
+		if err := p.Explorer.writeData(w); err != nil {
+			return err
+		}
+		fmt.Fprintf(w, "</script>\n<script>%s</script>\n", script)
+	}
+	_, err := fmt.Fprint(w, "</body>\n</html>\n")
+	return err
+}
+
+// explorerScript joins the files, which only declare things until the page has loaded.
+func explorerScript() string {
+	script := `"use strict";`
+	names, _ := fs.Glob(explorerScripts, "explorer/*.js") // they are embedded
+	for _, name := range names {
+		source, _ := explorerScripts.ReadFile(name)
+		script += "\n" + string(source)
+	}
+	// A browser hashes the script after it has made line ends uniform.
+	return strings.ReplaceAll(script, "\r\n", "\n")
 }

@@ -124,7 +124,7 @@ func WriteComparison(w io.Writer, comparison *analysis.Comparison, format Format
 		case CSV:
 			return writeContrastRows(w, comparison)
 		case HTML:
-			return writePage(w, page{document: comparisonDocument(comparison, htmlRows), Charts: comparisonCharts(comparison)})
+			return writePage(w, page{document: comparisonDocument(comparison, htmlRows), Charts: comparisonCharts(comparison), Explorer: comparisonExplorer(comparison)})
 		case Markdown:
 			comparisonDocument(comparison, markdownRows).writeMarkdown(w)
 		default:

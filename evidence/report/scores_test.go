@@ -109,8 +109,8 @@ var _ = Describe("a run with named scores", Ordered, func() {
 
 	It("puts the marks on the page, and the reply in its judge's prompt", func() {
 		page := written(dir, report.HTML)
-		Expect(page).To(ContainSubstring(`[{"state":"incorrect"},{"state":"missing","why":"format_error"},{"state":"number","value":4,"share":0.04}]`))
-		Expect(explorerIn(page).lastMessage(7)).To(inOrder("Rate it.", "\n=fox\n"))
+		Expect(page).To(ContainSubstring(`[{"value":0,"outcome":"incorrect"},{"outcome":"format_error"},{"value":4}]`))
+		Expect(blocksIn(page)[1].judgePrompt(1)).To(inOrder("Rate it.", "\n=fox\n"))
 	})
 
 	It("is compared score by score", func() {

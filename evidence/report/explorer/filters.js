@@ -1,0 +1,116 @@
+// The controls above the list, and the items that they keep.
+
+// changeOf says how the second of the pair did against the first.
+function changeOf(item, { pair, score }) {
+  const [a, b] = pair.map((column) => cellOf(item, column).marks[score].value), { range, lowerIsBetter } = view.scores[score];
+  if (a === undefined || b === undefined) return "uncompared";
+  // Means that are equal on paper may differ in their last bits.
+  if (Math.abs(b - a) > 1e-9 * (range.high - range.low)) return b > a !== Boolean(lowerIsBetter) ? "better" : "worse";
+  return !isRightOrWrong(score) ? "same" : a ? "right" : "wrong";
+}
+
+function isRightOrWrong(score) {
+  const isOutcome = ({ marks }) => marks[score].value === undefined || marks[score].outcome;
+  return view.scores[score].isRightOrWrong ??=
+    !view.scores[score].lowerIsBetter && items.every((item) => item.rows.every((row) => row.cells.every(isOutcome)));
+}
+
+const changeNames = (score) => isRightOrWrong(score)
+  ? { better: "Fixed", worse: "Broke", right: "Both right", wrong: "Both wrong", uncompared: "Not compared" }
+  : { better: "Better", worse: "Worse", same: "Same", uncompared: "Not compared" };
+
+// select returns the items that pass every filter. For each filter it counts what each choice would
+// keep, given the others. Outcome, condition, ending and search must all hold of one job.
+function select(state, matches) {
+  const names = ["change", "group", "outcome", "under", "ending"].filter((name) => name !== "change" || state.pair[0] !== state.pair[1]);
+  const kept = [], counts = Object.fromEntries(names.map((name) => [name, new Map()]));
+  for (const item of items) {
+    const change = [changeOf(item, state)], group = [item.row.group ?? ""];
+    let passes = false;
+    for (const column of state.columns) {
+      const cell = cellOf(item, column), found = matches(item, column);
+      const values = { change, group, outcome: outcomesOf(cell, state.score), under: [column.name], ending: [cell.ending ?? ""] };
+      const failed = names.filter((name) => state[name] && !values[name].includes(state[name]));
+      passes ||= found && !failed.length;
+      for (const name of names) {
+        const counted = found && failed.every((other) => other === name);
+        for (const value of ["", ...values[name]]) {
+          let tally = counts[name].get(value);
+          if (!tally) counts[name].set(value, tally = { n: 0 });
+          if (counted && tally.last !== item) having(tally, { n: tally.n + 1, last: item });
+        }
+      }
+    }
+    if (passes) kept.push(item);
+  }
+  return { kept, counts };
+}
+
+const option = (label, value) => having(element("option", label), { value });
+
+function selector(name, label) {
+  const control = having(element("select"), {
+    id: name, autocomplete: "off", onchange: () => choose({ ...consequences(name, control.value), [name]: control.value, page: "" }),
+  });
+  return element("label", element("span", label), control);
+}
+
+// consequences are what else changes with a choice.
+function consequences(name, value) {
+  const [a, b] = readState().pair.map((column) => String(view.columns.indexOf(column)));
+  if (name === "score") return { change: "", outcome: "" };
+  if (name === "b" && runs.length > 1) return { under: "" };
+  // To compare a condition with itself is to swap the two.
+  return name === "a" && value === b ? { b: a } : name === "b" && value === a ? { a: b } : {};
+}
+
+function setOptions(name, options, value, isUseful = options.length > 1) {
+  fill(byId(name), options).value = value;
+  byId(name).parentNode.hidden = !isUseful;
+}
+
+const pairControls = () => element("div.controls", selector("b", "Compare"), selector("a", "against"), selector("score", "Score"));
+
+function drawPair({ pair, score }, inCase) {
+  const isComparison = runs.length > 1, [a, b] = pair.map((column) => view.columns.indexOf(column));
+  const options = () => view.columns.flatMap((column, i) =>
+    !isComparison ? option(column.name, i) : i % 2 ? option(`${column.name} against ${view.columns[i - 1].name}`, i) : []);
+  setOptions("a", options(), a, !isComparison && view.columns.length > 1);
+  setOptions("b", options(), b, view.columns.length > 1);
+  setOptions("score", view.scores.map(({ name }, i) => option(name, i)), score, view.scores.length > 1 && !inCase);
+}
+
+function filterControls() {
+  const box = having(element("input"), {
+    id: "search", type: "search", autocomplete: "off", placeholder: "id, question, reply or outcome", oninput: () => choose({ search: box.value, page: "" }),
+  });
+  const clear = button("clear", "Clear filters", () => {
+    box.focus();
+    choose(Object.fromEntries([...filterNames, "page"].map((name) => [name, ""])));
+  });
+  return [
+    having(element("div.changes"), { id: "change", role: "group", ariaLabel: "Change" }),
+    element("div.controls", selector("outcome", "Outcome"), selector("under", "Condition"), selector("ending", "Ending"), selector("group", "Group"),
+      element("label.search", element("span", "Search"), box), clear),
+  ];
+}
+
+function drawFilters(state, { counts }) {
+  const kept = (name, value) => thousands(counts[name].get(value)?.n ?? 0);
+  for (const name of ["outcome", "under", "ending", "group"]) {
+    const values = distinct(["", ...counts[name].keys(), state[name]]), isState = name === "outcome" || name === "ending";
+    const options = values.map((value) => option(`${(isState ? inWords(value) : value) || "any"} (${kept(name, value)})`, value));
+    setOptions(name, options, state[name], values.length > (name === "outcome" ? 1 : 2) || Boolean(state[name]));
+  }
+
+  const focused = document.activeElement.id;
+  fill(byId("change"), counts.change && Object.entries({ "": "All", ...changeNames(state.score) })
+    .filter(([value]) => value !== "uncompared" || counts.change.has(value) || state.change === value)
+    .map(([value, label]) => having(
+      button("change-" + (value || "all"), [label, " ", element("b", kept("change", value))], () => choose({ change: value, page: "" })),
+      { ariaPressed: String(state.change === value) })));
+  if (focused.startsWith("change-")) (byId(focused) ?? byId("change-all")).focus({ preventScroll: true });
+
+  if (byId("search").value !== state.search) byId("search").value = state.search;
+  byId("clear").disabled = !filterNames.some((name) => state[name]);
+}
