@@ -20,24 +20,37 @@ type Turn struct {
 
 // Transcript returns a job's whole dialogue so far, whatever its context policy let the model see. It
 // starts with the job's messages. Summaries are not part of it.
-func (b BlockRun) Transcript(job int) []Turn { return b.AppendTranscript(nil, job) }
+func (b BlockRun) Transcript(job int) []Turn { return new(Transcriber).Transcript(b, job) }
 
-// AppendTranscript appends the job's [BlockRun.Transcript] to turns.
-func (b BlockRun) AppendTranscript(turns []Turn, job int) []Turn {
-	planned, ran := b.Block.Jobs[job], b.Jobs[job]
+// A Transcriber is [BlockRun.Transcript] for one job whose records grow. Each call starts again at the
+// attempt that was the latest in the call before, and returns the same memory. The zero value is ready.
+type Transcriber struct {
+	turns []Turn
+	// settled counts what came before that attempt, which no further record changes.
+	settled transcribed
+}
+
+type transcribed struct{ attempts, turns, followups, observations int }
+
+// Transcript returns the job's whole dialogue so far.
+func (t *Transcriber) Transcript(b BlockRun, job int) []Turn {
+	planned, ran, from := b.Block.Jobs[job], b.Jobs[job], t.settled
 	episode := cmp.Or(planned.Episode, &Episode{})
-	turns = slices.Grow(turns, len(planned.Messages)+2*len(ran.Attempts))
+	t.turns = slices.Grow(t.turns[:from.turns], len(planned.Messages)+2*(len(ran.Attempts)-from.attempts))
 	add := func(messages ...Message) {
 		for _, m := range messages {
-			turns = append(turns, Turn{Message: m})
+			t.turns = append(t.turns, Turn{Message: m})
 		}
 	}
-	add(planned.Messages...)
-	followups, observed := episode.Followups, ran.Observations
-	for _, attempt := range ran.Attempts {
+	if from.turns == 0 {
+		add(planned.Messages...)
+	}
+	followups, observed := episode.Followups[from.followups:], ran.Observations[from.observations:]
+	for i, attempt := range ran.Attempts[from.attempts:] {
+		t.settled = transcribed{from.attempts + i, len(t.turns), len(episode.Followups) - len(followups), len(ran.Observations) - len(observed)}
 		if attempt.Given != nil {
 			for _, m := range attempt.Given.Add {
-				turns = append(turns, Turn{Message: m, Aside: attempt.Role})
+				t.turns = append(t.turns, Turn{Message: m, Aside: attempt.Role})
 			}
 		}
 		reply := attempt.Result
@@ -46,11 +59,11 @@ func (b BlockRun) AppendTranscript(turns []Turn, job int) []Turn {
 			continue
 		case attempt.Purpose == PurposeUser:
 			if !strings.Contains(reply.Text, episode.User.Stop) {
-				turns = append(turns, Turn{Message: Message{Role: "user", Content: reply.Text}, From: attempt})
+				t.turns = append(t.turns, Turn{Message: Message{Role: "user", Content: reply.Text}, From: attempt})
 			}
 			continue
 		}
-		turns = append(turns, Turn{reply.Message(), attempt, attempt.Role})
+		t.turns = append(t.turns, Turn{reply.Message(), attempt, attempt.Role})
 		if planned.Episode == nil || episode.Agent != "" || reply.Overflow || attempt == ran.Attempts[len(ran.Attempts)-1] && reply.Malformed() {
 			continue
 		}
@@ -66,14 +79,14 @@ func (b BlockRun) AppendTranscript(turns []Turn, job int) []Turn {
 			case episode.Tools[i].Returns != nil:
 				result.Content = *episode.Tools[i].Returns
 			case len(observed) == 0:
-				return turns // the environment has yet to answer
+				return t.turns // the environment has yet to answer
 			default:
 				result.Content, result.IsError, observed = observed[0].Text, observed[0].IsError, observed[1:]
 			}
 			add(result)
 		}
 	}
-	return turns
+	return t.turns
 }
 
 // Malformed reports whether the model meant to call a tool, and wrote something that is no call. Such

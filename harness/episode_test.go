@@ -152,6 +152,27 @@ var _ = Describe("an episode", func() {
 		Expect(value(done.Scores["drift"])).To(BeNumerically("~", (1.0/2+1.0/3+1.0/3)/3))
 	})
 
+	It("renames a call whose id the server has used before, in each episode by itself", func() {
+		withID := func(id string) harness.Reply {
+			reply := add(1)
+			reply.Tools.Calls[0].ID = id
+			return reply
+		}
+		c = newCounting(2)
+		script := fakes.Script(withID("x"), withID("y"), withID("x"), withID("y"), yes, withID("y"), withID("y"), yes)
+		run(c.Experiment, on(script))
+		ids := func(r harness.Request) (ids []string) {
+			for _, m := range r.Messages {
+				if m.Role == "tool" {
+					ids = append(ids, m.ToolCallID)
+				}
+			}
+			return ids
+		}
+		Expect(ids(script.Requests()[4])).To(Equal([]string{"x", "y", "labspec_3_1", "labspec_4_1"}))
+		Expect(ids(script.Requests()[7])).To(Equal([]string{"y", "labspec_2_1"}))
+	})
+
 	It("matches the expected writes in any order, and has no drift before a write", func() {
 		done, _ := play(add(1), fakes.Call("help", "{}"), add(2), yes)
 		Expect([]any{value(done.Scores["calls"]), value(done.Scores["drift"])}).To(Equal([]any{1.0, 0.0}))

@@ -20,6 +20,7 @@ type session struct {
 	agent       *runningAgent
 	hashers     map[string]*evidence.RequestHasher
 	drafts      map[string]*draft.Slot
+	usedIDs     usedIDs
 	// keys are kept out of whatever the user's code gives us to store.
 	keys secret.HeldKeys
 }

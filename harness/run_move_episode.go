@@ -33,14 +33,13 @@ func dialogueAt(at position, job int) dialogue {
 	if at.room.job != job {
 		*at.room = room{job: job}
 	}
-	at.room.turns = at.AppendTranscript(at.room.turns[:0], job)
-	return dialogue{at, planned.Episode, planned, at.Jobs[job].Attempts, at.room.turns}
+	return dialogue{at, planned.Episode, planned, at.Jobs[job].Attempts, at.room.transcriber.Transcript(at.BlockRun, job)}
 }
 
-// room spares a long episode from allocating its whole transcript at every move. It changes no move.
+// room spares a long episode from making its whole transcript at every move. It changes no move.
 type room struct {
-	job   int
-	turns []evidence.Turn
+	job         int
+	transcriber evidence.Transcriber
 	// messages are those of the turns. A transcript only grows, so requests can share them.
 	messages []Message
 }

@@ -81,23 +81,42 @@ func storableError(why string) string {
 	return strings.ToValidUTF8(why, "\uFFFD")
 }
 
+// usedIDs are those of the tool calls in a job's first so many attempts.
+type usedIDs struct {
+	ids      map[string]bool
+	attempts int
+}
+
+func (u *usedIDs) catchUp(earlier []*evidence.AttemptRun) {
+	if u.ids == nil {
+		u.ids = map[string]bool{}
+	}
+	for _, attempt := range earlier[u.attempts:] {
+		if attempt.Result != nil {
+			for _, call := range attempt.Result.ToolCalls() {
+				u.ids[call.ID] = true
+			}
+		}
+	}
+	u.attempts = len(earlier)
+}
+
 // withUniqueIDs lets a call be paired with its result by id, which some servers leave empty or repeat.
-func withUniqueIDs(r Reply, attempts []*evidence.AttemptRun) Reply {
+// The reply is that of the last attempt.
+func withUniqueIDs(r Reply, attempts []*evidence.AttemptRun, used *usedIDs) Reply {
 	calls := slices.Clone(r.ToolCalls())
 	if r.Tools = nil; len(calls) == 0 {
 		return r
 	}
+	used.catchUp(attempts[:len(attempts)-1])
 	for i := range calls {
 		call := &calls[i]
 		for _, text := range []*string{&call.ID, &call.Name, &call.Arguments} {
 			*text = strings.ToValidUTF8(*text, "\uFFFD")
 		}
 		same := func(other ToolCall) bool { return other.ID == call.ID }
-		earlier := func(a *evidence.AttemptRun) bool {
-			return a.Result != nil && slices.ContainsFunc(a.Result.ToolCalls(), same)
-		}
 		// A program that gets the reply as it came will send the server's own ids back.
-		if r.Native == nil && (call.ID == "" || slices.ContainsFunc(calls[:i], same) || slices.ContainsFunc(attempts, earlier)) {
+		if r.Native == nil && (call.ID == "" || slices.ContainsFunc(calls[:i], same) || used.ids[call.ID]) {
 			call.ID = fmt.Sprintf("labspec_%d_%d", attempts[len(attempts)-1].Step, i+1)
 		}
 	}

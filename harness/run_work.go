@@ -87,14 +87,14 @@ func (e *executor) send(l *lane) {
 		ctx, cancel := context.WithTimeout(e.sends, limit)
 		defer cancel()
 		ev.result = &evidence.Result{N: attempt.N, Reply: Reply{Class: evidence.ClassTransportError, Error: "the transport ended its goroutine"}}
-		request := l.requests[l.move.job].Request
+		request, used := l.requests[l.move.job].Request, new(usedIDs)
 		if job.Episode != nil {
-			ctx = l.session.draft(request.Role + string(l.move.purpose)).In(ctx)
+			ctx, used = l.session.draft(request.Role+string(l.move.purpose)).In(ctx), &l.session.usedIDs
 		}
 		reply := guarded(func() Reply { return e.transports[request.Role].Send(ctx, request) })
 		ev.abandoned = reply.Class == evidence.ClassTransportError && (e.sends.Err() != nil || cut && ctx.Err() != nil)
 		reply = storable(withoutReasoning(reply, e.protocol.ReasoningTags), e.format)
-		if ev.result.Reply = withUniqueIDs(reply, l.ran().Attempts); reply.Class == evidence.ClassResponse && job.Score.Kind != "" && job.Episode == nil {
+		if ev.result.Reply = withUniqueIDs(reply, l.ran().Attempts, used); reply.Class == evidence.ClassResponse && job.Score.Kind != "" && job.Episode == nil {
 			e.score(job, ev)
 		}
 	})
