@@ -78,7 +78,7 @@ func (d dialogue) place(asked Request, given *evidence.Given, s *session) []Mess
 			return t.Aside == aside && t.Same(m)
 		})
 	}
-	placed := make([]Message, len(asked.Messages))
+	placed := asked.Messages // the call has its own copy
 	for i, m := range asked.Messages {
 		found := find(m)
 		if found < 0 {

@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"bytes"
 	"net/http"
 	"strconv"
 
@@ -21,7 +22,7 @@ func Handler(transport harness.Transport) http.Handler {
 			sendError(w, http.StatusNotFound, "", http.StatusText(http.StatusNotFound))
 			return
 		}
-		body, err := readBody(w, r)
+		body, err := readBody(w, r, new(bytes.Buffer))
 		var call *wire.Call
 		if err == nil {
 			call, err = wire.ReadCall(api, nil, body)

@@ -80,7 +80,7 @@ func (p Program) Run(ctx context.Context, task harness.Task, model harness.Model
 	}
 	ctx, end := context.WithCancelCause(ctx)
 	defer end(nil)
-	access := Access{Token: "sk-" + rand.Text(), origin: "http://" + listener.Addr().String()}
+	access := Access{Token: tokenPrefix + rand.Text(), origin: "http://" + listener.Addr().String()}
 	calls := newRelay(ctx, end, access.Token, model)
 	server := &http.Server{Handler: calls, ReadHeaderTimeout: time.Minute}
 	go func() { _ = server.Serve(listener) }() // it ends with Close

@@ -18,17 +18,22 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/labspec/labspec/evidence"
 	"github.com/labspec/labspec/harness"
 	"github.com/labspec/labspec/harness/internal/secret"
 	"github.com/labspec/labspec/harness/internal/wire"
 )
 
 const (
-	rolesPath = "/roles/"
-	maxBody   = 32 << 20
+	rolesPath   = "/roles/"
+	tokenPrefix = "sk-"
+	maxBody     = 32 << 20
 	// streamPiece keeps an event within the line that any client reads.
 	streamPiece = 4096
 )
+
+// buffers are used again, because each of a program's calls brings its whole history.
+var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
 
 // A relay turns one program's HTTP calls into steps of its episode.
 type relay struct {
@@ -39,18 +44,18 @@ type relay struct {
 	model   harness.Model
 	// refusal is the last one, which may explain why the program failed.
 	refusal atomic.Pointer[string]
-	// latest has each role's last *wire.Call.
-	latest sync.Map
 
 	// turn is held for a step, so that a client's retry waits for the try that it gave up on.
 	turn   sync.Mutex
 	echoes echoes
+	// latest has each role's last call.
+	latest map[string]*wire.Call
 	// unclaimed has the answers whose client had hung up, by the hash of their call.
 	unclaimed map[[sha256.Size]byte][]wire.Answer
 }
 
 func newRelay(episode context.Context, fail context.CancelCauseFunc, token string, model harness.Model) *relay {
-	return &relay{episode: episode, fail: fail, token: token, model: model, echoes: echoes{}, unclaimed: map[[sha256.Size]byte][]wire.Answer{}}
+	return &relay{episode: episode, fail: fail, token: token, model: model, echoes: echoes{}, latest: map[string]*wire.Call{}, unclaimed: map[[sha256.Size]byte][]wire.Answer{}}
 }
 
 func (p *relay) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -68,7 +73,9 @@ func (p *relay) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		p.refuse(w, http.StatusNotFound, fmt.Sprintf("%s %+.100q is not served; POST to /chat/completions, /messages or /responses", r.Method, path))
 		return
 	}
-	body, err := readBody(w, r)
+	buffer := buffers.Get().(*bytes.Buffer)
+	defer buffers.Put(buffer)
+	body, err := readBody(w, r, buffer)
 	if err != nil {
 		p.refuse(w, http.StatusRequestEntityTooLarge, err.Error())
 		return
@@ -78,26 +85,7 @@ func (p *relay) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 
-	// A program that shows its environment to the model must not put the token in the record.
-	if bytes.Contains(body, []byte(p.token)) {
-		body = bytes.ReplaceAll(body, []byte(p.token), []byte(secret.Mark))
-	}
-	header := maps.Clone(r.Header)
-	maps.DeleteFunc(header, func(_ string, values []string) bool {
-		return slices.ContainsFunc(values, func(value string) bool { return strings.Contains(value, p.token) })
-	})
-	stored, _ := p.latest.Load(role)
-	latest, _ := stored.(*wire.Call)
-	call, err := latest.Next(api, header, body)
-	if err == nil {
-		err = call.Unrecordable
-	}
-	if err != nil {
-		p.refuse(w, http.StatusBadRequest, err.Error())
-		return
-	}
-	call.Request.Role = role
-	answer, err := p.step(r, call, body)
+	answer, err := p.step(r, role, api, body)
 	if err != nil {
 		sendError(w, http.StatusBadRequest, "invalid_request_error", "labspec: "+err.Error())
 		return
@@ -127,9 +115,33 @@ func splitPath(address *url.URL) (role, path string) {
 	return role, path
 }
 
-func (p *relay) step(r *http.Request, call *wire.Call, body []byte) (wire.Answer, error) {
+// read takes the token out of a call: a program that shows its environment to the model must not put it in the record.
+func (p *relay) read(role string, api evidence.API, header http.Header, body []byte) (*wire.Call, error) {
+	// The token's random part starts with a rarer letter than its prefix, so it is much quicker to look for.
+	if bytes.Contains(body, []byte(strings.TrimPrefix(p.token, tokenPrefix))) {
+		body = bytes.ReplaceAll(body, []byte(p.token), []byte(secret.Mark))
+	}
+	header = maps.Clone(header)
+	maps.DeleteFunc(header, func(_ string, values []string) bool {
+		return slices.ContainsFunc(values, func(value string) bool { return strings.Contains(value, p.token) })
+	})
+	call, err := p.latest[role].Next(api, header, body)
+	if err != nil {
+		return nil, err
+	}
+	p.echoes.restore(call.Request.Messages[call.Repeated:])
+	p.latest[role], call.Request.Role = call, role
+	return call, call.Unrecordable
+}
+
+func (p *relay) step(r *http.Request, role string, api evidence.API, body []byte) (wire.Answer, error) {
 	p.turn.Lock()
 	defer p.turn.Unlock()
+	call, err := p.read(role, api, r.Header, body)
+	if err != nil {
+		p.refusal.Store(new(err.Error()))
+		return wire.Answer{}, err
+	}
 	if err := r.Context().Err(); err != nil {
 		return wire.Answer{}, err
 	}
@@ -140,8 +152,6 @@ func (p *relay) step(r *http.Request, call *wire.Call, body []byte) (wire.Answer
 		return waiting[0], nil
 	}
 
-	p.echoes.restore(call.Request.Messages[call.Repeated:])
-	p.latest.Store(call.Request.Role, call)
 	reply, err := p.model(p.episode, call.Request)
 	if err != nil {
 		p.fail(err)
@@ -160,12 +170,13 @@ func (p *relay) refuse(w http.ResponseWriter, status int, why string) {
 	sendError(w, status, "invalid_request_error", "labspec: "+why)
 }
 
-func readBody(w http.ResponseWriter, r *http.Request) ([]byte, error) {
+func readBody(w http.ResponseWriter, r *http.Request, body *bytes.Buffer) ([]byte, error) {
 	tooLarge := fmt.Errorf("the request is over the limit of %d MiB", maxBody>>20)
 	if r.ContentLength > maxBody {
 		return nil, tooLarge
 	}
-	body := bytes.NewBuffer(make([]byte, 0, r.ContentLength+bytes.MinRead))
+	body.Reset()
+	body.Grow(int(r.ContentLength) + bytes.MinRead)
 	_, err := body.ReadFrom(http.MaxBytesReader(w, r.Body, maxBody))
 	if _, over := errors.AsType[*http.MaxBytesError](err); over {
 		return nil, tooLarge

@@ -82,7 +82,7 @@ func newEndpoint(target harness.Target, key string, keys secret.Keys) *endpoint 
 		IdleConnTimeout:        maxIdle,
 		MaxIdleConnsPerHost:    4096,
 		MaxResponseHeaderBytes: 256 << 10,
-		WriteBufferSize:        64 << 10, // most requests then take one write
+		WriteBufferSize:        32 << 10, // most requests then take one write
 	}
 	if !isLoopback(target.BaseURL) {
 		pool.Proxy = http.ProxyFromEnvironment
