@@ -2,11 +2,11 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
-	"runtime/debug"
 	"time"
 
 	"github.com/labspec/labspec/evidence"
@@ -49,7 +49,9 @@ func (c *runCmd) Run(a *app) error {
 		c.Out = filepath.Join(parent, exp.Design.Experiment)
 	}
 	if a.getenv("GOGC") == "" {
-		debug.SetGCPercent(300) // a run keeps so little that the default would collect every few dozen requests
+		running, stop := context.WithCancel(a.ctx)
+		defer stop()
+		paceCollector(running)
 	}
 	judged := newRatings(c.Out)
 	summary, err := harness.Run(a.ctx, exp, c.Out, a.attend(opts, judged))
