@@ -33,6 +33,8 @@ type Result struct {
 	// Spending is set for a run that has prices or reuses replies, and Sources for one that reuses them.
 	Spending []Spend  `json:"spending,omitempty"`
 	Sources  []Source `json:"sources,omitempty"`
+	// Labels is set by [WithLabels].
+	Labels *JudgeCheck `json:"labels,omitzero"`
 	// Gaps say why blocks that were started could not be compared.
 	Gaps  []Gap        `json:"gaps"`
 	Audit audit.Result `json:"audit"`

@@ -49,12 +49,16 @@ func writeRunPage(w io.Writer, run *audit.Run, home string) (*analysis.Result, e
 	if err != nil {
 		return nil, err
 	}
+	return result, writeResultPage(w, run, result, home)
+}
+
+func writeResultPage(w io.Writer, run *audit.Run, result *analysis.Result, home string) error {
 	p := page{document: runDocument(result, run.Setup.Design, htmlRows), Charts: runCharts(result, run.Setup.Design.Conditions)}
 	if result.Kind == evidence.KindLive || result.Kind == evidence.KindSimulated {
 		p.Explorer = runExplorer(run, result)
 	}
 	p.Home = home
-	return result, writePage(w, p)
+	return writePage(w, p)
 }
 
 // writePage ends the page itself, since a template would need all of the explorer's data at once.

@@ -70,18 +70,25 @@ func WriteRun(w io.Writer, run *audit.Run, format Format) error {
 			return err
 		}
 		result, err := analysis.Of(run)
-		switch {
-		case err != nil:
+		if err != nil {
 			return err
-		case format == JSON:
-			return writeJSON(w, result, indented)
-		case format == Markdown:
-			runDocument(result, run.Setup.Design, markdownRows).writeMarkdown(w)
-		default:
-			runDocument(result, run.Setup.Design, textRows).writeText(w)
 		}
-		return nil
+		return writeResult(w, run, result, format)
 	})
+}
+
+func writeResult(w io.Writer, run *audit.Run, result *analysis.Result, format Format) error {
+	switch design := run.Setup.Design; format {
+	case JSON:
+		return writeJSON(w, result, indented)
+	case HTML:
+		return writeResultPage(w, run, result, "")
+	case Markdown:
+		runDocument(result, design, markdownRows).writeMarkdown(w)
+	default:
+		runDocument(result, design, textRows).writeText(w)
+	}
+	return nil
 }
 
 // WriteRows writes a row for each attempt or each job of an audited run, as JSONL or CSV.

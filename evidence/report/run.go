@@ -54,6 +54,7 @@ func runDocument(r *analysis.Result, design evidence.Design, mostRows int) *docu
 		Notes: []string{pairing(design)}})
 	d.addOtherContrasts(r)
 	d.add(typicalIntervals(r))
+	d.addLabels(r.Labels, r.Alpha)
 	exploratory := section{Heading: ofPrimary("Exploratory contrasts", r), Aside: true}
 	if len(r.Exploratory) > 0 && r.Cases < stats.FewestCases(r.Alpha) {
 		exploratory.Lead = []string{fmt.Sprintf("Too few cases to explore; --format json has all %d exploratory contrasts.", len(r.Exploratory))}

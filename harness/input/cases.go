@@ -91,7 +91,10 @@ func (d Dir) CasesWith(name string, opts CaseOptions) iter.Seq2[Case, error] {
 
 // eachCase reads the whole file, or until yield returns false.
 func (d Dir) eachCase(name string, opts CaseOptions, yield func(Case) bool) error {
-	to := &collector{CaseOptions: opts, yield: yield}
+	return d.collect(name, &collector{CaseOptions: opts, yield: yield})
+}
+
+func (d Dir) collect(name string, to *collector) error {
 	err := d.readCases(name, to)
 	switch {
 	case errors.Is(err, errEnough):
@@ -111,6 +114,8 @@ type collector struct {
 	yield    func(Case) bool
 	count    int
 	numbered bool // the first case had no id
+	// knownRows is true for [Dir.Sheet].
+	knownRows bool
 }
 
 func (o CaseOptions) idPath() string {

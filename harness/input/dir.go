@@ -148,7 +148,7 @@ func (d Dir) readAll(name string, limit int) (string, error) {
 		return "", err
 	}
 	defer func() { _ = file.Close() }()
-	text, err := newTextReader(file)
+	text, err := newTextReader(file, false)
 	if err != nil {
 		return "", err
 	}

@@ -26,7 +26,7 @@ func (d Dir) readCases(name string, to *collector) error {
 	case strings.HasPrefix(magic, parquetMagic):
 		return d.readParquet(name, to)
 	}
-	file := &textFile{dir: d, name: name, gzipped: strings.HasPrefix(magic, gzipMagic)}
+	file := &textFile{dir: d, name: name, gzipped: strings.HasPrefix(magic, gzipMagic), anyEncoding: to.knownRows}
 	defer file.close()
 	if file.gzipped {
 		start, err := d.start(name, mebibyte)
@@ -100,8 +100,10 @@ type textFile struct {
 	dir     Dir
 	name    string
 	gzipped bool
-	src     *bufio.Reader
-	file    io.Closer
+	// anyEncoding replaces bytes that are not UTF-8, where they would be refused.
+	anyEncoding bool
+	src         *bufio.Reader
+	file        io.Closer
 }
 
 func (f *textFile) fromStart() (*bufio.Reader, error) {
@@ -117,7 +119,7 @@ func (f *textFile) fromStart() (*bufio.Reader, error) {
 			return nil, err
 		}
 	}
-	text, err := newTextReader(content)
+	text, err := newTextReader(content, f.anyEncoding)
 	if err != nil {
 		return nil, err
 	}

@@ -45,7 +45,7 @@ func readTable(rows iter.Seq2[row, error], to *collector) error {
 		if r.line == h.line || h.repeatedBy(r.cells) {
 			continue
 		}
-		if err := h.checkIsCase(r, to.count == 0, afterGap); err != nil {
+		if err := h.checkIsCase(r, to.count == 0, afterGap); err != nil && !to.knownRows {
 			return err
 		}
 		afterGap = false
@@ -186,7 +186,7 @@ func samePattern(a, b string) bool {
 
 // add makes a case of a row.
 func (h header) add(r row, to *collector) error {
-	if r.separator == 0 { // A workbook does not store the empty cells that end a row.
+	if r.separator == 0 || to.knownRows { // A workbook does not store the empty cells that end a row.
 		r.cells = append(r.cells, make([]string, max(0, len(h.names)-len(r.cells)))...)
 	}
 	if len(r.cells) < len(h.names) {

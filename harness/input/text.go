@@ -9,6 +9,9 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"golang.org/x/text/runes"
+	"golang.org/x/text/transform"
+
 	"github.com/labspec/labspec/evidence/text"
 )
 
@@ -29,13 +32,17 @@ type textReader struct {
 	err   error
 }
 
-func newTextReader(file io.Reader) (*textReader, error) {
+func newTextReader(file io.Reader, anyEncoding bool) (*textReader, error) {
 	raw := bufio.NewReader(file)
 	head, _ := raw.Peek(64) // A later Read meets the same error.
 	if err := refuseNonText(head); err != nil {
 		return nil, err
 	}
-	return &textReader{src: bufio.NewReaderSize(text.Decode(raw), chunkBytes), line: 1}, nil
+	decoded := text.Decode(raw)
+	if anyEncoding {
+		decoded = transform.NewReader(decoded, runes.ReplaceIllFormed())
+	}
+	return &textReader{src: bufio.NewReaderSize(decoded, chunkBytes), line: 1}, nil
 }
 
 func (t *textReader) Read(p []byte) (int, error) {

@@ -51,6 +51,7 @@ type commands struct {
 
 	Audit   auditCmd   `cmd:"" group:"Evidence" help:"Recompute everything in a folder, offline, and say whether it is consistent."`
 	Report  reportCmd  `cmd:"" group:"Evidence" help:"Audit a run and print its results."`
+	Label   labelCmd   `cmd:"" group:"Evidence" help:"Draw a blind sample of a judge's work into a sheet, for a person to rate."`
 	Compare compareCmd `cmd:"" group:"Evidence" help:"Pair two runs, such as two models or two versions of a prompt, and check for a regression."`
 	Drift   driftCmd   `cmd:"" group:"Evidence" help:"Compute goal-drift tables and figures from τ²-bench results."`
 	Gate    gateCmd    `cmd:"" group:"Evidence" help:"Fail if a frozen design or a committed run has changed since a git ref."`

@@ -6,12 +6,14 @@ import (
 
 	"github.com/labspec/labspec/evidence/audit"
 	"github.com/labspec/labspec/evidence/report"
+	"github.com/labspec/labspec/tools/labspec/internal/sheet"
 )
 
 type reportCmd struct {
 	Dir    string        `arg:"" help:"The folder of a run."`
 	Format report.Format `enum:"text,markdown,json,jsonl,csv,html" default:"text" help:"One of ${enum}."`
 	Rows   *report.Rows  `enum:"attempts,jobs" placeholder:"attempts" help:"What a row of jsonl or csv stands for: attempts (the default), or jobs with their scores."`
+	Labels string        `placeholder:"sheet.csv" help:"A sheet from labspec label, filled in. Adds the judge's agreement with it, and corrects for the judge's bias."`
 }
 
 func (*reportCmd) Help() string {
@@ -32,6 +34,13 @@ func (c *reportCmd) Run(a *app) error {
 	}
 	if c.Format != report.HTML && a.getenv("GOGC") == "" {
 		debug.SetGCPercent(25) // what is kept is mostly numbers, which cost little to collect; by default, garbage would double it
+	}
+	if c.Labels != "" {
+		labels, err := sheet.Read(c.Labels)
+		if err != nil {
+			return err
+		}
+		return report.WriteLabelled(a.stdout, run, labels, c.Format)
 	}
 	if c.Rows == nil {
 		return report.WriteRun(a.stdout, run, c.Format)

@@ -1,0 +1,58 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/labspec/labspec/evidence/analysis"
+	"github.com/labspec/labspec/evidence/audit"
+	"github.com/labspec/labspec/evidence/text"
+)
+
+// WriteLabelled is [WriteRun] with what [analysis.WithLabels] says of the judge. It takes Text, Markdown,
+// JSON or HTML.
+func WriteLabelled(w io.Writer, run *audit.Run, labels analysis.FilledSheet, format Format) error {
+	if !slices.Contains([]Format{Text, Markdown, JSON, HTML}, format) {
+		return fmt.Errorf("the format %s has no place for labels; use text, markdown, json or html", format)
+	}
+	result, err := analysis.WithLabels(run, labels)
+	if err != nil {
+		return err
+	}
+	return buffered(w, func(w io.Writer) error { return writeResult(w, run, result, format) })
+}
+
+func (d *document) addLabels(c *analysis.JudgeCheck, alpha float64) {
+	if c == nil {
+		return
+	}
+	agreement := &table{Header: []string{"on", "agreement", "kappa", "correlation", "judge - label"}, Labels: 1}
+	agree := func(on string, a analysis.Agreement) {
+		agreement.Rows = append(agreement.Rows, []string{on, percent(a.Share), score(a.Kappa), score(a.Correlation), signed(a.Bias)})
+	}
+	agree("each rating", c.Agreement)
+	for _, dimension := range c.Dimensions {
+		agree("rating of "+dimension.ID, dimension.Agreement)
+	}
+
+	corrected := &table{Header: []string{"figure", "labelled cases", "judge", "labels alone", "corrected", intervalHeading(alpha), "conclusion"}, Labels: 1, Words: 1}
+	correct := func(name string, f analysis.Corrected, format func(*float64) string, conclusion analysis.Conclusion) {
+		corrected.Rows = append(corrected.Rows, []string{name, text.Thousands(f.Labelled) + " of " + text.Thousands(f.Cases),
+			format(f.Judge), format(f.Labels), format(f.Estimate), interval(f.Low, f.High, format), strings.ReplaceAll(string(conclusion), "_", " ")})
+	}
+	for _, contrast := range c.Contrasts {
+		agree("the order of "+contrast.B+" and "+contrast.A, contrast.Agreement)
+		correct(contrast.B+" - "+contrast.A, contrast.Corrected, signed, contrast.Conclusion)
+	}
+	for _, mean := range c.Means {
+		correct("mean of "+mean.Condition, mean.Corrected, score, "")
+	}
+
+	d.add(section{Heading: "The judge against the labels (" + c.Score + ")", Table: agreement,
+		Lead:  []string{fmt.Sprintf("Labelled replies in %s: %s. The labels are not evidence, and the audit does not cover them.", c.Sheet, text.Thousands(c.Replies))},
+		Notes: []string{"Kappa is 0 for the agreement that chance would give, and 1 for full agreement."}})
+	d.add(section{Heading: "Corrected for the judge's bias (" + c.Score + ")", Table: corrected,
+		Notes: []string{"A corrected figure estimates what labels for every case would give (PPI++). No other figure or verdict in this report uses the labels."}})
+}
