@@ -24,10 +24,13 @@ func (r *Result) section(draw drawer) page.Section {
 		return cmp.Or(worseFirst(a.gd.value(), b.gd.value()), cmp.Compare(b.misses, a.misses))
 	})
 	heatmap := r.heatmap()
+	narrow := heatmap
+	narrow.Narrow = true
 	section := page.Section{
 		Name: r.Name, About: r.about(filepath.Base(r.Source)), Simulated: r.Simulated, Warnings: messages(r.Warnings), Tables: r.tables(),
-		Survival: drawSurvival(draw, r.Name+"_survival", r.Name+": survival", *r),
-		Heatmap:  draw(r.Name+"_heatmap", heatmap, func() chart.Figure { return heatmap }),
+		Survival:      drawSurvival(draw, r.Name+"_survival", r.Name+": survival", *r),
+		Heatmap:       draw(r.Name+"_heatmap", heatmap, func() chart.Figure { return heatmap }),
+		NarrowHeatmap: draw(r.Name+"_heatmap_narrow", narrow, func() chart.Figure { return narrow }),
 	}
 	for _, table := range tableFiles {
 		section.Files = append(section.Files, table.suffix)
@@ -102,6 +105,9 @@ func (t *task) card(curve page.Image) page.Task {
 		trial := page.Trial{Summary: d.label() + ": no writes", Omitted: strings.Join(d.Missed, ", ")}
 		if d.GDMean != nil {
 			trial.Summary = fmt.Sprintf("%s: GD %.3f, %d of %s misaligned", d.label(), *d.GDMean, len(d.Misaligned), text.Count(d.Aligned+len(d.Misaligned), "write"))
+		}
+		if len(d.Misaligned) > 0 {
+			trial.Summary += ", the first at step " + strconv.Itoa(d.Misaligned[0].Step)
 		}
 		if len(d.Missed) > 0 {
 			trial.Summary += ", " + strconv.Itoa(len(d.Missed)) + " gold missed"

@@ -227,6 +227,18 @@ var _ = Describe("a run", func() {
 			HaveField("Name", "a_run"), HaveField("Name", "a_other"), And(HaveField("Name", "retail"), HaveField("Simulated", false))))
 	})
 
+	It("is named as what is simulated, beside a results file that is not", func() {
+		s := newStudy("a")
+		s.add("c", bye)
+		analysis := analyze(drift.Options{}, s.run(), save(single("retail", nil, greeting)))
+		_, files := write(analysis, drift.SVG)
+		for _, shown := range []string{analysis.Summary(), files["index.html"]} {
+			Expect(shown).To(And(ContainSubstring("SIMULATED in part: a."), ContainSubstring("a (simulated)"), Not(ContainSubstring("retail (simulated)"))))
+		}
+		Expect(files["index.html"]).To(And(ContainSubstring(`<a href="#a">a (simulated)</a>`), ContainSubstring("<title>Goal drift")))
+		Expect(files["figures/survival.svg"]).To(And(ContainSubstring("SIMULATED in part"), ContainSubstring(">simulated: a,"), ContainSubstring(">retail,")))
+	})
+
 	It("is refused without gold, or without episodes", func() {
 		s := newStudy("a")
 		s.design.Scores = []harness.Measure{{Name: "answer"}}

@@ -15,11 +15,11 @@ import (
 func (a *Analysis) Summary() string {
 	var out strings.Builder
 	if a.simulated() {
-		out.WriteString(page.SimulatedLabel + "\n\n")
+		out.WriteString(a.notice() + "\n\n")
 	}
 	fmt.Fprintf(&out, "Goal drift. %s\n", a.options.describe())
 	for _, r := range a.Results {
-		fmt.Fprintf(&out, "\n%s: %s\n", r.Name, text.Line(r.about(r.Source)))
+		fmt.Fprintf(&out, "\n%s: %s\n", a.label(r), text.Line(r.about(r.Source)))
 		for _, table := range r.tables() {
 			table.Text(&out, 10)
 		}
@@ -35,6 +35,35 @@ func (a *Analysis) simulated() bool {
 	return slices.ContainsFunc(a.Results, func(r Result) bool { return r.Simulated })
 }
 
+func partlySimulated(all []Result) bool {
+	return slices.ContainsFunc(all, func(r Result) bool { return r.Simulated != all[0].Simulated })
+}
+
+// notice tops everything that shows generated dialogues.
+func (a *Analysis) notice() string {
+	var names []string
+	for _, r := range a.Results {
+		if r.Simulated {
+			names = append(names, r.Name)
+		}
+	}
+	switch len(names) {
+	case 0:
+		return ""
+	case len(a.Results):
+		return "SIMULATED: generated dialogues, not a model's. The figures say nothing about any model."
+	}
+	return fmt.Sprintf("SIMULATED in part: %s. Only those dialogues are generated, and they say nothing about any model.", strings.Join(names, ", "))
+}
+
+// label tells a simulated result from the others, where there are both.
+func (a *Analysis) label(r Result) string {
+	if r.Simulated && partlySimulated(a.Results) {
+		return r.Name + " (simulated)"
+	}
+	return r.Name
+}
+
 func (o Options) describe() string {
 	failed := "counted"
 	if o.SkipFailed {
@@ -44,7 +73,7 @@ func (o Options) describe() string {
 }
 
 func (a *Analysis) page(draw drawer) page.Page {
-	p := page.Page{Simulated: a.simulated(), Options: a.options.describe(), Warnings: messages(a.Warnings), Overview: a.overview()}
+	p := page.Page{Simulated: a.simulated() && !partlySimulated(a.Results), Notice: a.notice(), Options: a.options.describe(), Warnings: messages(a.Warnings), Overview: a.overview()}
 	if len(a.Results) > 1 {
 		p.Survival = drawSurvival(draw, "survival", "Survival, side by side", a.Results...)
 	}
@@ -58,7 +87,7 @@ func (a *Analysis) overview() page.Table {
 	t := page.Table{Title: "Side by side", Head: []string{"results", "dialogues", "mean reward", "mean GD", "test of length", "warnings"}}
 	for _, r := range a.Results {
 		t.Rows = append(t.Rows, []string{
-			r.Name, strconv.Itoa(r.Overall.N), withN(r.Overall.Reward, r.Overall.NReward), r.Overall.gd(), r.length.FirstDeviation.cell(), strconv.Itoa(len(r.Warnings)),
+			a.label(r), strconv.Itoa(r.Overall.N), withN(r.Overall.Reward, r.Overall.NReward), r.Overall.gd(), r.length.FirstDeviation.cell(), strconv.Itoa(len(r.Warnings)),
 		})
 	}
 	t.Notes = []string{"The test of length says how many times as long the prompt was before a first misaligned write, against the same write in the task's other trials."}

@@ -128,20 +128,23 @@ func (r *Result) survivalTable() page.Table {
 
 // drawSurvival draws the curves of some results in one figure.
 func drawSurvival(draw drawer, name, title string, all ...Result) page.Image {
-	f := chart.Survival{Heading: chart.Heading{Title: title}}
+	f := chart.Survival{Heading: chart.Heading{Title: title, Partly: partlySimulated(all)}}
 	for _, r := range all {
 		line := chart.SurvivalLine{Label: r.Name + ", no writes"}
 		if len(r.survival) > 0 {
 			line.Label = r.Name + ", " + text.Count(r.survival[0].AtRisk, "dialogue")
+		}
+		if r.Simulated && f.Partly {
+			line.Label = "simulated: " + line.Label
 		}
 		for _, p := range r.survival {
 			line.Points = append(line.Points, chart.Estimate{Value: p.Survival, Low: p.Low, High: p.High})
 		}
 		f.Lines, f.Simulated = append(f.Lines, line), f.Simulated || r.Simulated
 	}
-	f.Subtitle = "The chance of no misaligned write so far. Each curve's own figure has its band"
+	f.Subtitle = "The chance of no misaligned write so far"
 	if f.HasBands() {
-		f.Subtitle = "The chance of no misaligned write so far, with a 95% band at each write"
+		f.Subtitle = "Chance of no misaligned write so far, with a 95% band"
 	}
 	return draw(name, f, func() chart.Figure { return f })
 }

@@ -9,6 +9,7 @@ import (
 	"image/png"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -66,7 +67,7 @@ var _ = Describe("the output folder", func() {
 	It("shows the worst task first, with the arguments that differed", func() {
 		_, files := write(analyze(drift.Options{}, save(file)), "")
 		Expect(files["index.html"]).To(MatchRegexp(`(?s)confounded.*figures/retail_heatmap.svg.*figures/retail/task_wild.svg` +
-			`.*<dt>order_id</dt>.*<mark>2</mark>.*<mark>1</mark>.*figures/retail/task_calm.svg`))
+			`.*misaligned, the first at step 1.*<dt>order_id</dt>.*<mark>2</mark>.*<mark>1</mark>.*figures/retail/task_calm.svg`))
 		Expect(files["figures/retail/task_wild.svg"]).To(ContainSubstring("reward 0"))
 		Expect(files).NotTo(ContainElement(ContainSubstring("SIMULATED")))
 	})
@@ -74,6 +75,19 @@ var _ = Describe("the output folder", func() {
 	It("has the stylesheet of a run's report", func() {
 		_, files := write(analyze(drift.Options{}, save(file)), drift.NoFigures)
 		Expect(files["index.html"]).To(ContainSubstring(string(report.Style())))
+	})
+
+	It("has figures for a phone, whose every colour of text has another for dark mode", func() {
+		_, files := write(analyze(drift.Options{}, save(file)), drift.SVG)
+		Expect(files["index.html"]).To(ContainSubstring(`srcset="figures/retail_heatmap_narrow.svg"`))
+		for _, name := range []string{"figures/retail_heatmap_narrow.svg", "figures/retail_survival.svg", "figures/retail/task_wild.svg"} {
+			Expect(files[name]).To(ContainSubstring(`viewBox="0 0 360 `))
+			colours := regexp.MustCompile(`<text[^>]* (fill="#\w+")`).FindAllStringSubmatch(files[name], -1)
+			Expect(colours).NotTo(BeEmpty())
+			for _, colour := range colours {
+				Expect(files[name]).To(ContainSubstring("["+colour[1]+"]{fill:"), name)
+			}
+		}
 	})
 
 	It("has PNG figures on request", func() {

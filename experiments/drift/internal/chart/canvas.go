@@ -68,9 +68,17 @@ var (
 	muted       = rgb(0x59636e)
 	grid        = rgb(0xe3e6ea)
 	alert       = rgb(0xa83800)
+	alertGround = rgb(0xfff1d6)
 	hatchGround = rgb(0xeeeeee)
 	hatchLine   = rgb(0xb4b4b4)
 )
+
+// inTheDark has the colours that an SVG changes in dark mode, to those of the page round it.
+var inTheDark = [][2]color.RGBA{
+	{white, rgb(0x14171c)}, {ink, rgb(0xe5e9ee)}, {muted, rgb(0x9aa5b3)}, {grid, rgb(0x343c47)},
+	{alert, rgb(0xf5d584)}, {alertGround, rgb(0x3a2f10)}, {hatchGround, rgb(0x272d36)}, {hatchLine, rgb(0x59636e)},
+	{lineColours[0], rgb(0x4c9fe8)}, {lineColours[4], rgb(0xffffff)},
+}
 
 const (
 	hatchPitch   = 6
@@ -83,6 +91,8 @@ const (
 type Heading struct {
 	Title, Subtitle string
 	Simulated       bool
+	// Partly says that only the lines marked so are simulated.
+	Partly bool
 }
 
 func (h Heading) description() string {
@@ -102,8 +112,12 @@ func (h Heading) height() float64 {
 func (h Heading) drawHeading(c canvas, width float64) {
 	top := h.height() - 52
 	if h.Simulated {
-		c.fill(rgb(0xfff1d6), box{0, 0, width, bannerHeight})
-		c.text(font{size: 11, colour: alert, anchor: centre, bold: true}, point{width / 2, 14}, "SIMULATED: generated dialogues, not a model's")
+		banner := "SIMULATED: generated dialogues, not a model's"
+		if h.Partly {
+			banner = "SIMULATED in part: see the legend"
+		}
+		c.fill(alertGround, box{0, 0, width, bannerHeight})
+		c.text(font{size: 11, colour: alert, anchor: centre, bold: true}, point{width / 2, 14}, banner)
 	}
 	c.text(font{size: 14, colour: ink, bold: true}, point{12, top + 21}, fit(h.Title, width-24, 15.5))
 	c.text(font{size: 11, colour: muted}, point{12, top + 38}, fit(h.Subtitle, width-24, 11))

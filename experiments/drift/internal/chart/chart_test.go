@@ -20,7 +20,7 @@ func TestChart(t *testing.T) {
 
 func ExampleCurve_Size() {
 	fmt.Println(Curve{Lines: []Line{{Label: "trial 0"}}}.Size())
-	// Output: 520 304
+	// Output: 360 304
 }
 
 // A recorder keeps what is drawn.
@@ -64,7 +64,7 @@ var _ = Describe("a heatmap", func() {
 		Expect(err).NotTo(HaveOccurred())
 		var cells []color.Color
 		for step := range 4 {
-			cells = append(cells, picture.At(scale*(170+196*step), scale*int(f.height()+keyHeight+8)))
+			cells = append(cells, picture.At(2*(170+196*step), 2*int(f.height()+keyHeight+8)))
 		}
 		Expect(cells).To(HaveExactElements(BeElementOf(hatchGround, hatchLine), viridis[0], viridis[10], white))
 	})

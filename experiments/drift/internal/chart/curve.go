@@ -22,17 +22,17 @@ type Point struct {
 
 // Size is in CSS pixels.
 func (f Curve) Size() (width, height int) {
-	return curveWidth, int(f.height()) + curveHeight + 50 + legendRow*((len(f.Lines)+1)/2+1)
+	return phoneWidth, int(f.height()) + curveHeight + 50 + legendRow*(len(f.Lines)+1)
 }
 
 func (f Curve) draw(c canvas) {
-	f.drawHeading(c, curveWidth)
+	f.drawHeading(c, phoneWidth)
 	steps, defined := 1, false
 	for _, line := range f.Lines {
 		steps = max(steps, len(line.Points))
 		defined = defined || len(line.Points) > 0 && !math.IsNaN(line.Points[len(line.Points)-1].GD)
 	}
-	plot := plot{box{62, f.height(), curveWidth - 80, curveHeight}, steps}
+	plot := plot{box{44, f.height(), phoneWidth - 56, curveHeight}, steps}
 	plot.drawAxes(c, "GD", stepName)
 	if !defined {
 		plot.say(c, "GD is undefined: no write was scored")
@@ -41,9 +41,9 @@ func (f Curve) draw(c canvas) {
 	legend := plot.y + plot.height + 52
 	for i, line := range f.Lines {
 		line.draw(c, linePen(i), plot.atStep, func(gd float64) float64 { return plot.atShare(gd) + nudge(i, len(f.Lines)) })
-		drawLegend(c, linePen(i), point{plot.x + float64(i%2)*plot.width/2, legend + float64(i/2*legendRow)}, plot.width/2, line.Label)
+		drawLegend(c, linePen(i), point{plot.x, legend + float64(i*legendRow)}, plot.width, line.Label)
 	}
-	key := legend + float64((len(f.Lines)+1)/2*legendRow)
+	key := legend + float64(len(f.Lines)*legendRow)
 	c.dots(muted, 3, point{plot.x + 13, key - 4})
 	c.text(font{size: 11, colour: muted}, point{plot.x + 32, key}, "aligned write")
 	c.stroke(pen{colour: muted, width: 1.8}, cross(point{plot.x + plot.width/2 + 13, key - 4})...)

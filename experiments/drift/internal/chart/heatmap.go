@@ -10,6 +10,8 @@ import (
 type Heatmap struct {
 	Heading
 	Rows []Row
+	// Narrow lays it out for a phone.
+	Narrow bool
 }
 
 // A Row is one dialogue. GD is NaN at a step where it is undefined.
@@ -19,15 +21,16 @@ type Row struct {
 	GD            func(step int) float64 // from 0
 }
 
-// viridis rises evenly in lightness, so it reads in grey and with any colour vision.
+// viridis rises evenly in lightness, so it reads in grey and with any colour vision. Its darkest fifth
+// is left out, which would be lost on a dark page.
 var viridis = []color.RGBA{
-	rgb(0x440154), rgb(0x482475), rgb(0x414487), rgb(0x355f8d), rgb(0x2a788e), rgb(0x21918c),
-	rgb(0x22a884), rgb(0x44bf70), rgb(0x7ad151), rgb(0xbddf26), rgb(0xfde725),
+	rgb(0x414487), rgb(0x375a8c), rgb(0x2e6e8e), rgb(0x26828e), rgb(0x20958b), rgb(0x22a884),
+	rgb(0x3bbb75), rgb(0x63cb5f), rgb(0x95d840), rgb(0xcae11f), rgb(0xfde725),
 }
 
 const (
 	heatmapWidth = 920
-	keyHeight    = 52
+	keyHeight    = 64
 	shades       = 101
 	undefined    = shades
 	labelledRows = 120
@@ -55,22 +58,27 @@ func (f Heatmap) rowHeight() float64 {
 
 // Size is in CSS pixels.
 func (f Heatmap) Size() (width, height int) {
-	return heatmapWidth, int(f.height()+f.rowHeight()*float64(len(f.Rows))) + keyHeight + 44
+	if width = heatmapWidth; f.Narrow {
+		width = phoneWidth
+	}
+	return width, int(f.height()+f.rowHeight()*float64(len(f.Rows))) + keyHeight + 44
 }
 
 func (f Heatmap) draw(c canvas) {
-	f.drawHeading(c, heatmapWidth)
+	pixels, _ := f.Size()
+	width := float64(pixels)
+	f.drawHeading(c, width)
 	steps, margin, tall := 1, 76.0, f.rowHeight()
 	labelled := len(f.Rows) <= labelledRows
 	for _, row := range f.Rows {
 		steps = max(steps, row.Steps)
 		if labelled {
-			margin = max(margin, min(300, 20+5.6*float64(len(row.Label))))
+			margin = max(margin, min(width/3, 20+5.6*float64(len(row.Label))))
 		}
 	}
-	plot := box{math.Round(margin), f.height() + keyHeight, heatmapWidth - math.Round(margin) - 60, tall * float64(len(f.Rows))}
+	plot := box{math.Round(margin), f.height() + keyHeight, width - math.Round(margin) - 52, tall * float64(len(f.Rows))}
 	x := func(step float64) float64 { return plot.x + (step-0.5)/float64(steps)*plot.width }
-	drawKey(c, point{plot.x, f.height()})
+	drawKey(c, point{12, f.height()})
 
 	gap := 0.0
 	if labelled {
@@ -103,12 +111,12 @@ func (f Heatmap) draw(c canvas) {
 		return
 	}
 	c.text(label, point{plot.x - 6, plot.y - 6}, "task, trial")
-	c.text(label, point{heatmapWidth - 14, plot.y - 6}, "reward")
+	c.text(label, point{width - 12, plot.y - 6}, "reward")
 	label.colour = ink
 	for i, row := range f.Rows {
 		y := plot.y + (float64(i)+0.5)*tall + 3
 		c.text(label, point{plot.x - 6, y}, fit(row.Label, plot.x-12, 10))
-		c.text(label, point{heatmapWidth - 14, y}, row.Reward)
+		c.text(label, point{width - 12, y}, row.Reward)
 	}
 }
 
@@ -121,17 +129,17 @@ func levelOf(gd float64) int {
 }
 
 func drawKey(c canvas, at point) {
-	const wide, tall = 2, 12
+	const wide, tall = 1.5, 12
 	label := font{size: 11, colour: muted}
 	for level := range shades {
-		c.fill(shade(level), box{at.x + float64(level*wide), at.y, wide, tall})
+		c.fill(shade(level), box{at.x + float64(level)*wide, at.y, wide, tall})
 	}
 	for i, name := range []string{"GD 0", "0.5", "1"} {
-		c.text(font{size: 11, colour: muted, anchor: anchor(i)}, point{at.x + float64(i*shades*wide)/2, at.y + 25}, name)
+		c.text(font{size: 11, colour: muted, anchor: anchor(i)}, point{at.x + float64(i*shades)*wide/2, at.y + 25}, name)
 	}
-	c.hatch(box{at.x + 226, at.y, 24, tall})
-	c.text(label, point{at.x + 256, at.y + 10}, "undefined: no write yet")
-	c.fill(hatchLine, box{at.x + 396, at.y, 24, tall})
-	c.fill(white, box{at.x + 397, at.y + 1, 22, tall - 2})
-	c.text(label, point{at.x + 426, at.y + 10}, "the dialogue has ended")
+	c.hatch(box{at.x + 172, at.y, 24, tall})
+	c.text(label, point{at.x + 202, at.y + 10}, "undefined: no write yet")
+	c.fill(hatchLine, box{at.x + 172, at.y + 18, 24, tall})
+	c.fill(white, box{at.x + 173, at.y + 19, 22, tall - 2})
+	c.text(label, point{at.x + 202, at.y + 28}, "the dialogue has ended")
 }

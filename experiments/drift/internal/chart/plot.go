@@ -12,7 +12,8 @@ var (
 )
 
 const (
-	curveWidth  = 520
+	// phoneWidth fits a screen of 390 pixels with its text at nearly full size.
+	phoneWidth  = 360
 	curveHeight = 168 // of the plot alone
 	legendRow   = 17
 )
@@ -34,7 +35,7 @@ func (p plot) drawAxes(c canvas, upwards, across string) {
 		c.text(font{size: 11, colour: muted, anchor: right}, point{p.x - 6, y + 4}, strconv.FormatFloat(share, 'f', -1, 64))
 	}
 	c.stroke(pen{colour: grid, width: 1}, rules...)
-	c.text(font{size: 11, colour: muted}, point{12, p.atShare(0.5) + 4}, upwards)
+	c.text(font{size: 11, colour: muted}, point{12, p.atShare(0.875) + 4}, upwards)
 	stepAxis(c, p.steps, p.atStep, p.y+p.height, across)
 }
 

@@ -18,8 +18,8 @@ import (
 	"github.com/labspec/labspec/evidence/text"
 )
 
-// scale is a PNG's pixels for each CSS pixel, enough for print and for dense screens.
-const scale = 2
+// scaleFor gives a PNG's pixels for each CSS pixel, enough for print and for dense screens.
+func scaleFor(width int) int { return max(2, 3*phoneWidth/width) }
 
 var typefaces = map[bool]func() (*opentype.Font, error){
 	false: sync.OnceValues(func() (*opentype.Font, error) { return opentype.Parse(goregular.TTF) }),
@@ -29,8 +29,9 @@ var typefaces = map[bool]func() (*opentype.Font, error){
 // PNG writes a figure as PNG.
 func PNG(w io.Writer, f Figure) error {
 	width, height := f.Size()
+	scale := scaleFor(width)
 	pixels := image.NewRGBA(image.Rect(0, 0, width*scale, height*scale))
-	c := &raster{pixels: pixels, shapes: gg.NewContextForRGBA(pixels)}
+	c := &raster{scale: float64(scale), pixels: pixels, shapes: gg.NewContextForRGBA(pixels)}
 	c.shapes.SetLineCapButt()
 	c.fill(white, box{0, 0, float64(width), float64(height)})
 	f.draw(c)
@@ -38,38 +39,39 @@ func PNG(w io.Writer, f Figure) error {
 }
 
 type raster struct {
+	scale  float64
 	pixels *image.RGBA
 	shapes *gg.Context
 	face   font
 	err    error
 }
 
-func (b box) pixels() image.Rectangle {
-	at := func(v float64) int { return int(math.Round(v * scale)) }
+func (c *raster) rectangle(b box) image.Rectangle {
+	at := func(v float64) int { return int(math.Round(v * c.scale)) }
 	return image.Rect(at(b.x), at(b.y), at(b.x+b.width), at(b.y+b.height))
 }
 
 func (c *raster) fill(colour color.RGBA, boxes ...box) {
 	paint := image.NewUniform(colour)
 	for _, b := range boxes {
-		draw.Draw(c.pixels, b.pixels(), paint, image.Point{}, draw.Src)
+		draw.Draw(c.pixels, c.rectangle(b), paint, image.Point{}, draw.Src)
 	}
 }
 
 func (c *raster) tint(colour color.RGBA, boxes ...box) {
 	paint := image.NewUniform(color.NRGBA{colour.R, colour.G, colour.B, uint8(math.Round(255 * tintOpacity))})
 	for _, b := range boxes {
-		draw.Draw(c.pixels, b.pixels(), paint, image.Point{}, draw.Over)
+		draw.Draw(c.pixels, c.rectangle(b), paint, image.Point{}, draw.Over)
 	}
 }
 
 func (c *raster) hatch(boxes ...box) {
 	c.fill(hatchGround, boxes...)
 	for _, b := range boxes {
-		r := b.pixels()
+		r := c.rectangle(b)
 		for y := r.Min.Y; y < r.Max.Y; y++ {
 			for x := r.Min.X; x < r.Max.X; x++ {
-				if (x+y)%(hatchPitch*scale) < scale {
+				if (x+y)/int(c.scale)%hatchPitch == 0 {
 					c.pixels.SetRGBA(x, y, hatchLine)
 				}
 			}
@@ -80,15 +82,15 @@ func (c *raster) hatch(boxes ...box) {
 func (c *raster) stroke(p pen, lines ...[]point) {
 	dashes := make([]float64, len(p.dashes))
 	for i, dash := range p.dashes {
-		dashes[i] = dash * scale
+		dashes[i] = dash * c.scale
 	}
 	c.shapes.SetColor(p.colour)
-	c.shapes.SetLineWidth(p.width * scale)
+	c.shapes.SetLineWidth(p.width * c.scale)
 	c.shapes.SetDash(dashes...)
 	for _, line := range lines {
 		c.shapes.NewSubPath()
 		for _, at := range line {
-			c.shapes.LineTo(at.x*scale, at.y*scale)
+			c.shapes.LineTo(at.x*c.scale, at.y*c.scale)
 		}
 	}
 	c.shapes.Stroke()
@@ -97,7 +99,7 @@ func (c *raster) stroke(p pen, lines ...[]point) {
 func (c *raster) dots(colour color.RGBA, radius float64, at ...point) {
 	c.shapes.SetColor(colour)
 	for _, p := range at {
-		c.shapes.DrawCircle(p.x*scale, p.y*scale, radius*scale)
+		c.shapes.DrawCircle(p.x*c.scale, p.y*c.scale, radius*c.scale)
 	}
 	c.shapes.Fill()
 }
@@ -110,7 +112,7 @@ func (c *raster) text(f font, at point, s string) {
 		}
 	}
 	c.shapes.SetColor(f.colour)
-	c.shapes.DrawStringAnchored(text.Line(s), at.x*scale, at.y*scale, float64(f.anchor)/2, 0)
+	c.shapes.DrawStringAnchored(text.Line(s), at.x*c.scale, at.y*c.scale, float64(f.anchor)/2, 0)
 }
 
 func (c *raster) setFace(f font) error {
@@ -118,7 +120,7 @@ func (c *raster) setFace(f font) error {
 	if err != nil {
 		return err
 	}
-	face, err := opentype.NewFace(typeface, &opentype.FaceOptions{Size: f.size * scale, DPI: 72})
+	face, err := opentype.NewFace(typeface, &opentype.FaceOptions{Size: f.size * c.scale, DPI: 72})
 	if err != nil {
 		return err
 	}

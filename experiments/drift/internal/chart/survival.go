@@ -20,16 +20,16 @@ func (f Survival) HasBands() bool { return len(f.Lines) <= 3 }
 
 // Size is in CSS pixels.
 func (f Survival) Size() (width, height int) {
-	return curveWidth, int(f.height()) + curveHeight + 50 + legendRow*len(f.Lines)
+	return phoneWidth, int(f.height()) + curveHeight + 50 + legendRow*len(f.Lines)
 }
 
 func (f Survival) draw(c canvas) {
-	f.drawHeading(c, curveWidth)
+	f.drawHeading(c, phoneWidth)
 	writes := 0
 	for _, line := range f.Lines {
 		writes = max(writes, len(line.Points))
 	}
-	p := plot{box{62, f.height(), curveWidth - 80, curveHeight}, max(1, writes)}
+	p := plot{box{44, f.height(), phoneWidth - 56, curveHeight}, max(1, writes)}
 	p.drawAxes(c, "", "write")
 	if writes == 0 {
 		p.say(c, "Survival is undefined: no write was scored")

@@ -7,6 +7,7 @@ import (
 	"io"
 	"math"
 	"strconv"
+	"sync"
 
 	"github.com/labspec/labspec/evidence/text"
 )
@@ -17,10 +18,19 @@ func SVG(w io.Writer, f Figure) error {
 	c := &svg{out: fmt.Appendf(make([]byte, 0, 8<<10),
 		`<svg xmlns="http://www.w3.org/2000/svg" width="%d" height="%d" viewBox="0 0 %[1]d %[2]d" role="img" font-family="Helvetica, Arial, sans-serif">`+"\n<title>%s</title>\n",
 		width, height, html.EscapeString(text.Line(f.description())))}
+	c.add(darkStyle())
 	c.fill(white, box{0, 0, float64(width), float64(height)})
 	f.draw(c)
 	return c.encode(w)
 }
+
+var darkStyle = sync.OnceValue(func() string {
+	style := "<style>@media (prefers-color-scheme: dark){"
+	for _, pair := range inTheDark {
+		style += fmt.Sprintf(`[fill="%s"]{fill:%s}[stroke="%[1]s"]{stroke:%[2]s}`, hex(pair[0]), hex(pair[1]))
+	}
+	return style + "}</style>\n"
+})
 
 type svg struct {
 	out     []byte

@@ -17,12 +17,10 @@ import (
 	"github.com/labspec/labspec/experiments/drift/internal/names"
 )
 
-// SimulatedLabel tops everything that shows generated dialogues.
-const SimulatedLabel = "SIMULATED: generated dialogues, not a model's. The figures say nothing about any model."
-
 // A Page is the whole of index.html.
 type Page struct {
-	Simulated bool
+	Simulated bool   // all of it
+	Notice    string // says what is simulated
 	Options   string
 	Warnings  []string
 	Overview  Table // a row for each section
@@ -32,14 +30,15 @@ type Page struct {
 
 // A Section shows one results file, or one condition of a run.
 type Section struct {
-	Name, About string
-	Simulated   bool
-	Warnings    []string
-	Tables      []Table
-	Files       []string
-	Survival    Image
-	Heatmap     Image
-	Tasks       iter.Seq[Task]
+	Name, About   string
+	Simulated     bool
+	Warnings      []string
+	Tables        []Table
+	Files         []string
+	Survival      Image
+	Heatmap       Image
+	NarrowHeatmap Image // takes its place on a phone
+	Tasks         iter.Seq[Task]
 }
 
 // A Table has a name in the first cell of each row, and figures in the rest.
@@ -61,9 +60,8 @@ var source string
 
 var layout = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("page").Funcs(template.FuncMap{
-		"plain":     text.Line,
-		"style":     report.Style,
-		"simulated": func() string { return SimulatedLabel },
+		"plain": text.Line,
+		"style": report.Style,
 	}).Parse(source))
 })
 
