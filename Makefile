@@ -18,19 +18,11 @@ demo: $(LABSPEC)
 	$(LABSPEC) run position --fake --weakness middle --config experiments/position/hard/labspec.yaml --out $(DEMO)/position-hard
 	$(LABSPEC) run blindab --fake --out $(DEMO)/blindab
 	$(LABSPEC) run prompts --fake --out $(DEMO)/prompts
+	$(LABSPEC) run agent --fake --out $(DEMO)/agent
 	$(LABSPEC) run window --fake --out $(DEMO)/window
 	$(LABSPEC) drift --fake --out $(DEMO)/drift
-	@for run in position position-hard blindab prompts window; do \
-		$(LABSPEC) report $(DEMO)/$$run --format html >$(DEMO)/$$run.html && \
-		$(LABSPEC) report $(DEMO)/$$run --format markdown >$(DEMO)/$$run.md || exit 1; \
-	done
-	@echo
-	@for run in position position-hard blindab prompts window drift; do \
-		$(LABSPEC) audit $(DEMO)/$$run >$(DEMO)/$$run.audit.txt 2>&1 || { cat $(DEMO)/$$run.audit.txt; exit 1; }; \
-		grep '^OK' $(DEMO)/$$run.audit.txt; \
-	done
-	@printf '\nAll of these results are simulated. The reports, with Markdown beside each run:\n'
-	@ls $(DEMO)/*.html $(DEMO)/drift/index.html
+	@printf '\nAll of these results are simulated.\n'
+	@$(LABSPEC) index $(DEMO) --out '$(CURDIR)/$(DEMO)'
 
 test:
 	$(call in-each-module,go test ./...)

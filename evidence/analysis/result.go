@@ -35,6 +35,8 @@ type Result struct {
 	Sources  []Source `json:"sources,omitempty"`
 	// Labels is set by [WithLabels].
 	Labels *JudgeCheck `json:"labels,omitzero"`
+	// Efforts has an entry for each condition.
+	Efforts []Effort `json:"per_job,omitempty"`
 	// Gaps say why blocks that were started could not be compared.
 	Gaps  []Gap        `json:"gaps"`
 	Audit audit.Result `json:"audit"`

@@ -50,15 +50,16 @@ type bill struct {
 	worth, latencies []float64
 }
 
-// accounts add up the bills of a run that has prices or reuses replies, and of no other.
+// accounts add up the efforts of every run, and the bills of one that has prices or reuses replies.
 type accounts struct {
 	setup   evidence.Setup
 	bills   map[payer]*bill
 	sources []Source
+	efforts map[string]effortTally
 }
 
 func newAccounts(setup evidence.Setup) *accounts {
-	a := &accounts{setup: setup, bills: map[payer]*bill{}}
+	a := &accounts{setup: setup, bills: map[payer]*bill{}, efforts: map[string]effortTally{}}
 	for _, source := range setup.Reuses {
 		a.sources = append(a.sources, Source{Path: source.Path})
 	}
@@ -66,6 +67,9 @@ func newAccounts(setup evidence.Setup) *accounts {
 }
 
 func (a *accounts) add(run evidence.BlockRun) {
+	for i, job := range run.Block.Jobs {
+		a.addEffort(job, run.Jobs[i])
+	}
 	if len(a.setup.Prices) == 0 && len(a.sources) == 0 {
 		return
 	}

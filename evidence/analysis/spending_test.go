@@ -41,6 +41,10 @@ var _ = Describe("spending", func() {
 			And(HaveField("Condition", "b"), HaveField("Requests", 5), HaveField("Cost", near(0.014)), HaveField("PerJob", near(0.0028)), HaveField("MedianMS", near(2000)), HaveField("P95MS", near(4000))),
 		))
 		Expect(result.Sources).To(HaveExactElements(HaveField("Replies", 3)))
+		Expect(result.Efforts).To(HaveExactElements(
+			And(HaveField("Cost", near(0.0028)), HaveField("Tokens", near(1100)), HaveField("LatencyMS", near(3000))),
+			And(HaveField("Cost", near(0.0028)), HaveField("LatencyMS", near(2000))),
+		))
 	})
 
 	It("is unknown where one usage is", func() {
@@ -49,6 +53,7 @@ var _ = Describe("spending", func() {
 			HaveField("Cost", near(0.0084)),
 			And(HaveField("Cost", BeNil()), HaveField("PerJob", BeNil()), HaveField("Unpriced", 1), HaveField("KnownCost", 0.0056)),
 		))
+		Expect(result.Efforts[1]).To(And(HaveField("Cost", BeNil()), HaveField("Tokens", BeNil())))
 	})
 
 	It("puts a judge under the condition that it reads", func() {
@@ -57,6 +62,15 @@ var _ = Describe("spending", func() {
 			payers = append(payers, spend.Role+" "+spend.Condition)
 		}
 		Expect(payers).To(Equal([]string{"subject a", "subject b", "judge a", "judge b"}))
+	})
+
+	It("gives a job the effort of all its steps, and none of its judge's or its simulated user's", func() {
+		Expect(analysed(runWith(priced(scoredQuiz(2, rightOrWrong, tone, length)), billing(never))).Efforts).To(HaveEach(HaveField("Cost", near(0.0028))))
+		exp := errands(1, func(e *harness.Episode) {
+			e.User = &evidence.SimulatedUser{Stop: "END", Messages: []harness.Message{{Role: "user", Content: "Hi"}}}
+		})
+		efforts := analysed(run(exp, fakes.Script(costing(10, 1, save), costing(20, 3, done), costing(7, 1, done), costing(500, 1, fakes.Say("END"))))).Efforts
+		Expect(efforts).To(HaveExactElements(And(HaveField("Tokens", near(34)), HaveField("Cost", BeNil())), HaveField("Tokens", near(8))))
 	})
 
 	It("is left out without prices or reuse", func() {

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -10,11 +11,7 @@ import (
 	"github.com/labspec/labspec/evidence/text"
 )
 
-const (
-	mostChartRows = 100
-	// mostChartGroups is the number of groups that get a line of their own under each condition.
-	mostChartGroups = 4
-)
+const mostChartRows = 100
 
 // A chart is a list of horizontal tracks. Positions are percentages, so that it fits any width
 // while its text keeps its size.
@@ -24,6 +21,10 @@ type chart struct {
 	Series []string
 	Ticks  []tick
 	Rows   []track
+	// Beside heads the columns of the rows' bars.
+	Beside []string
+	// A Plot takes the place of the rows.
+	Plot *plot
 }
 
 type tick struct{ At, Label string }
@@ -33,14 +34,25 @@ type track struct {
 	Label, Value string
 	From, To, At string
 	Minor        bool
+	Bars         []bar
 }
+
+// A bar is a figure, and its share of the largest in its column.
+type bar struct{ Value, Width string }
 
 func position(value float64, scale analysis.Range) string {
 	return strconv.FormatFloat(100*(value-scale.Low)/(scale.High-scale.Low), 'f', 2, 64) + "%"
 }
 
-// ticks falls on whole numbers where the scale allows.
-func ticks(scale analysis.Range, label func(float64) string) []tick {
+func ticks(scale analysis.Range, label func(float64) string) (list []tick) {
+	for _, value := range tickValues(scale) {
+		list = append(list, tick{position(value, scale), label(value)})
+	}
+	return list
+}
+
+// tickValues are whole numbers where the scale allows.
+func tickValues(scale analysis.Range) (values []float64) {
 	span, steps := scale.High-scale.Low, 4
 	for _, n := range []int{5, 4, 3, 2} {
 		if span >= 2 && span == float64(int(span)/n*n) {
@@ -48,28 +60,66 @@ func ticks(scale analysis.Range, label func(float64) string) []tick {
 			break
 		}
 	}
-	var list []tick
 	for i := range steps + 1 {
-		value := scale.Low + span*float64(i)/float64(steps)
-		list = append(list, tick{position(value, scale), label(value)})
+		values = append(values, scale.Low+span*float64(i)/float64(steps))
 	}
-	return list
+	return values
 }
 
-// runCharts has a chart for each score, which is nil if there is nothing to draw.
+// runCharts has a chart for each score. One with nothing to draw is nil.
 func runCharts(r *analysis.Result, conditions []string) (charts []*chart) {
+	explained := false
 	for _, s := range r.Scores {
-		if hasOwnTable(r, s) {
-			charts = append(charts, primaryChart(r))
-		} else {
-			charts = append(charts, meansChart(s, conditions))
+		c := meansChart(r, s, conditions)
+		if s.Primary && len(r.Conditions) > 0 {
+			c = accuracyChart(r)
+		}
+		if note := c.addEfforts(r.Efforts); note != "" && !explained {
+			c.Note, explained = strings.TrimSpace(c.Note+" "+note), true
+		}
+		if charts = append(charts, c.trimmed()); s.Primary && r.Judged != nil {
+			charts = append(charts, scenarioChart(r))
 		}
 	}
 	return charts
 }
 
-func meansChart(s analysis.Score, conditions []string) *chart {
-	c := &chart{Heading: "Mean by condition: " + s.Name, Note: strings.Join(direction(s.Name, s.LowerIsBetter), ""), Ticks: ticks(s.Range, plainTick)}
+// addEfforts puts what each condition takes beside its row, and returns a note that explains it. Tokens
+// stand in for a cost that is not known.
+func (c *chart) addEfforts(efforts []analysis.Effort) string {
+	var notes []string
+	column := func(heading, note string, value func(analysis.Effort) *float64, format func(*float64) string) bool {
+		values, most := map[string]*float64{}, 0.0
+		for _, e := range efforts {
+			if values[e.Condition] = value(e); value(e) != nil {
+				most = max(most, *value(e))
+			}
+		}
+		if most == 0 || len(c.Rows) == 0 {
+			return false
+		}
+		for i, row := range c.Rows {
+			if !row.Minor {
+				v := values[row.Label]
+				c.Rows[i].Bars = append(row.Bars, bar{format(v), position(*cmp.Or(v, new(0.0)), analysis.Range{High: most})})
+			}
+		}
+		c.Beside, notes = append(c.Beside, heading), append(notes, note)
+		return true
+	}
+	if !column("cost per job", "mean cost", func(e analysis.Effort) *float64 { return e.Cost }, dollars) {
+		column("tokens per job", "mean tokens", func(e analysis.Effort) *float64 { return e.Tokens }, func(n *float64) string { return whole(n) + " tokens" })
+	}
+	column("latency", "median latency", func(e analysis.Effort) *float64 { return e.LatencyMS }, latency)
+	if len(notes) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("With each condition: the %s of one job, without its judges or a simulated user.", strings.Join(notes, " and the "))
+}
+
+func meansChart(r *analysis.Result, s analysis.Score, conditions []string) *chart {
+	notes := append(direction(s.Name, s.LowerIsBetter), fmt.Sprintf("Each line is a %s.", intervalHeading(r.Alpha)))
+	c := &chart{Heading: "Mean by condition: " + s.Name, Note: strings.Join(notes, " "), Ticks: ticks(s.Range, plainTick)}
 	for _, condition := range conditions {
 		if mean, between := s.Means[condition], s.Intervals[condition]; mean != nil {
 			c.Rows = append(c.Rows, track{
@@ -77,23 +127,25 @@ func meansChart(s analysis.Score, conditions []string) *chart {
 			})
 		}
 	}
-	return c.trimmed()
+	return c
 }
 
 func plainTick(value float64) string { return fmt.Sprintf("%.4g", value) }
 
-func primaryChart(r *analysis.Result) *chart {
-	if r.Judged != nil {
-		c := pairChart("Paired scores", r.Scale, r.Baseline, r.Candidate)
-		for _, s := range r.Scenarios {
-			c.addPair(s.ID, s.Baseline, s.Candidate, s.Difference, r.Scale)
-		}
-		return c.trimmed()
+func scenarioChart(r *analysis.Result) *chart {
+	c := pairChart("Paired scores", r.Scale, r.Baseline, r.Candidate)
+	for _, s := range r.Scenarios {
+		c.addPair(s.ID, s.Baseline, s.Candidate, s.Difference, r.Scale)
 	}
+	return c.trimmed()
+}
+
+// accuracyChart has a minor row for each group under each condition, or says why not.
+func accuracyChart(r *analysis.Result) *chart {
 	scale := analysis.Range{Low: 0, High: 1}
 	c := &chart{
 		Heading: ofPrimary("Accuracy by condition", r),
-		Note:    fmt.Sprintf("Complete blocks only. Each line is a %s whose n is the number of cases, not of responses.", intervalHeading(r.Alpha)),
+		Note:    fmt.Sprintf("Only %s. Each line is a %s.", countedBlocks(r), intervalHeading(r.Alpha)),
 		Ticks:   ticks(scale, func(share float64) string { return percent(&share) }),
 	}
 	add := func(label string, cell analysis.Cell) {
@@ -104,15 +156,20 @@ func primaryChart(r *analysis.Result) *chart {
 			})
 		}
 	}
+	groups := slices.Collect(slices.Chunk(r.Groups, len(r.Conditions)))
+	if len(groups) == 1 {
+		groups = nil
+	} else if len(groups) > 1 && len(r.Conditions)+len(r.Groups) > mostChartRows {
+		c.Note += fmt.Sprintf(" Each condition pools %s, which are too many to draw; the outcomes below list them.", text.Count(len(groups), "group"))
+		groups = nil
+	}
 	for i, cell := range r.Conditions {
 		add(cell.Condition, cell)
-		if groups := len(r.Groups) / len(r.Conditions); groups > 1 && groups <= mostChartGroups {
-			for group := range slices.Chunk(r.Groups, len(r.Conditions)) {
-				add(group[i].Group, group[i])
-			}
+		for _, group := range groups {
+			add(group[i].Group, group[i])
 		}
 	}
-	return c.trimmed()
+	return c
 }
 
 func comparisonCharts(comparison *analysis.Comparison) (charts []*chart) {

@@ -32,8 +32,8 @@ type document struct {
 	Sections   []section
 	// Footer identifies the evidence.
 	Footer []string
-	// Home is the address of the list of runs, on a page of a site.
-	Home string
+	// Home is the address of the list of runs, on a page of a site, which also gives the Folder's name.
+	Home, Folder string
 
 	mostRows int
 }

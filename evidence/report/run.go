@@ -19,7 +19,7 @@ import (
 func indexOf(dir string) string { return filepath.Join(dir, "index.html") }
 
 func runDocument(r *analysis.Result, design evidence.Design, mostRows int) *document {
-	d := &document{Conclusion: r.Conclusion, mostRows: mostRows}
+	d := &document{Conclusion: r.Conclusion, Folder: folderName(r.Audit.Dir), mostRows: mostRows}
 	d.warn(r.Warnings)
 	if r.Kind == evidence.KindAnalysis {
 		d.Title = r.Experiment + ": an analysis that passes its audit"
@@ -158,7 +158,7 @@ func usage(a audit.Result, hasEpisodes bool) section {
 // countedBlocks names those that count for the primary score. One that lacks only another score is among them.
 func countedBlocks(r *analysis.Result) string {
 	if len(r.Scores) > 1 {
-		return "blocks where every condition has " + r.Scores[0].Name
+		return "blocks where every condition has a value of " + r.Scores[0].Name
 	}
 	return "complete blocks"
 }

@@ -53,6 +53,7 @@ type commands struct {
 	Report  reportCmd  `cmd:"" group:"Evidence" help:"Audit a run and print its results."`
 	Label   labelCmd   `cmd:"" group:"Evidence" help:"Draw a blind sample of a judge's work into a sheet, for a person to rate."`
 	Compare compareCmd `cmd:"" group:"Evidence" help:"Pair two runs, such as two models or two versions of a prompt, and check for a regression."`
+	Index   indexCmd   `cmd:"" group:"Evidence" help:"Audit a folder of runs, and write a site with their list, trends and pages."`
 	Drift   driftCmd   `cmd:"" group:"Evidence" help:"Compute goal-drift tables and figures from τ²-bench results."`
 	Gate    gateCmd    `cmd:"" group:"Evidence" help:"Fail if a frozen design or a committed run has changed since a git ref."`
 }
@@ -131,7 +132,7 @@ func (a *app) run(args []string) int {
 		return exitBadInput
 	}
 	switch command.Selected().Name {
-	case "run", "resume", "prepare", "drift", "init", "gate":
+	case "run", "resume", "prepare", "drift", "index", "init", "gate":
 		a.watchSignals()
 	case "audit": // which lists its failures on standard output
 		a.stdout = keyHider{a.stdout, slices.DeleteFunc(slices.Clone(args), sealArgument.MatchString)}

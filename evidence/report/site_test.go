@@ -1,0 +1,131 @@
+package report_test
+
+import (
+	"context"
+	"html"
+	"net/url"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"github.com/labspec/labspec/evidence"
+	"github.com/labspec/labspec/evidence/audit"
+	"github.com/labspec/labspec/evidence/report"
+	"github.com/labspec/labspec/fakes"
+	"github.com/labspec/labspec/harness"
+)
+
+var _ = Describe("a site", func() {
+	var runs, out string
+	BeforeEach(func() {
+		dir := GinkgoT().TempDir()
+		runs, out = filepath.Join(dir, "runs"), filepath.Join(dir, "site")
+	})
+	add := func(name string, exp harness.Experiment, transport harness.Transport) {
+		GinkgoHelper()
+		Expect(harness.Run(context.Background(), exp, filepath.Join(runs, name), simulate(transport))).Error().NotTo(HaveOccurred())
+	}
+	write := func() ([]audit.Result, error) { return report.WriteSite(context.Background(), runs, out) }
+	read := func(name string) string {
+		GinkgoHelper()
+		data, err := os.ReadFile(filepath.Join(out, name))
+		Expect(err).NotTo(HaveOccurred())
+		return string(data)
+	}
+	save := func(name, content string) {
+		GinkgoHelper()
+		Expect(os.MkdirAll(filepath.Dir(name), 0o755)).To(Succeed())
+		Expect(os.WriteFile(name, []byte(content), 0o644)).To(Succeed())
+	}
+	small, yes := quiz("", "q1", "q2"), fakes.Always("yes")
+
+	It("lists the newest run first, and dots a trend where the design changes", func() {
+		billed, priced := fakes.Say("no"), small
+		billed.Usage, priced.Prices = evidence.Usage{Input: new(int64(1000)), Output: new(int64)}, map[string]harness.Price{evidence.SimulatedModel: {Input: 2, Output: 8}}
+		add("z", small, yes)
+		add("y", priced, fakes.Script(billed, billed, billed, billed))
+		add("x", quiz("", "q3"), yes)
+		Expect(write()).To(HaveEach(HaveField("OK", true)))
+		index := read("index.html")
+		Expect(index).To(inOrder("SIMULATED: all", ">x<", "no prices", ">y<", "quiz v1", "simulated", "labspec-simulated", `\$0\.008000`, "passed", ">z<",
+			`quiz: score, from 0 to 1 \(simulated\)`, "z, a: 1.000", "y, a: 0.000", `<line class="changed"`, "x, a: 1.000"))
+		Expect(strings.Count(index, `class="changed"`)).To(Equal(2))
+	})
+
+	It("links every kind of folder both ways, whatever its name, and keeps a model's trend from a simulation's", func() {
+		Expect(os.CopyFS(runs, os.DirFS(filepath.Join("..", "runs", "format-1")))).To(Succeed())
+		twin := small
+		twin.Design.Experiment = "prompts"
+		add("night/a&b #1 100%", twin, yes)
+		save(filepath.Join(runs, "web", "manifest.json"), "{}")
+		Expect(write()).To(HaveLen(5))
+		Expect(read("index.html")).To(inOrder("SIMULATED: 3 of the 5", "a&amp;b", "prompts: score, from 0 to 1</h3>", `prompts: score, from 0 to 1 \(simulated\)</h3>`))
+
+		links := regexp.MustCompile(`(?:href|src)="([^"#][^"]*)"`)
+		seen := map[string]bool{}
+		var visit func(name string)
+		visit = func(name string) {
+			if !seen[name] {
+				seen[name] = true
+				for _, link := range links.FindAllStringSubmatch(read(name), -1) {
+					address, err := url.Parse(html.UnescapeString(link[1]))
+					Expect(err).NotTo(HaveOccurred())
+					visit(filepath.Join(filepath.Dir(name), address.Path))
+				}
+			}
+		}
+		visit("index.html")
+		Expect(seen).To(And(HaveKey(filepath.FromSlash("pages/night/a&b #1 100%/index.html")), HaveKey(HaveSuffix("task_0.svg"))))
+		Expect(read("pages/analysis/index.html")).To(inOrder("default-src 'none'", `href="../../index.html">All runs`, "Goal drift"))
+	})
+
+	It("shows a damaged run's problems, and none of its results", func() {
+		add("good", small, yes)
+		add("bad", quiz("", "q3"), yes)
+		Expect(os.Remove(filepath.Join(runs, "bad", "manifest.json"))).To(Succeed())
+		Expect(write()).To(HaveExactElements(HaveField("OK", false), HaveField("OK", true)))
+		Expect(read("index.html")).To(And(inOrder("1 passed, 1 failed", ">bad<", "FAILED", ">good<"), Not(ContainSubstring("2. <a"))))
+		Expect(read("pages/bad/index.html")).To(And(inOrder("fails its audit", "manifest.json"), Not(ContainSubstring("Accuracy"))))
+	})
+
+	It("replaces its own pages, also among the runs, and leaves the rest", func() {
+		out = runs
+		add("old", small, yes)
+		Expect(write()).To(HaveLen(1))
+		save(filepath.Join(out, "CNAME"), "mine")
+		Expect(os.Rename(filepath.Join(runs, "old"), filepath.Join(runs, "new"))).To(Succeed())
+		Expect(write()).To(HaveLen(1))
+		Expect(os.ReadDir(filepath.Join(out, "pages"))).To(HaveExactElements(HaveField("Name()", "new")))
+		Expect(read("CNAME")).To(Equal("mine"))
+
+		add("pages/kept", small, yes)
+		Expect(write()).Error().To(MatchError(ContainSubstring("would be lost")))
+	})
+
+	It("is not written over a user's files, into a run, or of nothing", func() {
+		Expect(write()).Error().To(MatchError(ContainSubstring("is not a folder")))
+		Expect(os.Mkdir(runs, 0o755)).To(Succeed())
+		Expect(write()).Error().To(MatchError(ContainSubstring("holds no runs")))
+		add("one", small, yes)
+		save(filepath.Join(out, "index.html"), "mine")
+		Expect(write()).Error().To(MatchError(ContainSubstring("did not write it")))
+		Expect(read("index.html")).To(Equal("mine"))
+		out = filepath.Join(runs, "one", "site")
+		Expect(write()).Error().To(MatchError(ContainSubstring("within the evidence folder")))
+	})
+
+	It("stays as it was if writing is interrupted", func() {
+		add("one", small, yes)
+		Expect(write()).To(HaveLen(1))
+		add("two", small, yes)
+		ctx, stop := context.WithCancel(context.Background())
+		stop()
+		Expect(report.WriteSite(ctx, runs, out)).Error().To(MatchError(context.Canceled))
+		Expect(os.ReadDir(out)).To(HaveLen(2))
+		Expect(read("index.html")).To(ContainSubstring("1 folder audited"))
+	})
+})
