@@ -41,7 +41,7 @@ type Protocol struct {
 	TokenBudget int64 `json:"token_budget,omitzero" min:"1"`
 	// MaxCost is the most dollars that a run may spend, over all resumes. It needs the models' prices. Each
 	// request's worst case is set aside before it is sent, so it holds at any concurrency.
-	MaxCost float64 `json:"max_cost,omitzero"`
+	MaxCost float64 `json:"max_cost,omitzero" min:"0.000001"`
 	// RPM and TPM are the most requests, and tokens, in any minute. The default is no limit.
 	RPM int   `json:"rpm,omitzero" min:"1"`
 	TPM int64 `json:"tpm,omitzero" min:"1"`

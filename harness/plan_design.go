@@ -137,6 +137,10 @@ func checkPrices(prices map[string]Price) error {
 				return fmt.Errorf("a price of %s is %v; give dollars for a million tokens, from 0 to 5000", model, *dollars)
 			}
 		}
+		// Many price lists are for one token. Taken as they are, they would let a run spend a million times its cap.
+		if dearer := max(p.Input, p.Output); dearer > 0 && dearer < 0.001 {
+			return fmt.Errorf("a price of %s is %v, which looks like that of one token; give dollars for a million tokens, such as %.6g", model, dearer, dearer*1e6)
+		}
 		if (p.Input == 0) != (p.Output == 0) {
 			return fmt.Errorf("%s has a price for only one of input and output; give both, such as {input: 2, output: 8}", model)
 		}
