@@ -98,7 +98,7 @@ func (c *comparison) planProgram(s *scenario, dir input.Dir, home *workspace.Hom
 		setup.Env[name] = s.fill(value)
 	}
 	for i, v := range c.variants {
-		setup.Files = map[string]string{c.installPath(): v.file}
+		setup.Files = map[string]string{cmp.Or(c.Install, c.installPath()): v.file}
 		if s.episodes[i], err = home.Episode(setup); err != nil {
 			return err
 		}

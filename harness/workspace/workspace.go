@@ -122,8 +122,13 @@ func (h *Home) Episode(s Setup) (*harness.Episode, error) {
 	}
 	for _, given := range slices.Sorted(maps.Keys(s.Files)) {
 		target := path.Clean(strings.ReplaceAll(given, `\`, "/"))
+		var installed *tree
 		if err = checkTarget(target, fixture, slices.Sorted(maps.Keys(planned.Files))); err == nil {
-			planned.Files[target], _, err = h.source(s.Files[given])
+			planned.Files[target], installed, err = h.source(s.Files[given])
+		}
+		namesFolder := strings.HasSuffix(given, "/") || strings.HasSuffix(given, `\`) || fixture.entries[target].mode.IsDir()
+		if err == nil && namesFolder && !installed.entries["."].mode.IsDir() {
+			err = fmt.Errorf("that is a folder, and %s is a file; give the file's own path, such as %s/SKILL.md", s.Files[given], target)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("installing %s: %w", given, err)
@@ -178,7 +183,7 @@ func (h *Home) relative(name string) (string, error) {
 
 // checkTarget makes sure that what is installed lands where the diff will leave it out.
 func checkTarget(target string, fixture *tree, others []string) error {
-	if target == "." || !filepath.IsLocal(target) {
+	if target == "." || !filepath.IsLocal(target) || under(target, "~") {
 		return errors.New("that is no path inside the workspace; give one such as SKILL.md or .claude/skills/review")
 	}
 	for parent := path.Dir(target); parent != "."; parent = path.Dir(parent) {

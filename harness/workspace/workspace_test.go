@@ -147,6 +147,9 @@ var _ = Describe("a workspace", func() {
 		Entry("with a pipe", "mkfifo repo/pipe", usual(), "neither a file, a folder nor a link"),
 		Entry("past the limit", "dd if=/dev/null of=repo/big bs=1048576 seek=513", usual(), "over the limit"),
 		Entry("with a file installed outside it", "", workspace.Setup{Files: map[string]string{"a/../../x": "new.md"}}, "no path inside the workspace"),
+		Entry("with a file installed in the home folder", "", workspace.Setup{Files: map[string]string{"~/.agent/x": "new.md"}}, "no path inside the workspace"),
+		Entry("with a file installed as a folder", "", workspace.Setup{Files: map[string]string{"skills/": "new.md"}}, "such as skills/SKILL.md"),
+		Entry("with a file installed over a folder", "", workspace.Setup{Fixture: "repo", Files: map[string]string{"src": "new.md"}}, "such as src/SKILL.md"),
 		Entry("with a file installed through a link", "ln -s src repo/.agent", usual(), "is a file or a link"),
 		Entry("with one file installed over another", "", workspace.Setup{Files: map[string]string{"a": "skill", "a/b": "new.md"}}, "a is installed too"),
 	)
@@ -163,6 +166,7 @@ var _ = Describe("a workspace", func() {
 		},
 		Entry("if the fixture has changed", "touch repo/more", "repo has changed since the plan was made"),
 		Entry("if an installed file has changed", "echo more >> skill/SKILL.md", "skill has changed since the plan was made"),
+		Entry("if the program is not executable", "chmod -x agent", "chmod +x"),
 		Entry("if the program is gone", "rm agent", `cannot run the program "./agent"`),
 	)
 

@@ -3,6 +3,7 @@ package process
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -25,6 +26,8 @@ func Find(args []string, dir string, withheld func(name, value string) bool) (Pr
 		hint := "give its path, or put it on PATH"
 		if len(args) == 1 && strings.Contains(args[0], " ") {
 			hint = "no shell splits a command, so give each argument as an item of the list"
+		} else if errors.Is(err, fs.ErrPermission) {
+			hint = "make it executable with chmod +x, or put its interpreter before it"
 		}
 		for errors.Unwrap(err) != nil {
 			err = errors.Unwrap(err)
