@@ -44,8 +44,8 @@ type Experiment struct {
 type Scorer func(expected, reply string) bool
 
 // A Metric gives a reply a number within its score's range. An error, or a number outside the range,
-// is a missing score and not a zero. It must be safe for concurrent use, and return soon after ctx
-// ends. The auditor cannot run it, and says so.
+// is a missing score and not a zero, but [os/exec.ErrNotFound] stops the run. It must be safe for concurrent
+// use, and return soon after ctx ends. The auditor cannot run it, and says so.
 type Metric func(ctx context.Context, answer Answer) (float64, error)
 
 // An Answer is what a [Metric] scores.

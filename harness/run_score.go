@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os/exec"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -68,7 +69,12 @@ func (e *executor) finishJob(l *lane) {
 		for _, measure := range e.setup.Design.Scores {
 			if s, has := job.Scores[measure.Name]; has {
 				scoring, answer.Expected = measure.Name, s.Expected
-				done.Scores[measure.Name] = e.mark(job, s, measure, reply, answer)
+				if s.Kind != evidence.ScoreMetric {
+					done.Scores[measure.Name] = e.mark(job, s, measure, reply, answer)
+				} else if done.Scores[measure.Name], ev.err = e.measure(s, measure, answer); ev.err != nil {
+					ev.err = fmt.Errorf("%s, score %s: %w. Its replies are kept: install the program and resume, or mend the config and run with --reuse", l.title(), measure.Name, ev.err)
+					break
+				}
 			}
 		}
 		scoring = ""
@@ -89,13 +95,12 @@ func (e *executor) mark(job Job, s Scoring, measure Measure, reply Reply, answer
 		return evidence.Mark{Value: new(0.0), Outcome: evidence.Incorrect}
 	case evidence.ScoreToolCalls, evidence.ScoreDrift:
 		return score.MarkCalls(s, job.Episode.Tools, answer.Transcript)
-	case evidence.ScoreMetric:
-		return e.measure(s, measure, answer)
 	}
 	return score.Mark(s, measure, reply)
 }
 
-func (e *executor) measure(s Scoring, measure Measure, answer Answer) (mark evidence.Mark) {
+// measure fails only for a program that is not installed, which would leave every job without its score.
+func (e *executor) measure(s Scoring, measure Measure, answer Answer) (mark evidence.Mark, _ error) {
 	ctx, cancel := e.workContext()
 	defer cancel()
 	// A metric whose time is up gets a little more, in which to say so itself.
@@ -108,6 +113,9 @@ func (e *executor) measure(s Scoring, measure Measure, answer Answer) (mark evid
 	if cause, crashed := errors.AsType[crash](err); crashed && patience.Err() == nil {
 		panic(strings.TrimPrefix(string(cause), panicked)) // for finishJob, which keeps the replies
 	}
+	if errors.Is(err, exec.ErrNotFound) {
+		return mark, errors.New(storableError(err.Error()))
+	}
 	mark.Note = storableNote(*cmp.Or(note.Load(), new("")))
 	if err == nil && !(value >= measure.Min && value <= measure.Max) {
 		err = fmt.Errorf("%g is outside the score's range of %g to %g", value, measure.Min, measure.Max)
@@ -117,5 +125,5 @@ func (e *executor) measure(s Scoring, measure Measure, answer Answer) (mark evid
 	} else {
 		mark.Value = &value
 	}
-	return mark
+	return mark, nil
 }

@@ -39,9 +39,9 @@ func runProgram(ctx context.Context, task harness.Task, model harness.Model) (st
 }
 
 // Command is a score of 1 if a command exits with status 0 within the protocol's timeout, and 0 if not.
-// If it cannot start, the score is missing. It runs in the job's workspace, or else in an empty folder,
-// with the answer on its standard input and no keys. Its arguments are read as [Setup].Program's are.
-// The score's note has the end of its output.
+// If it is not on the PATH the run stops, and if it cannot start otherwise the score is missing. It runs
+// in the job's workspace, or else in an empty folder, with the answer on its standard input and no keys. Its
+// arguments are read as [Setup].Program's are. The score's note has the end of its output.
 func Command(args ...string) harness.Scoring {
 	encoded, _ := json.Marshal(args) // strings always encode
 	return harness.Scoring{Kind: evidence.ScoreMetric, Name: Name, Expected: string(encoded)}
