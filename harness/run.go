@@ -29,7 +29,7 @@ type Options struct {
 	// Abort, once closed, abandons the requests in flight. Ending the context does not: it lets
 	// them finish and be recorded.
 	Abort <-chan struct{}
-	// Progress is called after each result, on the executor's goroutine.
+	// Progress is called after each result and before a long wait for a rate, on the executor's goroutine.
 	Progress func(Progress)
 	// Warn is called with each of the plan's warnings, before Run sends anything.
 	Warn func(string)

@@ -63,7 +63,9 @@ type executor struct {
 	// unsent says that a job or a retry was left when the run stopped.
 	unsent bool
 	cause  string
-	err    error
+	// overCap says why a request did not fit max_cost.
+	overCap string
+	err     error
 }
 
 func execute(ctx context.Context, folder *evidence.Folder, bound binding, planned int, served map[string]string, opts Options) (Summary, error) {
@@ -325,6 +327,8 @@ func (e *executor) finish(dir string) (Summary, error) {
 		summary.Stop = evidence.StopCompleted
 	case e.stop == "":
 		summary.Stop = evidence.StopDeadline
+	case e.stop == evidence.StopBudget:
+		summary.Cause = e.overCap
 	}
 	e.segment.Stop, e.segment.Replies = summary.Stop, hex.EncodeToString(e.replies.Sum(nil))
 	e.write(evidence.Record{At: e.clock.now(), End: &e.segment})

@@ -2,10 +2,12 @@ package harness
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"time"
 
 	"github.com/labspec/labspec/evidence"
+	"github.com/labspec/labspec/evidence/text"
 )
 
 // rateWindow is a little over a minute, since a request reaches the server some time after its record.
@@ -143,18 +145,29 @@ func (e *executor) makeRoom(l *lane, role string, reserve *evidence.Reserve) boo
 	case len(e.held) > 0 || e.waiter != nil:
 	case len(e.flying) > 0 && (overCap || overTokens || reserve != nil && !e.answered[role]): // a role's first request goes alone, to show how its server counts
 	case overCap:
+		e.overCap = cmp.Or(e.overCap, e.describeCap(need.Cost))
 		e.halt(evidence.StopBudget)
 		e.ready = append(e.ready, l)
 		return false
 	case overTokens || p.RPM > 0 && len(e.recent) >= p.RPM:
 		e.waiter = l // one lane waits for all, which a virtual clock needs
-		e.wait(l, e.recent[0].at.Add(rateWindow).Sub(now))
+		wait := e.recent[0].at.Add(rateWindow).Sub(now)
+		e.reportWait(l, wait)
+		e.wait(l, wait)
 		return false
 	default:
 		return true
 	}
 	e.held = append(e.held, l)
 	return false
+}
+
+func (e *executor) describeCap(need evidence.Micros) string {
+	why := fmt.Sprintf("the next request could cost %s, and max_cost has %s left", text.Dollars(need.Dollars()), text.Dollars(max(capOf(e.protocol)-e.charged, 0).Dollars()))
+	if e.unpriced > 0 {
+		why += fmt.Sprintf(" after the worst case of %s whose usage is unknown", text.Count(e.unpriced, "request"))
+	}
+	return why
 }
 
 func capOf(p Protocol) evidence.Micros { return evidence.Micros(math.Round(p.MaxCost * 1e6)) }

@@ -33,6 +33,17 @@ func priced(p harness.Protocol, blocks int) harness.Experiment {
 }
 
 var _ = Describe("money", func() {
+	It("refuses the price of one token", func() {
+		exp := experiment(harness.Protocol{}, pairs(1))
+		exp.Prices = map[string]harness.Price{"m": {Input: 2e-6, Output: 8e-6}}
+		Expect(harness.Inspect(exp)).Error().To(MatchError(HaveSuffix("for a million tokens, such as 8")))
+	})
+
+	It("says that unknown usage is what spent the cap", func() {
+		summary, err := harness.Run(context.Background(), priced(harness.Protocol{MaxCost: 0.003}, 5), newDir(), on(always(yes)))
+		Expect(summary.Cause, err).To(MatchRegexp(`could cost \$0.001\d+, and max_cost has \$0.000\d+ left after the worst case of 2 requests whose usage is unknown`))
+	})
+
 	It("stays under the cap when a second role's server adds a prompt of its own", func() {
 		blocks := pairs(40)
 		for i := range blocks {

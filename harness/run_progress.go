@@ -11,7 +11,7 @@ import (
 	"github.com/labspec/labspec/evidence/text"
 )
 
-// Progress reports one result, or the end of an episode.
+// Progress reports one result, the end of an episode, or a wait.
 type Progress struct {
 	// Done of Planned jobs have been dealt with, in all segments.
 	Done, Planned int
@@ -21,6 +21,10 @@ type Progress struct {
 	// Step is the result's in an episode, and Ending is set once that is over.
 	Step   int
 	Ending evidence.Ending
+	// Problem says why an episode failed, or why a score is missing. It may quote a program's output.
+	Problem string
+	// Wait is set, in place of a result, when rpm or tpm holds the run up.
+	Wait time.Duration
 	// Cost is what the run is known to have spent. It is nil without prices. Unpriced counts the requests
 	// whose cost is not known, and so not part of it.
 	Cost     *evidence.Micros
@@ -29,7 +33,7 @@ type Progress struct {
 	Left time.Duration
 }
 
-// String is one line for a terminal. It shows none of the model's text.
+// String is one line for a terminal. It shows none of the model's replies.
 func (p Progress) String() string {
 	what := cmp.Or(string(p.Result.Outcome), "answered")
 	if p.Result.Class != evidence.ClassResponse {
@@ -39,6 +43,12 @@ func (p Progress) String() string {
 		what = strings.TrimSuffix(fmt.Sprintf("%s after %s, %s", p.Ending, text.Count(p.Step, "call"), p.Result.Outcome), ", ")
 	} else if p.Step > 0 {
 		what = fmt.Sprintf("step %d %s", p.Step, what)
+	}
+	if p.Wait > 0 {
+		what = fmt.Sprintf("waits %s to keep to rpm or tpm", p.Wait.Round(time.Second))
+	}
+	if p.Problem != "" {
+		what += ": " + p.Problem
 	}
 	line := fmt.Sprintf("[%d/%d] %s, %s: %s", p.Done, p.Planned, p.Block, p.Job, what)
 	if p.Cost != nil && p.Unpriced > 0 {
@@ -75,23 +85,38 @@ func (e *executor) report(l *lane) {
 	if awaitsScores := len(l.job().Scores) > 0 && l.ran().Done == nil && l.ran().Response() != nil; e.Progress == nil || awaitsScores {
 		return
 	}
-	p := Progress{Done: e.jobs, Planned: e.planned, Block: l.Block.Title(l.Number), Job: l.job().Name}
+	p := e.progress(l)
 	if len(l.ran().Attempts) > 0 && l.attempt().Result != nil {
 		p.Step, p.Result = l.attempt().Step, *e.forDisk(l.attempt().Result)
 	}
 	if done := l.ran().Done; done != nil {
-		p.Ending = done.Ending
+		p.Ending, p.Problem = done.Ending, done.Error
 		for _, measure := range slices.Backward(e.setup.Design.Scores) {
 			if mark, has := done.Scores[measure.Name]; has {
-				p.Result.Outcome = mark.Outcome
+				if p.Result.Outcome = mark.Outcome; mark.Error != "" {
+					p.Problem = fmt.Sprintf("the score %s is missing: %s", measure.Name, mark.Error)
+				}
 			}
 		}
 	}
+	e.Progress(p)
+}
+
+// reportWait speaks of a wait that would look like a hang.
+func (e *executor) reportWait(l *lane, wait time.Duration) {
+	if e.Progress != nil && wait >= 5*time.Second {
+		p := e.progress(l)
+		p.Wait, p.Left = wait, p.Left+wait
+		e.Progress(p)
+	}
+}
+
+func (e *executor) progress(l *lane) Progress {
+	p := Progress{Done: e.jobs, Planned: e.planned, Block: l.Block.Title(l.Number), Job: l.job().Name, Left: e.timeLeft(l)}
 	if len(e.setup.Prices) > 0 {
 		p.Cost, p.Unpriced = new(e.cost), e.unpriced
 	}
-	p.Left = e.timeLeft(l)
-	e.Progress(p)
+	return p
 }
 
 func (e *executor) timeLeft(l *lane) time.Duration {
@@ -102,6 +127,9 @@ func (e *executor) timeLeft(l *lane) time.Duration {
 	left := e.pace.estimate(calls, e.pause()) / time.Duration(e.protocol.Concurrency)
 	if rpm := e.protocol.RPM; rpm > 0 { // requests start in bursts, a minute apart
 		left = max(left, time.Duration(calls/rpm)*time.Minute)
+	}
+	if tpm := e.protocol.TPM; tpm > 0 {
+		left = max(left, time.Duration(min(int64(calls)*(e.tokens/int64(max(e.attempts, 1)))/tpm, int64(calls)))*time.Minute)
 	}
 	return left
 }

@@ -62,7 +62,11 @@ func (c *planCmd) Run(a *app) error {
 	if list := deviations.String(); list != "" {
 		fmt.Fprintf(out, "Deviations\t%s; the estimated tokens leave these out\n", list)
 	}
-	for i, m := range plan.Design.Scores {
+	measures := plan.Design.Scores
+	if judging := plan.Design.Analysis.Judging; judging != nil && len(measures) > 0 {
+		measures = append([]harness.Measure{{Name: "the rubric's", Min: judging.Rubric.Min, Max: judging.Rubric.Max}}, measures...)
+	}
+	for i, m := range measures {
 		score := fmt.Sprintf("%s, from %g to %g", m.Name, m.Min, m.Max)
 		if m.LowerIsBetter {
 			score += ", lower is better"

@@ -113,7 +113,10 @@ func (a *app) attend(opts harness.Options, judged *ratings) harness.Options {
 	}
 	opts.Abort, opts.Warn = a.abort, func(warning string) { a.warn(warning) }
 	opts.Progress = func(p harness.Progress) {
-		if p.Result.Class != evidence.ClassResponse || time.Since(shown) >= time.Second {
+		if p.Wait > 0 && opts.Clock != nil {
+			return // nobody waits for a simulated clock
+		}
+		if p.Result.Class != evidence.ClassResponse || p.Problem != "" || time.Since(shown) >= time.Second {
 			shown = time.Now()
 			fmt.Fprintln(a.stderr, p)
 		}

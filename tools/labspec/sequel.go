@@ -89,6 +89,9 @@ func (s sequel) higherLimit(folder *evidence.Folder, summary harness.Summary) st
 	}
 	advice := fmt.Sprintf("A new run may spend as much again. If that is too little for the %d of %d jobs without a response, first raise %s in %s.",
 		summary.Gaps, summary.Planned, strings.Join(limits, " or "), where)
+	if segments, _ := folder.Segments(); len(segments) == 1 && summary.Attempts == 0 && summary.Cause != "" {
+		advice = fmt.Sprintf("Not one request fits, so first raise max_cost or lower max_tokens in %s.", where)
+	}
 	if folder.Manifest.Frozen {
 		advice += " The design is frozen, so raise its version too, and freeze it again."
 	}
