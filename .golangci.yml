@@ -44,6 +44,7 @@ linters:
             - $gostd
             - github.com/go-json-experiment/json
             - github.com/google/jsonschema-go/jsonschema
+            - gonum.org/v1/gonum/stat
             - github.com/labspec/labspec/evidence$
             - github.com/labspec/labspec/evidence/text
         only-specs-use-ginkgo:

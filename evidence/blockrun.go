@@ -71,7 +71,8 @@ type AttemptRun struct {
 }
 
 // BlockRuns streams the plan joined with the journal, and stops after an error. It holds one block's
-// prompts and replies at a time. Audit the folder first.
+// prompts and replies at a time. The blocks after a look that stopped the run are left out, since they are no
+// gaps. Audit the folder first.
 func (f *Folder) BlockRuns() iter.Seq2[BlockRun, error] {
 	return func(yield func(BlockRun, error) bool) {
 		index, err := f.indexJournal()
@@ -80,14 +81,14 @@ func (f *Folder) BlockRuns() iter.Seq2[BlockRun, error] {
 			yield(BlockRun{}, err)
 			return
 		}
-		number := 0
+		number, looks := 0, f.Setup.Design.Analysis.Looks
 		for block, err := range f.Blocks() {
 			number++
 			run := BlockRun{Number: number, Block: block, Jobs: make([]JobRun, len(block.Jobs))}
 			if err == nil {
 				err = index.join(run)
 			}
-			if !yield(run, err) || err != nil {
+			if !yield(run, err) || err != nil || index.look > 0 && index.look <= len(looks) && number == looks[index.look-1].Blocks {
 				return
 			}
 		}
@@ -99,24 +100,20 @@ func (f *Folder) BlockRuns() iter.Seq2[BlockRun, error] {
 type journalIndex struct {
 	segments []Segment
 	files    []fs.File
-	// ends has 0, and then where each segment would end if they were one file.
-	ends []int64
 	// spans are those not yet joined, by block and then in the journal's order.
 	spans []span
+	// look is the one at which the run stopped, or 0.
+	look int
 }
 
-// A span is one or more lines of a segment, all about one block. It is small, since with concurrency there is
-// one for nearly every record.
+// A span is one or more lines of a segment, all about one block.
 type span struct {
-	block, size int32
-	// start counts from that of the first segment.
-	start int64
+	block, segment int
+	start, end     int64
 }
-
-func (s span) end() int64 { return s.start + int64(s.size) }
 
 func (f *Folder) indexJournal() (index *journalIndex, err error) {
-	index = &journalIndex{ends: []int64{0}}
+	index = &journalIndex{}
 	if index.segments, err = f.Segments(); err != nil {
 		return index, err
 	}
@@ -139,9 +136,7 @@ func (x *journalIndex) scan(segment Segment, lines iter.Seq2[[]byte, error]) err
 		N     int `json:"n"`
 		Block int `json:"block"`
 	}
-	blockOf, number, first := map[int]int{}, 0, x.ends[segment.Number-1]
-	x.ends = append(x.ends, first)
-	end := &x.ends[segment.Number]
+	blockOf, number, end := map[int]int{}, 0, int64(0)
 	for line, err := range lines {
 		if err != nil || !bytes.HasSuffix(line, []byte("\n")) {
 			return err // a torn line is no record
@@ -155,19 +150,21 @@ func (x *journalIndex) scan(segment Segment, lines iter.Seq2[[]byte, error]) err
 			Skip        reference `json:"skip"`
 			Observation reference `json:"observation"`
 			Done        reference `json:"done"`
+			End         struct {
+				Look int `json:"look"`
+			} `json:"end"`
 		}
 		number++
 		if err := json.Unmarshal(line, &record); err != nil {
 			return fmt.Errorf("%s, line %d: %w", segment.Name, number, err)
 		}
-		block := cmp.Or(record.Attempt.Block, record.Reused.Attempt.Block, record.Skip.Block, record.Observation.Block, record.Done.Block, blockOf[record.Result.N])
-		s := span{int32(block), int32(len(line)), *end}
-		*end, blockOf[record.Attempt.N] = s.end(), record.Attempt.Block
+		s := span{cmp.Or(record.Attempt.Block, record.Reused.Attempt.Block, record.Skip.Block, record.Observation.Block, record.Done.Block, blockOf[record.Result.N]), segment.Number, end, end + int64(len(line))}
+		end, blockOf[record.Attempt.N], x.look = s.end, record.Attempt.Block, record.End.Look
 		delete(blockOf, record.Result.N)
 		switch last := len(x.spans) - 1; {
 		case s.block < 1:
-		case last >= 0 && x.spans[last].block == s.block && s.start > first && x.spans[last].end() == s.start && x.spans[last].size < maxLine:
-			x.spans[last].size += s.size
+		case last >= 0 && x.spans[last].block == s.block && x.spans[last].segment == s.segment && x.spans[last].end == s.start:
+			x.spans[last].end = s.end
 		default:
 			x.spans = append(x.spans, s)
 		}
@@ -177,17 +174,16 @@ func (x *journalIndex) scan(segment Segment, lines iter.Seq2[[]byte, error]) err
 
 // join fills in run.Jobs. Blocks are joined in order.
 func (x *journalIndex) join(run BlockRun) error {
-	for ; len(x.spans) > 0 && int(x.spans[0].block) == run.Number; x.spans = x.spans[1:] {
+	for ; len(x.spans) > 0 && x.spans[0].block == run.Number; x.spans = x.spans[1:] {
 		s := x.spans[0]
-		segment, _ := slices.BinarySearch(x.ends, s.end())
-		data := make([]byte, s.size)
-		_, err := x.files[segment-1].(io.ReaderAt).ReadAt(data, s.start-x.ends[segment-1])
+		data := make([]byte, s.end-s.start)
+		_, err := x.files[s.segment-1].(io.ReaderAt).ReadAt(data, s.start)
 		for line := range bytes.Lines(data) {
 			var record Record
 			if err = cmp.Or(err, decode(line, &record)); err != nil {
-				return fmt.Errorf("%s, block %d: %w", x.segments[segment-1].Name, run.Number, err)
+				return fmt.Errorf("%s, block %d: %w", x.segments[s.segment-1].Name, run.Number, err)
 			}
-			run.add(record, segment)
+			run.add(record, s.segment)
 		}
 	}
 	return nil

@@ -47,6 +47,9 @@ type Protocol struct {
 	TPM int64 `json:"tpm,omitzero" min:"1"`
 	// MinComplete is the share of blocks that must be complete for a run to count as a success.
 	MinComplete float64 `json:"min_complete,omitzero"`
+	// Looks is how often the run looks at its results, and stops if its contrasts are settled. The cases are
+	// then shuffled. The default is to run them all.
+	Looks int `json:"looks,omitzero" min:"2"`
 	// Pause is the least time from saving one attempt to starting the next. The default is none.
 	Pause *Duration `json:"pause,omitzero"`
 	// Concurrency is the number of blocks in progress at once. The default is 1.
@@ -110,6 +113,16 @@ type Analysis struct {
 	LevelContrasts []LevelContrast `json:"level_contrasts,omitempty"`
 	// Judging is set when a judge scores two conditions' outputs.
 	Judging *Judging `json:"judging,omitzero"`
+	// Looks is filled in by the plan, from Protocol.Looks.
+	Looks []Look `json:"looks,omitempty"`
+}
+
+// A Look is a point at which a run may stop. It covers the plan's first Blocks, which are all those of its first Cases.
+type Look struct {
+	Cases  int `json:"cases"`
+	Blocks int `json:"blocks"`
+	// Bound is the z that sets the level of the look's intervals.
+	Bound float64 `json:"bound"`
 }
 
 // A Contrast asks for condition B minus condition A.

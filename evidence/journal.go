@@ -236,6 +236,8 @@ type End struct {
 	Total     int64 `json:"total_tokens"`
 	// Replies is the SHA-256 of the segment's replies: see docs/evidence.md.
 	Replies string `json:"replies"`
+	// Look is the number of the look, from 1, at which the run was decided or futile.
+	Look int `json:"look,omitzero"`
 }
 
 // Stop says why a run ended.
@@ -252,4 +254,10 @@ const (
 	StopDeadline        Stop = "deadline"
 	StopInterrupted     Stop = "interrupted"
 	StopUnfinished      Stop = "unfinished"
+	// StopDecided and StopFutile end a run at a look: a difference is shown, or none is likely to be.
+	StopDecided Stop = "decided"
+	StopFutile  Stop = "futile"
 )
+
+// Finished reports whether the run did all that its design asks: it completed, or stopped at a look.
+func (s Stop) Finished() bool { return s == StopCompleted || s == StopDecided || s == StopFutile }

@@ -172,7 +172,11 @@ func generate(ctx context.Context, exp Experiment, invariants []Invariant, out s
 		plan.Invariants = append(plan.Invariants, invariant.name)
 	}
 
+	if design.Protocol.Looks > 0 {
+		exp.Blocks = shuffled(design.Experiment, exp.Blocks)
+	}
 	var line bytes.Buffer
+	var caseEnds []int
 	digest, cases, malformed := sha256.New(), map[fingerprint]struct{}{}, false
 	for block, err := range exp.Blocks {
 		if err = cmp.Or(err, ctx.Err()); err != nil {
@@ -206,7 +210,9 @@ func generate(ctx context.Context, exp Experiment, invariants []Invariant, out s
 				return Plan{}, err
 			}
 		}
-		plan.Cases = len(cases)
+		if plan.Cases = len(cases); design.Protocol.Looks > 0 {
+			caseEnds = append(caseEnds[:plan.Cases-1], plan.Blocks)
+		}
 	}
 	if plan.Blocks == 0 {
 		return Plan{}, &CheckError{[]string{design.Experiment + " has no blocks, so nothing was checked; give it at least one case"}}
@@ -219,6 +225,11 @@ func generate(ctx context.Context, exp Experiment, invariants []Invariant, out s
 		plan.Warnings = append(plan.Warnings, c.warnings...)
 	}
 
+	if design.Protocol.Looks > 0 {
+		if plan.Design.Analysis.Looks, err = scheduleLooks(design, caseEnds); err != nil {
+			return Plan{}, exp.Origin.blame(err)
+		}
+	}
 	plan.completeAllowances()
 	plan.fileHash = hex.EncodeToString(digest.Sum(nil))
 	plan.DesignHash, err = evidence.Setup{Design: plan.Design}.DesignHash(plan.fileHash)

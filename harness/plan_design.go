@@ -53,7 +53,7 @@ func completeDesign(d Design) (Design, error) {
 			return d, fmt.Errorf("cannot contrast %q with %q; name two of %s", c.A, c.B, strings.Join(d.Conditions, ", "))
 		}
 	}
-	err := checkLevelContrasts(d)
+	err := cmp.Or(checkLevelContrasts(d), checkLooks(d))
 	if err != nil {
 		return d, err
 	}

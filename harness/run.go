@@ -56,7 +56,8 @@ type Summary struct {
 	Attempts int
 	// Reused is the number of replies that it took from earlier runs.
 	Reused int
-	// Gaps of Planned jobs have no response, whether they failed, were skipped or were not run.
+	// Gaps of Planned jobs have no response, whether they failed, were skipped or were not run. Those after a
+	// look that stopped the run are no gaps.
 	Gaps int
 	// NotRun of Planned jobs were never attempted or skipped, or are episodes that have not ended.
 	NotRun, Planned int
@@ -120,7 +121,9 @@ func Resume(ctx context.Context, dir string, opts Options) (Summary, error) {
 		return Summary{}, fmt.Errorf("%s is a prepared plan and has not been run; start it with: labspec run %s --out DIR", dir, dir)
 	case audited.Kind == evidence.KindAnalysis:
 		return Summary{}, fmt.Errorf("%s is an analysis, not a run; there is nothing to resume", dir)
-	case audited.Stop == evidence.StopCompleted || audited.Stop == evidence.StopBudget:
+	case audited.Stop.Finished():
+		return Summary{Stop: audited.Stop, Gaps: audited.Planned - audited.Responses - audited.NotRun, NotRun: audited.NotRun, Planned: audited.Planned}, nil
+	case audited.Stop == evidence.StopBudget:
 		return Summary{Stop: audited.Stop, Gaps: audited.Planned - audited.Responses, NotRun: audited.NotRun, Planned: audited.Planned}, nil
 	}
 

@@ -30,6 +30,7 @@ type executor struct {
 	pacer      *pacer
 	lanes      *laneSource
 	stock      *stock
+	lookout    *lookout
 
 	// waits ends when nothing more will start, and sends when requests are to be abandoned.
 	waits, sends         context.Context
@@ -88,7 +89,7 @@ func execute(ctx context.Context, folder *evidence.Folder, bound binding, planne
 	e := &executor{
 		Options: opts, setup: folder.Setup, format: folder.Manifest.Format, protocol: folder.Setup.Protocol(), transports: bound.transports, stock: stock, journal: journal,
 		clock: steadyClock{Clock: cmp.Or[Clock](opts.Clock, realClock{}), last: past.last}, lanes: newLaneSource(folder, journal.Segment),
-		tally: past, planned: planned, served: map[string]string{}, answered: map[string]bool{},
+		lookout: newLookout(folder.Setup.Design), tally: past, planned: planned, served: map[string]string{}, answered: map[string]bool{},
 	}
 	defer e.lanes.close()
 	e.events, e.idle = make(chan event, e.protocol.Concurrency), make(chan func())
@@ -202,7 +203,7 @@ func (e *executor) admit() (starting []*lane) {
 	e.ready, e.held = append(e.held, e.ready...), nil
 	for {
 		if len(e.ready) == 0 {
-			if e.stop != "" && e.stop != evidence.StopBudget || e.closing || len(e.held) > 0 || e.waiter != nil || e.busy+len(starting) >= e.protocol.Concurrency {
+			if e.stop != "" && e.stop != evidence.StopBudget || e.closing || len(e.held) > 0 || e.waiter != nil || e.busy+len(starting) >= e.protocol.Concurrency || e.lookout.bars(e.lanes.latest) {
 				return starting
 			}
 			l, err := e.lanes.next()
@@ -211,6 +212,10 @@ func (e *executor) admit() (starting []*lane) {
 			}
 			if l == nil {
 				return starting
+			}
+			if l.move.kind == moveEnd {
+				e.lookout.ended(l.BlockRun)
+				continue
 			}
 			if e.stop != "" && (l.move.kind == moveAsk || len(l.ran().Attempts) == 0) {
 				e.unsent = true
@@ -249,6 +254,7 @@ func (e *executor) advance(l *lane) bool {
 	hurried := e.stop == evidence.StopInterrupted || e.stop == evidence.StopDeadline || e.stop == evidence.StopUnfinished
 	switch kind := l.move.kind; {
 	case kind == moveEnd:
+		e.lookout.ended(l.BlockRun)
 	case kind == movePark, e.stop != "" && (kind == moveAsk || kind == moveSkip), hurried && (kind != moveFinish || l.lacksEnvironment()):
 		e.unsent = true
 		e.drop(l)
@@ -323,6 +329,9 @@ func (e *executor) finish(dir string) (Summary, error) {
 	summary := Summary{Stop: e.stop, Cause: e.cause, Attempts: e.segment.Attempts, Gaps: e.planned - e.responses, NotRun: e.planned - e.jobs, Planned: e.planned}
 	switch left, _ := e.lanes.next(); {
 	case e.cause != "" || e.err != nil:
+	case e.lookout != nil && e.lookout.stop != "":
+		summary.Stop, e.segment.Look = e.lookout.stop, e.lookout.taken
+		summary.Gaps = e.jobs - e.responses
 	case left == nil && !e.unsent:
 		summary.Stop = evidence.StopCompleted
 	case e.stop == "":

@@ -44,10 +44,12 @@ func (l *lane) request(m move) (_ hashedRequest, err error) {
 }
 
 // A laneSource reads the blocks that have a move left, a little ahead of the executor, so that
-// decoding and hashing overlap with syncing.
+// decoding and hashing overlap with syncing. With looks it reads the others too, whose scores count.
 type laneSource struct {
 	lanes chan *lane
 	quit  chan struct{}
+	// latest is the number of the last block that was handed out.
+	latest int
 	// err may be read once lanes is closed.
 	err error
 }
@@ -65,7 +67,7 @@ func newLaneSource(folder *evidence.Folder, segment int) *laneSource {
 			if len(folder.Setup.Reuses) > 0 {
 				l.repeat = counted.next(run.Block)
 			}
-			if l.move = l.nextMove(); l.move.kind == moveEnd {
+			if l.move = l.nextMove(); l.move.kind == moveEnd && protocol.Looks == 0 {
 				continue
 			}
 			for job, planned := range run.Block.Jobs {
@@ -86,6 +88,7 @@ func newLaneSource(folder *evidence.Folder, segment int) *laneSource {
 // next returns nil at the end of the plan.
 func (s *laneSource) next() (*lane, error) {
 	if l, more := <-s.lanes; more {
+		s.latest = l.Number
 		return l, nil
 	}
 	return nil, s.err

@@ -44,6 +44,7 @@ type table struct {
 	// plannedLevels follow the planned contrasts in one family.
 	plannedLevels []evidence.LevelContrast
 	alpha         float64
+	looks         []evidence.Look
 	// seed comes from the design, so that nobody can draw again for a better p.
 	seed uint64
 	// cases are shared by the tables of a run.
@@ -93,7 +94,7 @@ func newTable(a adapter, design evidence.Design, designHash string) *table {
 	_, _ = digest.Write([]byte(designHash))
 	t := &table{
 		score: a.score(), adapter: a, conditions: design.Conditions, planned: design.Analysis.Contrasts, plannedLevels: design.Analysis.LevelContrasts,
-		alpha: cmp.Or(design.Analysis.Alpha, defaultAlpha), seed: digest.Sum64(), unmarked: map[string]int{}, cases: &names{},
+		alpha: cmp.Or(design.Analysis.Alpha, defaultAlpha), looks: design.Analysis.Looks, seed: digest.Sum64(), unmarked: map[string]int{}, cases: &names{},
 	}
 	if len(t.planned) == 0 {
 		t.planned = t.asks
@@ -137,6 +138,11 @@ func (t *table) add(run evidence.BlockRun) {
 
 // finish follows the last row.
 func (t *table) finish() {
+	t.leaveOutBrokenCases()
+	t.contrasts = t.testPlanned()
+}
+
+func (t *table) leaveOutBrokenCases() {
 	if t.wholeCases {
 		broken := make([]bool, len(t.cases.list))
 		for _, r := range t.rows {
@@ -146,7 +152,6 @@ func (t *table) finish() {
 			t.rows[i].usable = !broken[r.caseIndex]
 		}
 	}
-	t.contrasts = t.testPlanned()
 }
 
 func (t *table) blocksLeftOut() (n int) {

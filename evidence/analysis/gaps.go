@@ -37,7 +37,7 @@ func answered(run evidence.BlockRun) bool {
 // Shortfall says how a run misses its protocol's min_complete. It is empty if it does not.
 func Shortfall(run *audit.Run) string {
 	blocks, least := run.Audit.Blocks, run.Setup.Design.Protocol.MinComplete
-	all := blocks.Complete + blocks.Incomplete + blocks.NotStarted
+	all := blocks.Complete + blocks.Incomplete + blocks.NotStarted - blocks.Spared
 	if float64(blocks.Complete)/float64(max(all, 1)) >= least {
 		return ""
 	}

@@ -20,6 +20,9 @@ func (r *replay) due(number int, job string) *openBlock {
 	case b.job().Name != job:
 		r.wrong("%s: the job is %s, want %s", b.Title(number), job, b.job().Name)
 	default:
+		if !r.watch.allows(number) {
+			r.wrong("%s: it starts before the look at the earlier blocks, or after one that called for a stop", b.Title(number))
+		}
 		if b.last = r.segment.Number; b.first == 0 {
 			b.first = b.last
 		}

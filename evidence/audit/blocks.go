@@ -29,6 +29,7 @@ type ledger struct {
 	open   map[int]*openBlock
 	read   int
 	peeked *openBlock
+	watch  *watch
 }
 
 // pull returns the plan's next block, or nil at its end.
@@ -82,6 +83,7 @@ func (l *ledger) unfinished() bool {
 func (l *ledger) advance(b *openBlock, segment int) {
 	if b.next = nextMove(l.folder.Setup.Design.Protocol, b.Jobs, b.records, segment); b.next.kind == over {
 		l.close(b)
+		l.watch.ended(b, l.folder.Setup.Design)
 	}
 }
 
@@ -107,7 +109,9 @@ func (l *ledger) close(b *openBlock) {
 	l.Responses += responses
 	switch {
 	case b.first == 0:
-		l.Blocks.NotStarted++
+		if l.Blocks.NotStarted++; l.Stop.Finished() {
+			l.Blocks.Spared++
+		}
 	case responses == len(b.Jobs) && b.next.kind == over:
 		l.Blocks.Complete++
 	default:
@@ -143,5 +147,9 @@ func (l *ledger) endPlan() {
 	}
 	for b := l.pull(); b != nil; b = l.pull() {
 		l.close(b)
+	}
+	blocks, looks := l.Blocks.Complete+l.Blocks.Incomplete+l.Blocks.NotStarted, l.watch.looks
+	if l.Looks = l.watch.taken; len(looks) > 0 && looks[len(looks)-1].Blocks != blocks {
+		l.problem("the last look is after %d blocks, and the plan has %d", looks[len(looks)-1].Blocks, blocks)
 	}
 }

@@ -44,7 +44,7 @@ type segmentState struct {
 }
 
 func (a *auditor) checkRun() {
-	r := &replay{ledger: ledger{auditor: a, plan: readPlan(a.folder), open: map[int]*openBlock{}}, protocol: a.folder.Setup.Protocol()}
+	r := &replay{ledger: ledger{auditor: a, plan: readPlan(a.folder), open: map[int]*openBlock{}, watch: newWatch(a.folder.Setup.Design)}, protocol: a.folder.Setup.Protocol()}
 	r.sent, r.sources, r.taken = map[int]*charge{}, a.readSources(), map[evidence.Origin]bool{}
 	segments, err := a.folder.Segments()
 	switch {
@@ -180,7 +180,7 @@ func (r *replay) checkStart(start *evidence.Start) {
 		r.wrong("it starts segment %d of a %s run of plan %.12s, want segment %d of a %s run of plan %.12s",
 			start.Segment, start.Kind, start.PlanHash, r.segment.Number, r.Kind, r.PlanHash)
 	}
-	if r.Stop == evidence.StopCompleted {
+	if r.Stop.Finished() {
 		r.wrong("it resumes a run that had completed")
 	}
 }
@@ -198,4 +198,7 @@ func (r *replay) checkEnd(end *evidence.End) {
 		r.wrong("the records add up to %s, want %s", got, want)
 	}
 	r.checkStop(end.Stop)
+	if atLook := end.Stop == evidence.StopDecided || end.Stop == evidence.StopFutile; atLook && end.Look != r.watch.taken || !atLook && end.Look != 0 {
+		r.wrong("it names look %d, and the run stopped as %s after %s", end.Look, end.Stop, text.Count(r.watch.taken, "look"))
+	}
 }

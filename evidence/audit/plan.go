@@ -13,7 +13,8 @@ import (
 // A planned block has been read and checked on its own, ahead of the journal.
 type planned struct {
 	evidence.Block
-	number int
+	// number and caseNumber count the plan's blocks and cases from 1.
+	number, caseNumber int
 	// requests holds each job's, except where it depends on earlier records.
 	requests []rebuilt
 	// repeat counts the blocks of this case and group, in a run that reuses replies.
@@ -42,7 +43,7 @@ func readPlan(folder *evidence.Folder) <-chan *planned {
 		defer close(checked)
 		nextCase, stop := iter.Pull2(folder.Cases())
 		defer stop()
-		c := planChecker{folder: folder, nextCase: nextCase, ids: map[digest]bool{}, expected: map[digest]digest{}, repeats: repeats{}}
+		c := planChecker{folder: folder, nextCase: nextCase, ids: map[digest]bool{}, cases: map[digest]seenCase{}, repeats: repeats{}}
 		whole := true
 		for p := range read {
 			if whole = !p.broken; whole {
@@ -69,8 +70,15 @@ type planChecker struct {
 	folder   *evidence.Folder
 	nextCase func() (evidence.Case, error, bool)
 	ids      map[digest]bool
-	expected map[digest]digest
+	cases    map[digest]seenCase
 	repeats  repeats
+	// rank is the latest case's place in a shuffled order.
+	rank [sha256.Size]byte
+}
+
+type seenCase struct {
+	number   int
+	expected digest
 }
 
 func (p *planned) problem(format string, args ...any) {
@@ -83,7 +91,9 @@ func (c *planChecker) check(p *planned) {
 		p.problem(": its id %q is used twice", p.ID)
 	}
 	c.ids[digestOf(p.ID)] = true
-	c.checkCase(p)
+	if c.checkCase(p); setup.Design.Protocol.Looks > 0 {
+		c.checkOrder(p)
+	}
 
 	conditions, earlier := map[string]int{}, map[string]evidence.Job{}
 	if len(setup.Reuses) > 0 {
@@ -129,13 +139,14 @@ func (c *planChecker) check(p *planned) {
 
 func (c *planChecker) checkCase(p *planned) {
 	id, expected := digestOf(p.Case.ID), digestOf(p.Case.Expected)
-	if earlier, seen := c.expected[id]; seen {
-		if earlier != expected {
+	if earlier, seen := c.cases[id]; seen {
+		if p.caseNumber = earlier.number; earlier.expected != expected {
 			p.problem(": an earlier block of this case expects another answer")
 		}
 		return
 	}
-	c.expected[id] = expected
+	p.caseNumber = len(c.cases) + 1
+	c.cases[id] = seenCase{p.caseNumber, expected}
 	switch listed, err, _ := c.nextCase(); {
 	case err != nil:
 		p.problems = append(p.problems, err.Error())

@@ -45,6 +45,8 @@ type Result struct {
 	Unpriced  int      `json:"unpriced,omitzero"`
 
 	Blocks Blocks `json:"blocks"`
+	// Looks counts those that were taken, in a design that may stop early.
+	Looks int `json:"looks,omitzero"`
 	// Outcomes counts every response, also those in incomplete blocks. Of named scores it counts the
 	// primary one, and judges' replies.
 	Outcomes map[evidence.Outcome]int `json:"outcomes"`
@@ -106,6 +108,8 @@ type Blocks struct {
 	Complete   int `json:"complete"`
 	Incomplete int `json:"incomplete"`
 	NotStarted int `json:"not_started"`
+	// Spared are those of the NotStarted that come after a look which stopped the run.
+	Spared int `json:"spared,omitzero"`
 }
 
 // Usage sums tokens over the Responses that reported any.

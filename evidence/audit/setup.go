@@ -47,6 +47,7 @@ func (a *auditor) checkSetup() {
 			a.problem("protocol.json: a price of %q is not from 0 to 5000", model)
 		}
 	}
+	a.checkSchedule()
 	a.checkKind()
 	if !manifest.Frozen {
 		a.warn("unfrozen", "the design had no frozen file, so nothing shows that it was fixed in advance")

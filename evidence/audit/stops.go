@@ -62,6 +62,12 @@ func (r *replay) checkStop(stop evidence.Stop) {
 		if stop != r.cause {
 			r.wrong("the stop reason is %s, and the failures call for %s", stop, r.cause)
 		}
+	case r.watch.stop != "" && stop != evidence.StopInterrupted:
+		if stop != r.watch.stop {
+			lacks = fmt.Sprintf("look %d calls for %s", r.watch.taken, r.watch.stop)
+		}
+	case stop == evidence.StopDecided || stop == evidence.StopFutile:
+		lacks = "no look calls for it"
 	case stop == evidence.StopCompleted:
 		if unfinished {
 			lacks = "jobs were left"

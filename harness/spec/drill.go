@@ -111,8 +111,9 @@ func newDrill(exp harness.Experiment) *drill {
 	}
 	d.exp = unfrozen(harness.Experiment{Design: plan.Design, Scorers: exp.Scorers, Blocks: yieldAll(d.blocks)})
 	standIn(&d.exp, exp)
-	d.exp.Design.Analysis.LevelContrasts = nil                  // a few blocks do not have every level
-	d.exp.Design.Protocol.RPM, d.exp.Design.Protocol.TPM = 0, 0 // their waits would hide those of the pause and the retries
+	d.exp.Design.Analysis.LevelContrasts = nil                        // a few blocks do not have every level
+	d.exp.Design.Protocol.RPM, d.exp.Design.Protocol.TPM = 0, 0       // their waits would hide those of the pause and the retries
+	d.exp.Design.Protocol.Looks, d.exp.Design.Analysis.Looks = 0, nil // a stop at one would hide those that are drilled
 	return d
 }
 

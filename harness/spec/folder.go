@@ -39,7 +39,7 @@ func runFolder(experiment, planHash string, resume bool, reused []string) (strin
 			if slices.Contains(reused, other) {
 				break // the new run completes that one
 			}
-			if stop := stopOf(other); stop != "" && stop != evidence.StopCompleted && stop != evidence.StopBudget {
+			if stop := stopOf(other); stop != "" && !stop.Finished() && stop != evidence.StopBudget {
 				return "", fmt.Errorf("nothing was sent: LABSPEC_RESUME=1, but the run that stopped, %s, has another design, endpoint, model or deviation. "+
 					"Use the settings in its protocol.json, or unset LABSPEC_RESUME to start a new run", other)
 			}

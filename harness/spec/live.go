@@ -31,7 +31,7 @@ type Hypothesis struct {
 }
 
 // Live registers an experiment's live suite, on the endpoint that the LABSPEC_ variables name. It
-// asserts that the audit is consistent, that the run reached the end of its plan, that it meets its
+// asserts that the audit is consistent, that the run reached the end of its plan or stopped at a look, that it meets its
 // min_complete if it has one, and then each hypothesis. Wrong answers alone do not fail it.
 //
 // Nothing is sent unless the invariants hold and the design matches its frozen file. However often
@@ -65,7 +65,7 @@ func LiveOn(transports harness.Transports, exp harness.Experiment, hypotheses ..
 		})
 		ginkgo.It("reaches the end of its plan", func() {
 			result := run.evidence().Audit
-			if result.Stop != evidence.StopCompleted {
+			if !result.Stop.Finished() {
 				ginkgo.Fail(strings.TrimSpace(account(result) + ".\n" + run.cause + "\n" + run.nextStep(result.Stop)))
 			}
 			if next := run.completion(); next != "" {
@@ -147,7 +147,7 @@ func (r *liveRun) spend(ctx context.Context) error {
 		switch {
 		case earlier.PlanHash != planHash:
 			return fmt.Errorf("%s holds another plan than its name says; move it away, or set LABSPEC_RUN to a new label", r.dir)
-		case earlier.Stop == evidence.StopCompleted:
+		case earlier.Stop.Finished():
 			ginkgo.AddReportEntry("nothing was sent", r.dir+" holds a finished run, which is audited again. For a new run, set LABSPEC_RUN to a new label.")
 			r.audited = folder
 			return nil

@@ -29,7 +29,7 @@ func (a *app) conclude(s sequel, judged *ratings, summary harness.Summary, err e
 	}
 	var out bytes.Buffer
 	short, reportErr := a.writeResults(&out, s.dir, summary)
-	if reportErr != nil && summary.Stop == evidence.StopCompleted {
+	if reportErr != nil && summary.Stop.Finished() {
 		return checkFailed(reportErr)
 	}
 	fmt.Fprintf(&out, "\nEvidence: %s\n", s.dir)
@@ -44,7 +44,7 @@ func (a *app) conclude(s sequel, judged *ratings, summary harness.Summary, err e
 		next = errors.New(advice)
 	}
 	switch {
-	case summary.Stop != evidence.StopCompleted:
+	case !summary.Stop.Finished():
 		why := strings.TrimSuffix(fmt.Sprintf("the run stopped as %s with %d jobs not run: %s", summary.Stop, summary.NotRun, summary.Cause), ": ")
 		return statusError{errors.Join(errors.New(why), err, reportErr, next), exitStoppedEarly}
 	case short != "":
@@ -65,7 +65,7 @@ func (a *app) writeResults(out io.Writer, dir string, summary harness.Summary) (
 		}
 		fmt.Fprintf(out, "Stopped as %s after %d attempts%s; %d of %d jobs not run.\nFor the results: %s report %s\n",
 			summary.Stop, summary.Attempts, reused, summary.NotRun, summary.Planned, program(), pathWord(dir))
-		if summary.Stop != evidence.StopCompleted || summary.Gaps == 0 || !hasMinimum(dir) {
+		if !summary.Stop.Finished() || summary.Gaps == 0 || !hasMinimum(dir) {
 			return "", nil
 		}
 	}

@@ -48,7 +48,7 @@ func (c *resumeCmd) Run(a *app) error {
 	opts.Reuse = next.moved
 	judged := newRatings(c.Dir)
 	summary, err := resumeWithCode(a.ctx, c.Dir, c.Config, a.attend(opts, judged))
-	if err == nil && summary.Stop == evidence.StopCompleted && summary.Attempts+summary.Reused == 0 {
+	if err == nil && summary.Stop.Finished() && summary.Attempts+summary.Reused == 0 {
 		fmt.Fprintln(a.stderr, "labspec: the run is finished, so nothing was sent.")
 	}
 	return a.conclude(next, judged, summary, err)

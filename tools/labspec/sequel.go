@@ -29,7 +29,7 @@ type sequel struct {
 
 // advice says how to fill a run's gaps. It is empty if it has none that a request could fill.
 func (s sequel) advice(summary harness.Summary) string {
-	if summary.Stop == evidence.StopCompleted && summary.Gaps == 0 {
+	if summary.Stop.Finished() && summary.Gaps == 0 {
 		return ""
 	}
 	var left harness.Remainder
@@ -42,9 +42,9 @@ func (s sequel) advice(summary harness.Summary) string {
 	}
 	resume, complete := s.resumeCommand(folder), s.reuseCommand(folder)
 	switch {
-	case summary.Stop == evidence.StopCompleted && (left.Lost == 0 || isReplay(folder)):
+	case summary.Stop.Finished() && (left.Lost == 0 || isReplay(folder)):
 		return ""
-	case summary.Stop == evidence.StopCompleted:
+	case summary.Stop.Finished():
 		return fmt.Sprintf("%s got no response, which leaves %s incomplete.\nTo complete it: %s", text.Count(left.Lost, "job"), text.Count(left.LostBlocks, "block"), complete)
 	case summary.Stop == evidence.StopBudget:
 		return fmt.Sprintf("The budget is spent, so this would send nothing: %s\n%s\nTo complete it: %s", resume, s.higherLimit(folder, summary), complete)

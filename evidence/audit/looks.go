@@ -1,0 +1,172 @@
+package audit
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/stat"
+	"gonum.org/v1/gonum/stat/distuv"
+
+	"github.com/labspec/labspec/evidence"
+)
+
+// A watch takes the looks of a design that may stop early, from the scores that the auditor recomputed.
+type watch struct {
+	looks     []evidence.Look
+	contrasts []evidence.Contrast
+	low, high float64
+	// cases holds the values of the blocks that have ended.
+	cases  [][]blockValues
+	blocks int
+	// taken counts the looks so far, and stop is what the latest called for.
+	taken int
+	stop  evidence.Stop
+	// rubric leaves out every block of a case that has an incomplete one.
+	rubric bool
+}
+
+func newWatch(design evidence.Design) *watch {
+	w := &watch{looks: design.Analysis.Looks, contrasts: design.Analysis.Contrasts, high: 1}
+	if judging := design.Analysis.Judging; judging != nil {
+		w.low, w.high, w.rubric = judging.Rubric.Min, judging.Rubric.Max, true
+		if len(w.contrasts) == 0 {
+			w.contrasts = []evidence.Contrast{{A: judging.Baseline, B: judging.Candidate}}
+		}
+	} else if len(design.Scores) > 0 {
+		w.low, w.high = design.Scores[0].Min, design.Scores[0].Max
+	}
+	return w
+}
+
+// allows reports whether a block may start.
+func (w *watch) allows(block int) bool {
+	return w.stop == "" && (w.taken == len(w.looks) || block <= w.looks[w.taken].Blocks)
+}
+
+func (w *watch) ended(b *openBlock, design evidence.Design) {
+	if w.taken == len(w.looks) || w.stop != "" {
+		return
+	}
+	for len(w.cases) < b.caseNumber {
+		w.cases = append(w.cases, nil)
+	}
+	w.cases[b.caseNumber-1] = append(w.cases[b.caseNumber-1], primaryValues(b, design))
+	if w.blocks++; w.blocks == w.looks[w.taken].Blocks {
+		if w.taken++; w.taken < len(w.looks) {
+			w.stop = w.verdict(w.looks[w.taken-1], w.looks[len(w.looks)-1])
+		}
+	}
+}
+
+func (w *watch) verdict(look, last evidence.Look) evidence.Stop {
+	stop := evidence.StopFutile
+	for _, c := range w.contrasts {
+		observed := w.differences(c, math.NaN(), math.NaN())
+		switch side := w.side(observed, look.Bound); {
+		case side > 0 && w.side(w.differences(c, w.high, w.low), look.Bound) > 0, side < 0 && w.side(w.differences(c, w.low, w.high), look.Bound) < 0:
+			stop = evidence.StopDecided
+		case !w.hopeless(observed, float64(last.Cases-look.Cases), last.Bound):
+			return ""
+		}
+	}
+	return stop
+}
+
+// differences has B minus A for each case: over its complete blocks, or else over all with the gaps filled.
+func (w *watch) differences(c evidence.Contrast, fillA, fillB float64) (list []float64) {
+	for _, blocks := range w.cases {
+		var own []float64
+		for _, b := range blocks {
+			if b.complete || !math.IsNaN(fillA) {
+				own = append(own, b.or(c.B, fillB)-b.or(c.A, fillA))
+			}
+		}
+		if own = slices.DeleteFunc(own, math.IsNaN); len(own) > 0 && (!w.rubric || len(own) == len(blocks)) {
+			list = append(list, stat.Mean(own, nil))
+		}
+	}
+	return list
+}
+
+// side is the sign of an interval that excludes 0, and otherwise 0.
+func (w *watch) side(differences []float64, bound float64) float64 {
+	if len(differences) < 6 {
+		return 0
+	}
+	padded := append(slices.Clone(differences), w.high-w.low, w.low-w.high)
+	centre, deviation := stat.MeanStdDev(padded, nil)
+	n := float64(len(padded))
+	if (distuv.StudentsT{Sigma: 1, Nu: n - 1}).CDF(-math.Abs(centre)*math.Sqrt(n)/deviation) >= distuv.UnitNormal.CDF(-bound) {
+		return 0
+	}
+	return centre
+}
+
+func (w *watch) hopeless(differences []float64, left, lastBound float64) bool {
+	span, n := w.high-w.low, float64(len(differences))
+	sum, squares := 0.0, 2*span*span
+	for _, d := range differences {
+		sum, squares = sum+d, squares+d*d
+	}
+	spread := math.Sqrt(squares / n * (n + left)) // of the sum over all cases
+	effect := max(0.05*span, (lastBound+distuv.UnitNormal.Quantile(0.8))*spread/(n+left))
+	return n > 0 && (math.Abs(sum)+effect*left-lastBound*spread)/math.Sqrt(squares/n*left) < distuv.UnitNormal.Quantile(0.1)
+}
+
+// checkSchedule asks whether the frozen looks keep the design's error rate.
+func (a *auditor) checkSchedule() {
+	design := a.folder.Setup.Design
+	looks := design.Analysis.Looks
+	if len(looks) == 0 && design.Protocol.Looks == 0 {
+		return
+	}
+	contrasts := len(newWatch(design).contrasts)
+	sound := len(looks) == design.Protocol.Looks && len(looks) >= 2 && len(looks) <= 100 && contrasts > 0 && len(design.Analysis.LevelContrasts) == 0
+	for k, look := range looks {
+		sound = sound && look.Cases == (k+1)*looks[len(looks)-1].Cases/len(looks) && look.Cases > k && look.Bound > 0 && look.Bound <= 10
+	}
+	if !sound {
+		a.problem("protocol.json: the looks are not %d evenly spaced ones at planned contrasts between conditions", design.Protocol.Looks)
+	} else if spent, allowed := falseStops(looks), design.Analysis.Alpha/float64(contrasts); !(spent < 1.02*allowed) {
+		a.problem("protocol.json: with no effect, a contrast would pass a look's bound with the chance %.4f, want at most %.4f", spent, allowed)
+	}
+}
+
+// falseStops is the chance that a random walk passes one of the bounds. It follows the walk through narrow bins.
+func falseStops(looks []evidence.Look) (chance float64) {
+	const bins = 400
+	centres, mass, before := []float64{0}, []float64{1}, 0
+	for _, look := range looks {
+		step := distuv.Normal{Sigma: math.Sqrt(float64(look.Cases - before))}
+		edge := look.Bound * math.Sqrt(float64(look.Cases))
+		nextCentres, nextMass := make([]float64, bins), make([]float64, bins)
+		for j := range bins {
+			nextCentres[j] = edge * (float64(2*j+1)/bins - 1)
+		}
+		for i, from := range centres {
+			chance += mass[i] * (step.CDF(-edge-from) + step.CDF(from-edge))
+			for j, to := range nextCentres {
+				nextMass[j] += mass[i] * step.Prob(to-from) * 2 * edge / bins
+			}
+		}
+		centres, mass, before = nextCentres, nextMass, look.Cases
+	}
+	return chance
+}
+
+// checkOrder holds a plan with looks to its shuffled order, in which a look ends where a case does.
+func (c *planChecker) checkOrder(p *planned) {
+	design := c.folder.Setup.Design
+	rank := sha256.Sum256([]byte(design.Experiment + "\n" + p.Case.ID))
+	if bytes.Compare(rank[:], c.rank[:]) < 0 {
+		p.problem(": its case is out of the shuffled order that looks need")
+	}
+	c.rank = rank
+	looks := design.Analysis.Looks
+	at := slices.IndexFunc(looks, func(look evidence.Look) bool { return p.number <= look.Blocks })
+	if at < 0 || p.caseNumber > looks[at].Cases || at > 0 && p.caseNumber <= looks[at-1].Cases || p.number == looks[at].Blocks && p.caseNumber < looks[at].Cases {
+		p.problem(": it is of case %d, which does not agree with the cases and blocks of the looks", p.caseNumber)
+	}
+}

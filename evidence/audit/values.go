@@ -1,0 +1,68 @@
+package audit
+
+import (
+	"slices"
+
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/labspec/labspec/evidence"
+)
+
+// blockValues are a block's values of the primary score, by condition.
+type blockValues struct {
+	under map[string]float64
+	// complete says that the block counts in a comparison.
+	complete bool
+}
+
+func (v blockValues) or(condition string, fill float64) float64 {
+	if value, has := v.under[condition]; has {
+		return value
+	}
+	return fill
+}
+
+func primaryValues(b *openBlock, design evidence.Design) blockValues {
+	v := blockValues{under: map[string]float64{}, complete: true}
+	ratings := map[string][]float64{}
+	for i, job := range b.Jobs {
+		switch response, done := b.records[i].response(), b.records[i].done; {
+		case design.Analysis.Judging == nil && len(design.Scores) > 0:
+			if done != nil && done.Scores[design.Scores[0].Name].Value != nil {
+				v.under[b.conditionOf(job.Judges, job.Condition)] = *done.Scores[design.Scores[0].Name].Value
+			}
+		case job.Judges != "":
+		case response == nil:
+			v.complete = false
+		case design.Analysis.Judging != nil:
+			v.complete = v.complete && response.Finding == nil && (job.Score.Kind != evidence.ScoreRubric || response.Outcome == evidence.Rated)
+			for _, part := range shownParts(job) {
+				if rated := response.Ratings[part.Label]; len(rated) > 0 {
+					condition := b.conditionOf(part.Output, "")
+					ratings[condition] = append(ratings[condition], stat.Mean(rated, nil))
+				}
+			}
+		case response.Outcome == evidence.Correct || response.Outcome == evidence.CorrectAbstention:
+			v.under[job.Condition] = 1
+		case job.Score.Kind != evidence.ScoreOutput:
+			v.under[job.Condition] = 0
+		}
+	}
+	for condition, rated := range ratings {
+		if v.complete {
+			v.under[condition] = stat.Mean(rated, nil)
+		}
+	}
+	if design.Analysis.Judging == nil && len(design.Scores) > 0 {
+		v.complete = len(v.under) == len(design.Conditions)
+	}
+	return v
+}
+
+// conditionOf returns that of the named job, if there is one.
+func (b *openBlock) conditionOf(name, otherwise string) string {
+	if i := slices.IndexFunc(b.Jobs, func(job evidence.Job) bool { return job.Name == name }); i >= 0 {
+		return b.Jobs[i].Condition
+	}
+	return otherwise
+}
