@@ -29,6 +29,8 @@ type Folder struct {
 	ID string
 	// Setup is zero for KindAnalysis.
 	Setup Setup
+	// within is where a shard of a merged run has its own files, from Dir.
+	within string
 }
 
 // Open reads a folder's manifest and protocol.
@@ -37,30 +39,37 @@ func Open(dir string) (*Folder, error) {
 	if err := f.recognize(); err != nil {
 		return nil, err
 	}
+	if err := f.read(); err != nil {
+		return nil, err
+	}
+	return f, nil
+}
+
+func (f *Folder) read() error {
 	data, err := f.readFile("manifest.json")
 	if err != nil {
-		return nil, err
+		return err
 	}
 	f.ID = fmt.Sprintf("%x", sha256.Sum256(data))
 	var version struct {
 		Format int `json:"format"`
 	}
 	if json.Unmarshal(data, &version) == nil && version.Format > NewestFormat {
-		return nil, fmt.Errorf("manifest.json: the folder has format %d and this labspec reads up to %d; upgrade labspec", version.Format, NewestFormat)
+		return fmt.Errorf("manifest.json: the folder has format %d and this labspec reads up to %d; upgrade labspec", version.Format, NewestFormat)
 	}
 	if err := decode(data, &f.Manifest); err != nil {
-		return nil, fmt.Errorf("manifest.json: %w", err)
+		return fmt.Errorf("manifest.json: %w", err)
 	}
 	if f.Manifest.Kind == KindAnalysis {
-		return f, nil
+		return nil
 	}
 	if data, err = f.readFile("protocol.json"); err != nil {
-		return nil, err
+		return err
 	}
 	if err := decode(data, &f.Setup); err != nil {
-		return nil, fmt.Errorf("protocol.json: %w", err)
+		return fmt.Errorf("protocol.json: %w", err)
 	}
-	return f, nil
+	return nil
 }
 
 func (f *Folder) recognize() error {
@@ -83,6 +92,9 @@ func (f *Folder) recognize() error {
 // Open opens one of the folder's files, which makes a Folder an fs.FS. It refuses anything but a
 // regular file, so that a stranger's folder cannot point at a device or a file elsewhere.
 func (f *Folder) Open(name string) (fs.File, error) {
+	if name != "plan.jsonl" && name != "cases.jsonl" {
+		name = f.within + name
+	}
 	root, err := os.OpenRoot(f.Dir)
 	if err != nil {
 		return nil, err

@@ -13,7 +13,8 @@ const (
 func (s Setup) Format() int {
 	p := s.Design.Protocol
 	later := len(s.Design.Scores) > 0 || len(p.ReasoningTags) > 0 || p.Resend != nil || p.KeepReasoning || len(s.Design.Analysis.LevelContrasts) > 0 ||
-		p.MaxCost != 0 || p.RPM != 0 || p.TPM != 0 || p.MinComplete != 0 || p.Looks != 0 || len(s.Prices) > 0 || len(s.Reuses) > 0
+		p.MaxCost != 0 || p.RPM != 0 || p.TPM != 0 || p.MinComplete != 0 || p.Looks != 0 || len(s.Prices) > 0 || len(s.Reuses) > 0 ||
+		s.Shard.Of > 0 || s.Shards > 0
 	if judging := s.Design.Analysis.Judging; judging != nil {
 		later = later || judging.Rule == RuleBetter
 	}

@@ -151,6 +151,11 @@ type Setup struct {
 	Prices map[string]Price `json:"prices,omitempty"`
 	// Reuses lists the earlier runs whose replies this one may take.
 	Reuses []Source `json:"reuses,omitempty"`
+	// Shard and Share are set in a run of only some cases, and Shards counts those that a merged run was made
+	// of. They are in neither hash, so that the shards and their merger all have those of a whole run.
+	Shard  Shard `json:"shard,omitzero"`
+	Share  Share `json:"share,omitzero"`
+	Shards int   `json:"shards,omitzero"`
 }
 
 // A Source is an earlier run.
@@ -161,7 +166,7 @@ type Source struct {
 	Path string `json:"path"`
 }
 
-// Protocol returns the design's protocol with the deviations applied.
+// Protocol returns the design's protocol with the deviations, and a shard's share, applied.
 func (s Setup) Protocol() Protocol {
 	p, d := s.Design.Protocol, s.Deviations
 	p.Pause = cmp.Or(d.Pause, p.Pause, new(Duration))
@@ -169,6 +174,9 @@ func (s Setup) Protocol() Protocol {
 	p.Temperature = cmp.Or(d.Temperature, p.Temperature)
 	p.MaxTokens = cmp.Or(d.MaxTokens, p.MaxTokens)
 	p.Timeout = cmp.Or(d.Timeout, p.Timeout)
+	if share := s.Share; s.Shard.Of > 0 {
+		p.Budget, p.TokenBudget, p.MaxCost, p.RPM, p.TPM = share.Budget, share.TokenBudget, share.MaxCost.Dollars(), share.RPM, share.TPM
+	}
 	return p
 }
 

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"iter"
 	"os"
+	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
@@ -28,8 +29,9 @@ var (
 )
 
 // Segments lists the journal's files in order. It fails if one of them, or a seal, is missing.
+// A merged run has none of its own: see [Folder.Shards].
 func (f *Folder) Segments() ([]Segment, error) {
-	entries, err := os.ReadDir(f.Dir)
+	entries, err := os.ReadDir(filepath.Join(f.Dir, f.within))
 	if err != nil {
 		return nil, err
 	}

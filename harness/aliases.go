@@ -46,6 +46,8 @@ type (
 	Target = evidence.Target
 	// Deviations is [evidence.Deviations].
 	Deviations = evidence.Deviations
+	// Shard is [evidence.Shard].
+	Shard = evidence.Shard
 	// Request is [evidence.Request].
 	Request = evidence.Request
 	// Reply is [evidence.Reply].

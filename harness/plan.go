@@ -50,6 +50,8 @@ type Plan struct {
 	// toolRoles are those that the plan offers tools to.
 	toolRoles []string
 	twins     []twins
+	// caseLoads are in order of first use.
+	caseLoads []load
 }
 
 // Inspect generates the plan, and checks every invariant and the frozen design. It writes nothing.
@@ -177,7 +179,7 @@ func generate(ctx context.Context, exp Experiment, invariants []Invariant, out s
 	}
 	var line bytes.Buffer
 	var caseEnds []int
-	digest, cases, malformed := sha256.New(), map[fingerprint]struct{}{}, false
+	digest, cases, malformed := sha256.New(), map[fingerprint]int{}, false
 	for block, err := range exp.Blocks {
 		if err = cmp.Or(err, ctx.Err()); err != nil {
 			return Plan{}, err
@@ -203,10 +205,14 @@ func generate(ctx context.Context, exp Experiment, invariants []Invariant, out s
 			return Plan{}, exp.Origin.blame(err)
 		}
 		digest.Write(line.Bytes())
-		plan.count(block)
-		cases[fingerprintOf(block.Case.ID)] = struct{}{}
+		id := fingerprintOf(block.Case.ID)
+		_, seen := cases[id]
+		if !seen {
+			cases[id], plan.caseLoads = len(cases), append(plan.caseLoads, load{})
+		}
+		plan.count(block, &plan.caseLoads[cases[id]])
 		if out != nil {
-			if err := out(block, line.Bytes(), len(cases) > plan.Cases); err != nil {
+			if err := out(block, line.Bytes(), !seen); err != nil {
 				return Plan{}, err
 			}
 		}
@@ -250,7 +256,7 @@ func verdicts(experiment string, checkers []*checker, malformed bool) []string {
 	return problems
 }
 
-func (p *Plan) count(block Block) {
+func (p *Plan) count(block Block, ofCase *load) {
 	p.twins, p.format = keepTwins(p.twins, block, p.Blocks == 1), max(p.format, block.Format())
 	for _, job := range block.Jobs {
 		p.Jobs++
@@ -269,7 +275,7 @@ func (p *Plan) count(block Block) {
 				p.InputTokens += estimateTokens(tool.Name + tool.Description + string(tool.Parameters))
 			}
 		}
-		p.MaxCalls += calls
+		p.MaxCalls, ofCase.jobs, ofCase.calls = p.MaxCalls+calls, ofCase.jobs+1, ofCase.calls+calls
 		p.MaxOutputTokens += int64(calls) * int64(cmp.Or(job.Params.MaxTokens, p.Design.Protocol.MaxTokens))
 		for _, m := range job.Messages {
 			p.InputTokens += estimateTokens(m.Content)

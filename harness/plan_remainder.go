@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/labspec/labspec/evidence"
@@ -18,14 +19,25 @@ type Remainder struct {
 // RemainderOf works out what a resume of the run could and could not do, by the rules that it would
 // follow. Audit the folder first.
 func RemainderOf(folder *evidence.Folder) (r Remainder, _ error) {
+	shards, err := folder.Shards()
+	if len(shards) == 0 {
+		shards = append(shards, folder)
+	}
+	for _, shard := range shards {
+		err = cmp.Or(err, r.add(shard))
+	}
+	return r, err
+}
+
+func (r *Remainder) add(folder *evidence.Folder) error {
 	segments, err := folder.Segments()
 	if err != nil {
-		return r, err
+		return err
 	}
 	protocol := folder.Setup.Protocol()
 	for run, err := range folder.BlockRuns() {
 		if err != nil {
-			return r, err
+			return err
 		}
 		at := position{setup: &folder.Setup, protocol: &protocol, segment: len(segments) + 1, BlockRun: run, room: new(room)}
 		lost, open := 0, 0
@@ -42,7 +54,7 @@ func RemainderOf(folder *evidence.Folder) (r Remainder, _ error) {
 			r.LostBlocks, r.Wasted = r.LostBlocks+1, r.Wasted+open
 		}
 	}
-	return r, nil
+	return nil
 }
 
 // isLost is true of a job that has no response, and will have none in this run.

@@ -23,6 +23,9 @@ type Options struct {
 	// Reuse names earlier runs. Each reply that one of them has for the same request, target and repeat is
 	// taken, and only the rest is sent. A resume needs it only if such a run has been moved.
 	Reuse []string
+	// Shard, if set, has Run send only some of the cases, under their share of each budget, cap and rate.
+	// [Merge] joins the shards. A resumed run stays the shard that it was.
+	Shard Shard
 	// Deadline, if set, stops the run between blocks once the next is unlikely to end in time.
 	// A request still in flight at the deadline is abandoned, and is unknown.
 	Deadline time.Time
@@ -95,7 +98,7 @@ func Run(ctx context.Context, exp Experiment, dir string, opts Options) (Summary
 			opts.Warn(warning)
 		}
 	}
-	return execute(ctx, folder, bound, plan.Jobs, nil, opts.With(exp))
+	return execute(ctx, folder, bound, plan.jobsIn(opts.Shard), nil, opts.With(exp))
 }
 
 // Resume continues the run in dir as a new segment. It audits the folder first, uses the plan
@@ -123,6 +126,8 @@ func Resume(ctx context.Context, dir string, opts Options) (Summary, error) {
 		return Summary{}, fmt.Errorf("%s is an analysis, not a run; there is nothing to resume", dir)
 	case audited.Stop.Finished():
 		return Summary{Stop: audited.Stop, Gaps: audited.Planned - audited.Responses - audited.NotRun, NotRun: audited.NotRun, Planned: audited.Planned}, nil
+	case folder.Setup.Shards > 0:
+		return Summary{}, fmt.Errorf("%s is merged, and cannot go on; resume the shards that did not complete and merge again, or start a run that reuses this one", dir)
 	case audited.Stop == evidence.StopBudget:
 		return Summary{Stop: audited.Stop, Gaps: audited.Planned - audited.Responses, NotRun: audited.NotRun, Planned: audited.Planned}, nil
 	}
@@ -133,7 +138,7 @@ func Resume(ctx context.Context, dir string, opts Options) (Summary, error) {
 		return Summary{}, err
 	}
 	moved := opts.Reuse
-	opts.Deviations, opts.Reuse = folder.Setup.Deviations, nil
+	opts.Deviations, opts.Shard, opts.Reuse = folder.Setup.Deviations, folder.Setup.Shard, nil
 	bound, err := plan.bind(opts)
 	if err != nil {
 		return Summary{}, err
@@ -149,5 +154,5 @@ func Resume(ctx context.Context, dir string, opts Options) (Summary, error) {
 	if bound.sources, err = reopenSources(folder, moved); err != nil {
 		return Summary{}, err
 	}
-	return execute(ctx, folder, bound, plan.Jobs, audited.ServedModels, opts)
+	return execute(ctx, folder, bound, audited.Planned, audited.ServedModels, opts)
 }

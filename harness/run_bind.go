@@ -36,9 +36,12 @@ func (p Plan) bind(opts Options) (binding, error) {
 		return binding{}, err
 	}
 	b := binding{
-		setup:      evidence.Setup{Design: p.Design, Targets: map[string]Target{}, Deviations: deviations, Prices: p.prices},
+		setup:      evidence.Setup{Design: p.Design, Targets: map[string]Target{}, Deviations: deviations, Prices: p.prices, Shard: opts.Shard},
 		kind:       evidence.KindLive,
 		transports: map[string]Transport{},
+	}
+	if b.setup.Share, err = p.shareOf(opts.Shard, evidence.Setup{Design: p.Design, Deviations: deviations}.Protocol()); err != nil {
+		return binding{}, err
 	}
 	for _, role := range p.Roles {
 		transport, err := opts.Transports(role)

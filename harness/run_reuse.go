@@ -80,15 +80,19 @@ func answerer(t Target) string {
 
 // sourcesFrom describes runs as the folder dir stores them.
 func sourcesFrom(dir string, runs []*audit.Run) (sources []evidence.Source) {
-	from, _ := filepath.Abs(dir)
 	for _, run := range runs {
-		path, _ := filepath.Abs(run.Dir)
-		if relative, err := filepath.Rel(from, path); err == nil {
-			path = relative
-		}
-		sources = append(sources, evidence.Source{Manifest: run.ID, Path: filepath.ToSlash(path)})
+		sources = append(sources, evidence.Source{Manifest: run.ID, Path: pathFrom(dir, run.Dir)})
 	}
 	return sources
+}
+
+func pathFrom(dir, to string) string {
+	dir, _ = filepath.Abs(dir)
+	to, _ = filepath.Abs(to)
+	if relative, err := filepath.Rel(dir, to); err == nil {
+		to = relative
+	}
+	return filepath.ToSlash(to)
 }
 
 // reopenSources finds a run's sources where they were, or among the folders that they were moved to.

@@ -95,6 +95,13 @@ func (r *Result) analyse(run *audit.Run, watchers []func(evidence.BlockRun) erro
 	if r.Audit.Stop != evidence.StopCompleted {
 		r.Conclusion += fmt.Sprintf(" The run stopped early (%s).", r.Audit.Stop)
 	}
+	if shard := run.Setup.Shard; shard.Of > 0 {
+		part := fmt.Sprintf("this is only shard %s", shard)
+		r.Conclusion = fmt.Sprintf("No conclusion yet: %s. Merge the shards, and report on the merged run.", part)
+		for _, t := range r.tables {
+			t.unfit = part
+		}
+	}
 	if short := Shortfall(run); short != "" {
 		r.Conclusion += fmt.Sprintf(" The run does not count as a success: %s.", short)
 		r.Warnings = append(r.Warnings, warn("min_complete", "Too much is missing: %s.", short))

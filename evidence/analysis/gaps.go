@@ -34,11 +34,12 @@ func answered(run evidence.BlockRun) bool {
 	return true
 }
 
-// Shortfall says how a run misses its protocol's min_complete. It is empty if it does not.
+// Shortfall says how a run misses its protocol's min_complete. It is empty if it does not, and for a
+// shard, since the limit is about the merged run.
 func Shortfall(run *audit.Run) string {
 	blocks, least := run.Audit.Blocks, run.Setup.Design.Protocol.MinComplete
 	all := blocks.Complete + blocks.Incomplete + blocks.NotStarted - blocks.Spared
-	if float64(blocks.Complete)/float64(max(all, 1)) >= least {
+	if run.Setup.Shard.Of > 0 || float64(blocks.Complete)/float64(max(all, 1)) >= least {
 		return ""
 	}
 	return fmt.Sprintf("the share of complete blocks is %d of %d, and min_complete is %g", blocks.Complete, all, least)

@@ -48,8 +48,8 @@ func Folder(dir string, opts Options) Result {
 }
 
 func (a *auditor) check(dir string, unreadable error, opts Options) Result {
-	a.Outcomes, a.ServedModels = map[evidence.Outcome]int{}, map[string]string{}
 	if unreadable != nil {
+		a.Outcomes, a.ServedModels = map[evidence.Outcome]int{}, map[string]string{}
 		a.problem("%v", unreadable)
 	} else {
 		a.audit(opts)
@@ -73,12 +73,21 @@ type auditor struct {
 	unmetered int
 	// format is the lowest that the blocks need.
 	format int
+	// known is the cost of the attempts that have one, and overruns counts those that passed their reserve.
+	known    evidence.Micros
+	overruns int
+}
+
+func (a *auditor) begin() {
+	manifest := a.folder.Manifest
+	a.Outcomes, a.ServedModels = map[evidence.Outcome]int{}, map[string]string{}
+	a.Kind, a.Experiment, a.DesignHash, a.PlanHash = manifest.Kind, manifest.Experiment, manifest.DesignHash, manifest.PlanHash
+	a.Deviations, a.Shard = a.folder.Setup.Deviations, a.folder.Setup.Shard
 }
 
 func (a *auditor) audit(opts Options) {
-	manifest := a.folder.Manifest
-	a.Kind, a.Experiment, a.DesignHash, a.PlanHash = manifest.Kind, manifest.Experiment, manifest.DesignHash, manifest.PlanHash
-	a.Deviations = a.folder.Setup.Deviations
+	manifest, merged := a.folder.Manifest, a.folder.Setup.Shards > 0
+	a.begin()
 
 	// The files are hashed on another core while the journal is replayed, and reported first.
 	files := &auditor{folder: a.folder}
@@ -88,8 +97,12 @@ func (a *auditor) audit(opts Options) {
 		files.checkFiles()
 	}()
 	if manifest.Kind != evidence.KindAnalysis {
-		a.checkSetup()
-		a.checkRun()
+		if a.checkSetup(); merged {
+			a.checkMerged()
+		} else {
+			a.checkRun()
+		}
+		a.sumUp()
 	}
 	if needed := max(a.format, a.folder.Setup.Format()); manifest.Format != needed {
 		a.problem("manifest.json: the format is %d, want %d", manifest.Format, needed)
@@ -104,7 +117,7 @@ func (a *auditor) audit(opts Options) {
 	if seal := strings.ToLower(strings.TrimSpace(opts.Seal)); opts.Seal != "" {
 		if !slices.Contains(a.Seals, seal) {
 			a.problem("the seal %s is not among the folder's, which are %v", seal, a.Seals)
-		} else if a.Segments[len(a.Segments)-1].Seal != seal {
+		} else if !merged && a.Segments[len(a.Segments)-1].Seal != seal {
 			a.warn("after_seal", "the run went on after the given seal, which does not vouch for the later segments")
 		}
 	}

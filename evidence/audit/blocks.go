@@ -42,7 +42,7 @@ func (l *ledger) pull() *openBlock {
 		for _, problem := range p.problems {
 			l.problem("%s", problem)
 		}
-		if !p.broken {
+		if !p.broken && !p.foreign {
 			l.Planned += len(p.Jobs)
 			records := make([]jobRecords, len(p.Jobs))
 			for i, job := range p.Jobs {
@@ -64,8 +64,7 @@ func (l *ledger) block(number, limit int) *openBlock {
 		if b == nil {
 			break
 		}
-		l.read++
-		l.open[l.read] = b
+		l.read, l.open[b.number] = b.number, b
 	}
 	if b := l.open[number]; b != nil && b.next.kind != over {
 		return b

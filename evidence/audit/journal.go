@@ -61,13 +61,17 @@ func (a *auditor) checkRun() {
 		before = segment.Name
 	}
 	r.endPlan()
-	r.sumUpCost()
+	a.Unpriced += len(r.sent)
+}
 
+// sumUp follows the last segment, or the last shard.
+func (a *auditor) sumUp() {
+	a.sumUpCost()
 	if a.Planned == 0 {
 		a.problem("the plan has no jobs")
 	}
-	if a.Planned > r.protocol.Budget {
-		a.problem("the plan has %d requests and the budget is %d", a.Planned, r.protocol.Budget)
+	if budget := a.folder.Setup.Design.Protocol.Budget; a.Planned > budget {
+		a.problem("the plan has %d requests and the budget is %d", a.Planned, budget)
 	}
 	if a.unscored > 0 {
 		a.warn("custom_score", "%d scores come from a custom scorer and could not be recomputed", a.unscored)

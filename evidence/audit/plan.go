@@ -22,6 +22,8 @@ type planned struct {
 	problems []string
 	// broken says that the plan could not be read from here on.
 	broken bool
+	// foreign says that the block is another shard's, whose audit checks it.
+	foreign bool
 }
 
 // readPlan streams the checked blocks. The caller drains the channel.
@@ -93,6 +95,9 @@ func (c *planChecker) check(p *planned) {
 	c.ids[digestOf(p.ID)] = true
 	if c.checkCase(p); setup.Design.Protocol.Looks > 0 {
 		c.checkOrder(p)
+	}
+	if p.foreign = setup.Shard.Of > 0 && (p.caseNumber-setup.Shard.Index)%setup.Shard.Of != 0; p.foreign {
+		return
 	}
 
 	conditions, earlier := map[string]int{}, map[string]evidence.Job{}

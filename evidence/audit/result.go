@@ -15,7 +15,7 @@ type Result struct {
 	Problems []string `json:"problems"`
 	// Warnings each start with a code and a colon: unfrozen, unfinished, torn_record, simulated,
 	// simulated_model, replay, deviations, custom_score, unmetered, over_reserve, source_missing,
-	// input_missing or after_seal.
+	// input_missing, shard or after_seal.
 	Warnings   []string      `json:"warnings"`
 	Kind       evidence.Kind `json:"kind"`
 	Experiment string        `json:"experiment"`
@@ -23,7 +23,10 @@ type Result struct {
 	Stop       evidence.Stop `json:"stop"`
 	DesignHash string        `json:"design_hash"`
 	PlanHash   string        `json:"plan_hash"`
-	Seals      []string      `json:"seals"`
+	// Seals are the segments'. A merged run has one, the hash of its manifest, which covers all of theirs.
+	Seals []string `json:"seals"`
+	// Shard is set if the run is one. Every count is then of its own cases.
+	Shard evidence.Shard `json:"shard,omitzero"`
 
 	// Planned = Responses + Failed + Unknown + Skipped + NotRun, each job counted by its last try.
 	Planned int `json:"planned"`
@@ -127,6 +130,8 @@ type Segment struct {
 	Stop     evidence.Stop `json:"stop"`
 	// Seal is empty for an unfinished segment.
 	Seal string `json:"seal,omitempty"`
+	// Shard is set in a merged run, and counts from 1.
+	Shard int `json:"shard,omitzero"`
 }
 
 // Options add checks against things kept outside the folder.

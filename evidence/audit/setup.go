@@ -48,6 +48,7 @@ func (a *auditor) checkSetup() {
 		}
 	}
 	a.checkSchedule()
+	a.checkSharding()
 	a.checkKind()
 	if !manifest.Frozen {
 		a.warn("unfrozen", "the design had no frozen file, so nothing shows that it was fixed in advance")

@@ -16,11 +16,10 @@ type meter struct {
 	// sent are the attempts without a result, of any segment, by number.
 	sent map[int]*charge
 	// committed is the known costs, and the reserves of all other attempts.
-	committed, known evidence.Micros
+	committed evidence.Micros
 	// lastMinute is oldest first.
 	lastMinute   []*charge
 	minuteTokens int64
-	overruns     int
 }
 
 type charge struct {
@@ -126,15 +125,14 @@ func costAt(p *evidence.Price, u evidence.Usage, worst bool) evidence.Micros {
 	return evidence.Micros(total/1e6 + min(total%1e6, 1))
 }
 
-// sumUpCost follows the last segment.
-func (r *replay) sumUpCost() {
-	r.Unpriced, r.KnownCost = r.Unpriced+len(r.sent), r.known.Dollars()
-	if len(r.folder.Setup.Prices) == 0 {
-		r.Unpriced = 0
-	} else if r.Unpriced == 0 && r.Stop != "" {
-		r.Cost = new(r.KnownCost)
+func (a *auditor) sumUpCost() {
+	a.KnownCost = a.known.Dollars()
+	if len(a.folder.Setup.Prices) == 0 {
+		a.Unpriced = 0
+	} else if a.Unpriced == 0 && a.Stop != "" {
+		a.Cost = new(a.KnownCost)
 	}
-	if r.overruns > 0 {
-		r.warn("over_reserve", "the server counted more for %s than was set aside as the worst case, so max_cost or tpm may have been passed", text.Count(r.overruns, "request"))
+	if a.overruns > 0 {
+		a.warn("over_reserve", "the server counted more for %s than was set aside as the worst case, so max_cost or tpm may have been passed", text.Count(a.overruns, "request"))
 	}
 }

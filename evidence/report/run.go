@@ -120,7 +120,9 @@ func accounting(r *analysis.Result) section {
 			s.Notes[0] += " An unfinished one counts as failed or unknown if its last call does, and otherwise as not run."
 		}
 	}
-	if len(a.Segments) > 1 {
+	if shards := a.Segments[len(a.Segments)-1].Shard; shards > 0 {
+		s.Lead = append(s.Lead, fmt.Sprintf("Merged from %s, in %s", text.Count(shards, "shard"), text.Count(len(a.Segments), "segment")))
+	} else if len(a.Segments) > 1 {
 		var segments []string
 		for _, segment := range a.Segments {
 			segments = append(segments, fmt.Sprintf("segment %d (%s, %s)", segment.Number, text.Count(segment.Attempts, "attempt"), segment.Stop))

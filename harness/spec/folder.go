@@ -11,6 +11,7 @@ import (
 
 	"github.com/labspec/labspec/evidence"
 	"github.com/labspec/labspec/evidence/audit"
+	"github.com/labspec/labspec/harness"
 )
 
 var runLabel = regexp.MustCompile(`^[\pL\pN][\pL\pN._-]{0,79}$`)
@@ -18,25 +19,49 @@ var runLabel = regexp.MustCompile(`^[\pL\pN][\pL\pN._-]{0,79}$`)
 // now is replaced by the tests of midnight.
 var now = time.Now
 
-// runFolder names a live run without a time of day, so that a repeated command finds it again.
-func runFolder(experiment, planHash string, resume bool, reused []string) (string, error) {
-	parent := inModule(cmp.Or(os.Getenv("LABSPEC_EVIDENCE"), filepath.Join("evidence", "runs")))
-	label := os.Getenv("LABSPEC_RUN")
+const (
+	anyPlan  = `[0-9a-f]{12}`
+	anyShard = `-\d+of\d+`
+)
+
+// runsFolder returns where live runs are kept, and the label of this one if it has one.
+func runsFolder() (parent, label string, _ error) {
+	label = os.Getenv("LABSPEC_RUN")
 	if label != "" && !runLabel.MatchString(label) {
-		return "", fmt.Errorf("LABSPEC_RUN is %q, and becomes part of a folder's name; use up to 80 letters, digits, dots, dashes and underscores", label)
+		return "", "", fmt.Errorf("LABSPEC_RUN is %q, and becomes part of a folder's name; use up to 80 letters, digits, dots, dashes and underscores", label)
 	}
-	plan := planHash[:12]
-	dir := filepath.Join(parent, cmp.Or(label, now().Format(time.DateOnly))+"-"+experiment+"-"+plan)
+	return inModule(cmp.Or(os.Getenv("LABSPEC_EVIDENCE"), filepath.Join("evidence", "runs"))), label, nil
+}
+
+// runFolder names a live run without a time of day, so that a repeated command finds it again.
+func runFolder(experiment, planHash string, resume bool, opts harness.Options) (string, error) {
+	parent, label, err := runsFolder()
+	if err != nil {
+		return "", err
+	}
+	plan, shard := planHash[:12], ""
+	if opts.Shard.Of > 0 {
+		shard = fmt.Sprintf("-%dof%d", opts.Shard.Index, opts.Shard.Of)
+	}
+	dir := filepath.Join(parent, cmp.Or(label, now().Format(time.DateOnly))+"-"+experiment+"-"+plan+shard)
+	// A run that is split in another way has another name, and the same cases.
+	if _, err := os.Lstat(dir); err != nil {
+		for _, other := range runsOf(parent, label, experiment, plan+"("+anyShard+")?") {
+			if folder, err := evidence.Open(other); err == nil && folder.Setup.Shard.Of != opts.Shard.Of && (label != "" || recent(other)) {
+				return "", fmt.Errorf("nothing was sent: %s has paid for some of the same cases. To join shards, set LABSPEC_SHARD=merge; for a new run, set LABSPEC_RUN to a new label", other)
+			}
+		}
+	}
 
 	// Midnight must not turn a resume or a repeat into a second paid run.
-	if earlier := runsOf(parent, label, experiment, plan); len(earlier) > 0 {
+	if earlier := runsOf(parent, label, experiment, plan+shard); len(earlier) > 0 {
 		if latest := earlier[len(earlier)-1]; resume || recent(latest) || stopOf(latest) == evidence.StopDeadline {
 			return latest, nil
 		}
 	} else if resume {
 		// Nor must a forgotten setting, which gives another plan.
-		for _, other := range slices.Backward(runsOf(parent, label, experiment, "[0-9a-f]{12}")) {
-			if slices.Contains(reused, other) {
+		for _, other := range slices.Backward(runsOf(parent, label, experiment, anyPlan+shard)) {
+			if slices.Contains(opts.Reuse, other) {
 				break // the new run completes that one
 			}
 			if stop := stopOf(other); stop != "" && !stop.Finished() && stop != evidence.StopBudget {
@@ -72,6 +97,9 @@ func recent(dir string) bool {
 	}
 	segments, _ := folder.Segments()
 	var last time.Time
+	if folder.Setup.Shards > 0 {
+		last = folder.Manifest.Created
+	}
 	for _, segment := range segments {
 		for entry, err := range folder.Entries(segment) {
 			if err == nil && !entry.Torn {

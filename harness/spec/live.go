@@ -81,6 +81,9 @@ func LiveOn(transports harness.Transports, exp harness.Experiment, hypotheses ..
 		}
 		for _, hypothesis := range hypotheses {
 			ginkgo.It(hypothesis.Says, func() {
+				if run.evidence().Setup.Shard.Of > 0 {
+					ginkgo.Skip("a shard settles no hypothesis; when all have run, run the suite with LABSPEC_SHARD=merge")
+				}
 				var folder any = run.dir // all that other people's matchers take
 				if _, ours := hypothesis.Matcher.(runMatcher); ours {
 					folder = run.evidence()
@@ -118,12 +121,22 @@ func (r *liveRun) spend(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("nothing was sent: %w", err)
 	}
+	shard := os.Getenv("LABSPEC_SHARD")
+	if shard == "merge" {
+		r.dir, err = mergeShards(plan)
+		return err
+	}
 	opts := harness.Options{
 		Transports: r.transports, Reuse: reusedRuns(),
 		Progress: func(p harness.Progress) { ginkgo.GinkgoWriter.Println(p) }, Warn: warn,
 	}
 	if opts.Deviations, err = harness.DeviationsFromEnv(os.Getenv); err != nil {
 		return err
+	}
+	if shard != "" {
+		if err := opts.Shard.UnmarshalText([]byte(shard)); err != nil {
+			return fmt.Errorf("LABSPEC_SHARD: %w; or write merge, to join the shards", err)
+		}
 	}
 	planHash, err := plan.Hash(opts)
 	if err != nil {
@@ -133,7 +146,7 @@ func (r *liveRun) spend(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("LABSPEC_RESUME is %q; set it to 1, or unset it. To choose the run, set LABSPEC_RUN to its label", os.Getenv("LABSPEC_RESUME"))
 	}
-	if r.dir, err = runFolder(plan.Design.Experiment, planHash, resume, opts.Reuse); err != nil {
+	if r.dir, err = runFolder(plan.Design.Experiment, planHash, resume, opts); err != nil {
 		return err
 	}
 
@@ -183,6 +196,9 @@ func (r *liveRun) spend(ctx context.Context) error {
 func (r *liveRun) nextStep(stop evidence.Stop) string {
 	const newRun = "For a new run, set LABSPEC_RUN to a new label."
 	resume := "To go on with " + r.dir + ", run the same command with LABSPEC_RESUME=1. " + newRun
+	if os.Getenv("LABSPEC_SHARD") == "merge" {
+		return r.reuseStep()
+	}
 	switch stop {
 	case evidence.StopBudget:
 		return "The budget is spent, so LABSPEC_RESUME=1 would send nothing. " + r.reuseStep() +
@@ -208,6 +224,9 @@ func (r *liveRun) completion() string {
 }
 
 func (r *liveRun) reuseStep() string {
+	if os.Getenv("LABSPEC_SHARD") == "merge" {
+		return "To complete it, unset LABSPEC_SHARD and set LABSPEC_REUSE=" + text.ShellWord(r.dir)
+	}
 	return "To complete it, run the same command with LABSPEC_REUSE=" + text.ShellWord(r.dir)
 }
 

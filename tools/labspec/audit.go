@@ -64,6 +64,9 @@ func printAudit(w io.Writer, r audit.Result) error {
 	if r.Kind == evidence.KindAnalysis {
 		return out.Flush()
 	}
+	if r.Shard.Of > 0 {
+		row("Shard", "%s", r.Shard)
+	}
 	row("Design hash", "%s", r.DesignHash)
 	row("Plan hash", "%s", r.PlanHash)
 	row("Jobs", "%d planned = %d responses + %d failed + %d unknown + %d skipped + %d not run", r.Planned, r.Responses, r.Failed, r.Unknown, r.Skipped, r.NotRun)
@@ -94,7 +97,14 @@ func printAudit(w io.Writer, r audit.Result) error {
 		row("Deviations", "%s", list)
 	}
 	for _, s := range r.Segments {
-		row(fmt.Sprint("Segment ", s.Number), "%d attempts, %s, seal %s", s.Attempts, s.Stop, cmp.Or(s.Seal, "none"))
+		name := fmt.Sprint("Segment ", s.Number)
+		if s.Shard > 0 {
+			name = fmt.Sprintf("Shard %d, segment %d", s.Shard, s.Number)
+		}
+		row(name, "%d attempts, %s, seal %s", s.Attempts, s.Stop, cmp.Or(s.Seal, "none"))
+	}
+	if r.Segments[0].Shard > 0 {
+		row("Seal", "%s", r.Seals[0])
 	}
 	if len(r.SpanningBlocks) > 0 {
 		row("Across segments", "%s", strings.Join(r.SpanningBlocks, ", "))

@@ -48,6 +48,7 @@ type commands struct {
 
 	Run    runCmd    `cmd:"" group:"Running" help:"Check a design, send its plan and record the evidence."`
 	Resume resumeCmd `cmd:"" group:"Running" help:"Continue a stopped or killed run, sending only what was never attempted."`
+	Merge  mergeCmd  `cmd:"" group:"Running" help:"Audit the shards of a run, and join them into one folder."`
 
 	Audit   auditCmd   `cmd:"" group:"Evidence" help:"Recompute everything in a folder, offline, and say whether it is consistent."`
 	Report  reportCmd  `cmd:"" group:"Evidence" help:"Audit a run and print its results."`

@@ -18,10 +18,11 @@ import (
 
 type runCmd struct {
 	sourceArgs
-	Out      string `placeholder:"DIR" help:"The folder for the evidence. It must be new. A simulated run defaults to a temporary one."`
-	Fake     bool   `xor:"simulated" help:"Use a simulated model and a virtual clock."`
-	Weakness string `enum:"none,middle" default:"none" help:"With --fake: middle makes the model lose the middle of a prompt."`
-	Replay   string `xor:"simulated" placeholder:"RUN" help:"Serve the replies of a recorded run, to try a changed scorer or analysis at no cost."`
+	Out      string   `placeholder:"DIR" help:"The folder for the evidence. It must be new. A simulated run defaults to a temporary one."`
+	Fake     bool     `xor:"simulated" help:"Use a simulated model and a virtual clock."`
+	Weakness string   `enum:"none,middle" default:"none" help:"With --fake: middle makes the model lose the middle of a prompt."`
+	Replay   string   `xor:"simulated" placeholder:"RUN" help:"Serve the replies of a recorded run, to try a changed scorer or analysis at no cost."`
+	Shard    nonEmpty `placeholder:"2/4" help:"Run only this part of the cases, under its share of each budget, cap and rate (also LABSPEC_SHARD). labspec merge joins the parts."`
 	reuseFlags
 
 	endpointFlags
@@ -74,6 +75,9 @@ func (c *runCmd) options(a *app) (harness.Options, error) {
 		opts = simulation(c.Weakness)
 	}
 	opts.Deviations, opts.Reuse = deviations, c.runs(a.getenv)
+	if shard := cmp.Or(string(c.Shard), a.getenv("LABSPEC_SHARD")); shard != "" && err == nil {
+		err = opts.Shard.UnmarshalText([]byte(shard))
+	}
 	return opts, err
 }
 

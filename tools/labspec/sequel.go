@@ -46,6 +46,8 @@ func (s sequel) advice(summary harness.Summary) string {
 		return ""
 	case summary.Stop.Finished():
 		return fmt.Sprintf("%s got no response, which leaves %s incomplete.\nTo complete it: %s", text.Count(left.Lost, "job"), text.Count(left.LostBlocks, "block"), complete)
+	case folder.Setup.Shards > 0:
+		return "A merged run cannot be resumed. Resume the shards that did not complete and merge again, or send the rest from here.\nTo complete it: " + complete
 	case summary.Stop == evidence.StopBudget:
 		return fmt.Sprintf("The budget is spent, so this would send nothing: %s\n%s\nTo complete it: %s", resume, s.higherLimit(folder, summary), complete)
 	case left.Lost == 0 || isReplay(folder):
@@ -112,6 +114,9 @@ func (s sequel) reuseCommand(folder *evidence.Folder) string {
 		words = append(words, "--config", pathWord(string(s.source.Config)))
 	}
 	words = slices.Concat(words, reuseWords(append([]string{s.dir}, s.moved...)), []string{"--out", pathWord(folderBeside(s.dir))})
+	if shard := folder.Setup.Shard; shard.Of > 0 {
+		words = append(words, "--shard", shard.String())
+	}
 	if weakness, simulated := weaknessOf(folder); simulated {
 		if words = append(words, "--fake"); weakness != "none" {
 			words = append(words, "--weakness", weakness)

@@ -109,7 +109,7 @@ func (d *Draft) Commit(setup evidence.Setup, manifest evidence.Manifest, planSHA
 	if err := manifest.Write(d.temp); err != nil {
 		return err
 	}
-	if manifest.Kind != evidence.KindPrepared {
+	if manifest.Kind != evidence.KindPrepared && setup.Shards == 0 {
 		// A run always has a journal, so that a missing one is damage and never a crash.
 		if err := CreateFile(filepath.Join(d.temp, openName(1)), nil); err != nil {
 			return err

@@ -1,0 +1,67 @@
+package store
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/labspec/labspec/evidence"
+)
+
+// CopyPlan takes the blocks and the cases from another folder, and returns the SHA-256 of the blocks.
+func (d *Draft) CopyPlan(from *evidence.Folder) (string, error) {
+	digest := sha256.New()
+	for name, to := range map[string]io.Writer{"plan.jsonl": io.MultiWriter(d.plan.out, digest), "cases.jsonl": d.cases.out} {
+		if err := withFile(from, name, func(file io.Reader) error { _, err := io.Copy(to, file); return err }); err != nil {
+			return "", err
+		}
+	}
+	return hex.EncodeToString(digest.Sum(nil)), nil
+}
+
+// CopyShard takes all that is a shard's own, and lists the copies.
+func (d *Draft) CopyShard(shard *evidence.Folder) (files []evidence.File, _ error) {
+	segments, err := shard.Segments()
+	if err != nil {
+		return nil, err
+	}
+	names := []string{"manifest.json", "manifest.sha256", "protocol.json"}
+	for _, segment := range segments {
+		if names = append(names, segment.Name); segment.Seal != "" {
+			names = append(names, stem(segment.Number)+".seal")
+		}
+	}
+	within := fmt.Sprintf("shards/%d/", shard.Setup.Shard.Index)
+	root, err := os.OpenRoot(d.temp)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = root.Close() }()
+	if err := root.MkdirAll(within, 0o755); err != nil {
+		return nil, err
+	}
+	for _, name := range names {
+		if err := withFile(shard, name, func(file io.Reader) error { return createIn(root, within+name, file) }); err != nil {
+			return nil, err
+		}
+		file, err := describe(d.temp, within+name)
+		if err != nil {
+			return nil, err
+		}
+		files = append(files, file)
+	}
+	return files, syncDir(os.Open(filepath.Join(d.temp, within)))
+}
+
+func withFile(folder fs.FS, name string, use func(io.Reader) error) error {
+	file, err := folder.Open(name)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = file.Close() }()
+	return use(file)
+}

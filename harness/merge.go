@@ -1,0 +1,160 @@
+package harness
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/labspec/labspec/evidence"
+	"github.com/labspec/labspec/evidence/audit"
+	"github.com/labspec/labspec/harness/internal/store"
+)
+
+// Merge audits the shards of one run, given in any order, and copies them into the new folder dir, which then
+// reads as one run. A shard need not have completed: the summary is that of them all. It sends nothing, and
+// leaves the shards as they are.
+func Merge(dir string, shards ...string) (Summary, error) {
+	var runs []*audit.Run
+	for _, shard := range shards {
+		run, err := audit.Open(shard)
+		if err != nil {
+			return Summary{}, err
+		}
+		runs = append(runs, run)
+	}
+	if err := checkShards(runs); err != nil {
+		return Summary{}, err
+	}
+	slices.SortFunc(runs, func(a, b *audit.Run) int { return a.Setup.Shard.Index - b.Setup.Shard.Index })
+	for _, run := range runs {
+		unlock, err := store.Lock(run.Dir)
+		if err != nil {
+			return Summary{}, err
+		}
+		defer unlock()
+	}
+	if err := writeMerged(dir, runs); err != nil {
+		return Summary{}, err
+	}
+	merged, err := audit.Open(dir)
+	if err != nil {
+		return Summary{}, err
+	}
+	a := merged.Audit
+	return Summary{Stop: a.Stop, Attempts: a.Attempts, Reused: a.Reused, Gaps: a.Planned - a.Responses, NotRun: a.NotRun, Planned: a.Planned}, nil
+}
+
+// checkShards names every folder that does not belong, and every shard that is not there.
+func checkShards(runs []*audit.Run) error {
+	if len(runs) == 0 {
+		return errors.New("there is nothing to merge; name the folder of each shard")
+	}
+	// The odd one out is blamed, wherever it stands in the list.
+	fellows := map[*audit.Run]int{}
+	for _, run := range runs {
+		for _, other := range runs {
+			if foreignTo(run, other) == "" {
+				fellows[run]++
+			}
+		}
+	}
+	usual := slices.MaxFunc(runs, func(a, b *audit.Run) int { return fellows[a] - fellows[b] })
+	var problems []string
+	holders, served := make([]string, usual.Setup.Shard.Of), map[string]string{}
+	for _, run := range runs {
+		shard := run.Setup.Shard
+		switch why := foreignTo(usual, run); {
+		case why != "":
+			problems = append(problems, run.Dir+" "+why)
+			continue
+		case holders[shard.Index-1] != "":
+			problems = append(problems, fmt.Sprintf("shard %s is there twice, as %s and %s; name only one", shard, holders[shard.Index-1], run.Dir))
+		}
+		holders[shard.Index-1] = run.Dir
+		for _, role := range slices.Sorted(maps.Keys(run.Audit.ServedModels)) {
+			model := run.Audit.ServedModels[role]
+			if served[role] = cmp.Or(served[role], model); served[role] != model {
+				problems = append(problems, fmt.Sprintf("in %s the %s was served by %q, and in an earlier shard by %q; run it again on the same model", run.Dir, role, model, served[role]))
+			}
+		}
+	}
+	for i, holder := range holders {
+		if holder == "" {
+			problems = append(problems, fmt.Sprintf("shard %d/%d is missing; name its folder, or run it with --shard %[1]d/%[2]d", i+1, len(holders)))
+		}
+	}
+	if len(problems) > 0 {
+		return errors.New("nothing was merged:\n  " + strings.Join(problems, "\n  "))
+	}
+	return nil
+}
+
+// foreignTo says why a folder is no shard of the same run as another. It is empty if it is one.
+func foreignTo(usual, run *audit.Run) string {
+	a, b := usual.Setup, run.Setup
+	var differs string
+	switch {
+	case b.Shard.Of == 0:
+		return "is not a shard; name only folders that labspec run --shard wrote"
+	case usual.Manifest.DesignHash != run.Manifest.DesignHash:
+		differs = fmt.Sprintf("its design hash is %.12s, and not %.12s", run.Manifest.DesignHash, usual.Manifest.DesignHash)
+	case a.Shard.Of != b.Shard.Of:
+		differs = fmt.Sprintf("it is one of %d shards, and not of %d", b.Shard.Of, a.Shard.Of)
+	case usual.Manifest.Kind != run.Manifest.Kind:
+		differs = fmt.Sprintf("it is %s, and not %s", run.Manifest.Kind, usual.Manifest.Kind)
+	case a.Deviations.String() != b.Deviations.String():
+		differs = fmt.Sprintf("its deviations are %s, and not %s", cmp.Or(b.Deviations.String(), "none"), cmp.Or(a.Deviations.String(), "none"))
+	case !reflect.DeepEqual(a.Prices, b.Prices):
+		differs = "it has other prices"
+	}
+	for _, role := range slices.Sorted(maps.Keys(a.Targets)) {
+		if differs == "" && !reflect.DeepEqual(a.Targets[role], b.Targets[role]) {
+			differs = fmt.Sprintf("its %s target is %+v, and not %+v", role, b.Targets[role], a.Targets[role])
+		}
+	}
+	if differs == "" {
+		return ""
+	}
+	return fmt.Sprintf("is of another run than %s: %s. Leave it out, or run it again with the same config and settings", usual.Dir, differs)
+}
+
+func writeMerged(dir string, shards []*audit.Run) error {
+	draft, err := store.NewDraft(dir)
+	if err != nil {
+		return err
+	}
+	defer draft.Discard()
+	setup, manifest := shards[0].Setup, shards[0].Manifest
+	setup.Shard, setup.Share, setup.Shards, setup.Reuses = Shard{}, evidence.Share{}, len(shards), nil
+	manifest.Created, manifest.Files = time.Now(), nil
+	planSHA256, err := draft.CopyPlan(shards[0].Folder)
+	if err != nil {
+		return cannotWrite(dir, err)
+	}
+	for _, shard := range shards {
+		files, err := draft.CopyShard(shard.Folder)
+		if err != nil {
+			return cannotWrite(dir, err)
+		}
+		manifest.Files, manifest.Frozen = append(manifest.Files, files...), manifest.Frozen && shard.Manifest.Frozen
+		if !reflect.DeepEqual(manifest.Source, shard.Manifest.Source) {
+			manifest.Source = nil
+		}
+		for _, source := range shard.Setup.Reuses {
+			if !slices.ContainsFunc(setup.Reuses, func(listed evidence.Source) bool { return listed.Manifest == source.Manifest }) {
+				source.Path = pathFrom(dir, filepath.Join(shard.Dir, filepath.FromSlash(source.Path)))
+				setup.Reuses = append(setup.Reuses, source)
+			}
+		}
+	}
+	if manifest.PlanHash, err = setup.PlanHash(manifest.DesignHash); err != nil {
+		return err
+	}
+	return cannotWrite(dir, draft.Commit(setup, manifest, planSHA256))
+}
