@@ -29,8 +29,8 @@ func checkLooks(d Design) error {
 		return fmt.Errorf("looks is %d; give 2 to %d, such as 20, or leave it out to run every case", looks, mostLooks)
 	case len(d.Analysis.LevelContrasts) > 0:
 		return errors.New("looks cannot be used with contrasts between the levels of a factor, since a look may hold few cases of a level; leave out one of the two")
-	case judging != nil && (judging.Rule == evidence.RuleScreen || judging.Rule == evidence.RuleNonInferiority):
-		return fmt.Errorf("looks stop a run when one variant is shown to be better, which is not what the rule %s asks; leave out looks, or choose another rule", judging.Rule)
+	case judging != nil && judging.Rule != evidence.RuleBetter:
+		return fmt.Errorf("looks stop a run when an interval shows one variant to be better, which is not what the rule %s asks; set rule: better, or leave out looks", cmp.Or(judging.Rule, evidence.RuleScreen))
 	case judging == nil && len(d.Analysis.Contrasts) == 0:
 		return errors.New("looks stop a run when its planned contrasts are settled, and this design plans none; add a second condition and a contrast, or leave out looks")
 	}

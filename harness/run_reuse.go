@@ -45,7 +45,7 @@ func openSources(dirs []string) (runs []*audit.Run, _ error) {
 func lostSources(runs []*audit.Run) (warnings []string) {
 	for _, run := range runs {
 		for _, source := range run.Setup.Reuses {
-			if run.Audit.Stop != evidence.StopCompleted && !slices.ContainsFunc(runs, func(r *audit.Run) bool { return r.ID == source.Manifest }) {
+			if !run.Audit.Stop.Finished() && !slices.ContainsFunc(runs, func(r *audit.Run) bool { return r.ID == source.Manifest }) {
 				warnings = append(warnings, fmt.Sprintf("%s stopped before it had taken all the replies of a run that is no longer at %s, so those will be paid for again; to prevent that, reuse that run too",
 					run.Dir, filepath.Join(run.Dir, filepath.FromSlash(source.Path))))
 			}

@@ -28,6 +28,10 @@ on:
         description: Overrides the design's pause between requests, such as 0s
       concurrency:
         description: Overrides the design's concurrency. Above 1 it needs a pause of 0s.
+      shards:
+        description: The number of machines that share the cases and the limits. Above 1 it needs a pause of 0s.
+        type: choice
+        options: ["1", "2", "4", "8"]
 
 permissions:
   contents: read
@@ -109,7 +113,11 @@ jobs:
     if: github.event_name == 'workflow_dispatch'
     needs: offline
     runs-on: ubuntu-latest
-    concurrency: labspec-live # two runs on one key would break each other's pacing
+    strategy:
+      fail-fast: false # a cancelled shard would lose the replies in flight
+      matrix:
+        shard: ${{ fromJSON(fromJSON('{"1":"[1]", "2":"[1,2]", "4":"[1,2,3,4]", "8":"[1,2,3,4,5,6,7,8]"}')[inputs.shards]) }}
+    concurrency: labspec-live-${{ matrix.shard }} # two runs on one key would break each other's pacing
     steps:
       - uses: actions/checkout@v7
         with:
@@ -133,6 +141,7 @@ jobs:
           LABSPEC_TIMEOUT: ${{ inputs.timeout }}
           LABSPEC_PAUSE: ${{ inputs.pause }}
           LABSPEC_CONCURRENCY: ${{ inputs.concurrency }}
+          LABSPEC_SHARD: ${{ inputs.shards != '1' && format('{0}/{1}', matrix.shard, inputs.shards) || '' }}
           LABSPEC_API_KEY: ${{ secrets.LABSPEC_API_KEY }}
           LABSPEC_EVIDENCE: ${{ runner.temp }}/runs
           LABSPEC_RUN: ci-${{ github.run_id }}
@@ -143,6 +152,44 @@ jobs:
             exit 1
           fi
           go test -tags live -timeout 330m -v "$PACKAGE" -ginkgo.v -ginkgo.timeout=330m
+      - name: Keep the evidence
+        if: always()
+        uses: actions/upload-artifact@v7
+        with:
+          name: part-${{ matrix.shard }}
+          path: ${{ runner.temp }}/runs
+
+  results:
+    if: ${{ !cancelled() && needs.live.result != 'skipped' }}
+    needs: live
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v7
+        with:
+          submodules: true
+      - name: Choose the newest patch release of go.mod's Go
+        id: go
+        run: sed -En 's/^go +([0-9]+\.[0-9]+).*/version=\1/p' go.mod >> "$GITHUB_OUTPUT"
+      - uses: actions/setup-go@v7
+        with:
+          go-version: ${{ steps.go.outputs.version }}
+          check-latest: true
+          cache-dependency-path: ./go.sum
+      - uses: actions/download-artifact@v8
+        with:
+          pattern: part-*
+          merge-multiple: true
+          path: ${{ runner.temp }}/runs
+      - name: Merge the shards, and check the hypotheses
+        if: inputs.shards != '1'
+        env:
+          PACKAGE: ${{ inputs.package }}
+          LABSPEC_SHARD: merge
+          LABSPEC_EVIDENCE: ${{ runner.temp }}/runs
+          LABSPEC_RUN: ci-${{ github.run_id }}
+        run: |
+          go test -tags live -v "$PACKAGE" -ginkgo.v
+          rm -r "$LABSPEC_EVIDENCE"/*-[0-9]of[0-9] # the merged run holds them
       - name: No regression in this run
         if: vars.LABSPEC_BASELINE
         env:

@@ -34,13 +34,13 @@ func (r *ratings) simulate(t *table, f *Forecast, opts PowerOptions) (simulation
 	case r.Rule == evidence.RuleNonInferiority:
 		rule += fmt.Sprintf(" Its margin is %g.", r.Margin)
 		sim.detects = func(sample []float64) bool {
-			low, _ := stats.PairedInterval(sample, span, t.alpha)
+			low, _ := stats.PairedInterval(sample, span, t.drawnAt())
 			return low > -r.Margin
 		}
 	case r.Rule == evidence.RuleBetter:
 		rule += " It needs the sign-flip test, and a typical interval that leaves out 0."
 		sim.detects = func(sample []float64) bool {
-			low, _ := stats.TypicalInterval(sample, span, t.alpha)
+			low, _ := stats.TypicalInterval(sample, span, t.drawnAt())
 			return low > 0 && quickSignFlip(sample, 0) <= t.alpha
 		}
 	default:

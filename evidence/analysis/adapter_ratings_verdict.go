@@ -65,6 +65,8 @@ func (r *ratings) verdict(j *Judged, t *table) (Verdict, string) {
 		reason = fmt.Sprintf("the %s rule needs at least %d scenarios, and this run has %d.", j.Rule, least, c.Cases)
 	case r.screens():
 		verdict, reason = screen(j, c)
+	case t.looks != nil:
+		verdict, reason = r.atLook(c, j.differences(), t)
 	case r.Rule == evidence.RuleBetter:
 		verdict, reason = r.better(c, j.differences(), t)
 	case r.Rule == evidence.RuleSuperiority:
@@ -92,7 +94,9 @@ func (r *ratings) decide(rule evidence.Rule, differences []float64, t *table) Ve
 		side = t.sideOfMargin(-r.Margin, differences)
 	case evidence.RuleBetter, evidence.RuleSuperiority:
 		c := t.measure(r.Baseline, r.Candidate, differences)
-		if *c.P <= t.alpha && (rule == evidence.RuleSuperiority || *c.TypicalLow > 0 || *c.TypicalHigh < 0) {
+		if t.looks != nil {
+			side = sideOf(0, *c.Low, *c.High, c.Cases)
+		} else if *c.P <= t.alpha && (rule == evidence.RuleSuperiority || *c.TypicalLow > 0 || *c.TypicalHigh < 0) {
 			side = cmp.Compare(*c.Difference, 0)
 		}
 	default:
@@ -163,6 +167,16 @@ func (r *ratings) better(c Contrast, differences []float64, t *table) (Verdict, 
 		reason += r.wouldSettle(r.Rule, leaning(c), differences, t)
 	}
 	return verdict, reason
+}
+
+// atLook is the rule better in a design that may stop early, where the interval that stops the run decides.
+func (r *ratings) atLook(c Contrast, differences []float64, t *table) (Verdict, string) {
+	verdict, zero := r.decide(r.Rule, differences, t), "leaves out"
+	if verdict == InsufficientEvidence {
+		zero = "includes"
+	}
+	return verdict, fmt.Sprintf("%s is %s over %d scenarios, and its %s, which allows for the looks, %s 0.",
+		c.name(), signed(*c.Difference), c.Cases, intervalInWords(*c.Low, *c.High, t.alpha), zero)
 }
 
 // superiority keeps the verdict of the rule that was frozen, and says when the interval does not back it.

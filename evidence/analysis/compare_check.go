@@ -150,8 +150,7 @@ func conditionsOf(family []Contrast) (conditions []string) {
 func (p *runPair) completing() string {
 	var runs []string
 	for i, t := range []*table{p.scores[0].old, p.scores[0].new} {
-		s := []*side{p.old, p.new}[i]
-		if t.blocksLeftOut() > len(s.due)-s.blocksDue() {
+		if t.blocksLeftOut() > 0 {
 			runs = append(runs, p.names[i])
 		}
 	}

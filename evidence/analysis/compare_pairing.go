@@ -57,33 +57,20 @@ type blockPair struct{ old, new int }
 type side struct {
 	*Result
 	run *audit.Run
-	// due is false for a block that the run had no need to start, having stopped at a look.
-	due []bool
 	// firstBlocks are by case, and are kept only if the designs differ.
 	firstBlocks []caseOutline
 }
 
 func readSide(run *audit.Run, outlined bool) (*side, error) {
 	s, seen := &side{run: run}, map[string]bool{}
-	atLook := run.Audit.Stop == "decided" || run.Audit.Stop == "futile"
 	var err error
 	s.Result, err = Of(run, func(block evidence.BlockRun) error {
-		s.due = append(s.due, !atLook || started(block))
 		if id := block.Block.Case.ID; outlined && !seen[id] {
 			seen[id], s.firstBlocks = true, append(s.firstBlocks, outlineOf(block.Block, run.Setup.Design.Conditions))
 		}
 		return nil
 	})
 	return s, err
-}
-
-func (s *side) blocksDue() (n int) {
-	for _, due := range s.due {
-		if due {
-			n++
-		}
-	}
-	return n
 }
 
 func pairRuns(before, after *audit.Run, opts CompareOptions) (*runPair, error) {
@@ -282,7 +269,7 @@ func (p *runPair) warnOfScoring() error {
 // gives the difference of the two means.
 func (p *runPair) pairBlocks() {
 	score := p.scores[0]
-	before, after := p.old.blocksByCase(score.old), p.new.blocksByCase(score.new)
+	before, after := score.old.blocksByCase(), score.new.blocksByCase()
 	for _, pair := range p.Cases {
 		old, fresh := before[pair.Old], after[pair.New]
 		oldGroups, newGroups, found := score.old.grouped(old), score.new.grouped(fresh), false
@@ -308,12 +295,11 @@ func (p *runPair) join(before, after []int) {
 	}
 }
 
-func (s *side) blocksByCase(t *table) map[string][]int {
+func (t *table) blocksByCase() map[string][]int {
 	blocks := map[string][]int{}
 	for i, r := range t.rows {
-		if id := t.cases.list[r.caseIndex]; s.due[i] {
-			blocks[id] = append(blocks[id], i)
-		}
+		id := t.cases.list[r.caseIndex]
+		blocks[id] = append(blocks[id], i)
 	}
 	return blocks
 }

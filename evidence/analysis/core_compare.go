@@ -124,7 +124,7 @@ func CompareRuns(before, after *audit.Run, opts CompareOptions) (*Comparison, er
 	}
 	c := &Comparison{
 		Experiment: p.new.Experiment, Version: p.new.Version, DesignHash: p.new.Audit.DesignHash, Simulated: p.new.Simulated,
-		Alpha: p.old.Alpha, Blocks: p.new.blocksDue(), Pairing: p.Pairing,
+		Alpha: p.old.Alpha, Blocks: len(p.new.tables[0].rows), Pairing: p.Pairing,
 	}
 	for _, score := range p.scores {
 		c.Scores = append(c.Scores, p.compare(score))

@@ -19,13 +19,15 @@ func casesToClaim(alpha float64, contrasts int) int {
 func (t *table) measure(a, b string, differences []float64) Contrast {
 	c := Contrast{A: a, B: b, Cases: len(differences), Conclusion: Exploratory}
 	if c.Cases > 0 {
-		low, high := stats.PairedInterval(differences, t.span(), t.alpha)
+		low, high := stats.PairedInterval(differences, t.span(), t.drawnAt())
 		c.Difference, c.Low, c.High = new(t.snap(mean(differences))), &low, &high
 		c.TypicalLow, c.TypicalHigh = new(low), new(high)
 		if !t.allOrNothing(differences) {
-			*c.TypicalLow, *c.TypicalHigh = stats.TypicalInterval(differences, t.span(), t.alpha)
+			*c.TypicalLow, *c.TypicalHigh = stats.TypicalInterval(differences, t.span(), t.drawnAt())
 		}
-		c.P = new(stats.SignFlip(differences, t.seed))
+		if t.looks == nil { // a p takes the number of cases to be fixed
+			c.P = new(stats.SignFlip(differences, t.seed))
+		}
 	}
 	return c
 }
@@ -65,7 +67,7 @@ func (t *table) testPlanned() []Contrast {
 	for _, planned := range t.plannedLevels {
 		family = append(family, t.allowForMissing(t.measureLevels(planned), t.betweenLevels(planned)))
 	}
-	conclude(family, t.alpha)
+	t.conclude(family)
 	return family
 }
 

@@ -95,7 +95,7 @@ func (t *table) exceeds(a, b string, bound float64) (Answer, error) {
 			return t.sideOfMargin(bound, differences)
 		}
 		family[at] = t.measure(a, b, differences)
-		conclude(family, t.alpha)
+		t.conclude(family)
 		return map[Conclusion]int{Higher: 1, Lower: -1}[family[at].Conclusion]
 	}
 
@@ -104,8 +104,7 @@ func (t *table) exceeds(a, b string, bound float64) (Answer, error) {
 	if c.Cases == 0 {
 		return Answer{Reason: "there is no complete block to compare; finish the run with labspec resume"}, nil
 	}
-	figures := fmt.Sprintf("%s is %s over %s (%s, %s)", c.name(), signed(*c.Difference), text.Count(c.Cases, "case"),
-		t.intervalFor(bound, observed), pInWords(*c.P))
+	figures := fmt.Sprintf("%s is %s over %s (%s%s)", c.name(), signed(*c.Difference), text.Count(c.Cases, "case"), t.intervalFor(bound, observed), andP(c.P))
 	if shown := side(observed); shown != 0 && t.blocksLeftOut() > 0 && t.unfit == "" {
 		worst := t.against(shown, t.between(a, b))
 		if bound == 0 && planned[at].withdrawn() || bound != 0 && side(worst) != shown {
@@ -119,10 +118,10 @@ func (t *table) exceeds(a, b string, bound float64) (Answer, error) {
 // marginInterval is what a margin is held against. With all or nothing, the paired interval alone passes
 // a loss of exactly the margin more than twice as often as its level allows, so Tango's widens it.
 func (t *table) marginInterval(differences []float64) (low, high float64) {
-	low, high = stats.PairedInterval(differences, t.span(), t.alpha)
+	low, high = stats.PairedInterval(differences, t.span(), t.drawnAt())
 	if t.allOrNothing(differences) {
 		gains, losses := winsAndLosses(differences)
-		tangoLow, tangoHigh := stats.Tango(gains, losses, len(differences), t.alpha)
+		tangoLow, tangoHigh := stats.Tango(gains, losses, len(differences), t.drawnAt())
 		low, high = min(low, tangoLow*t.span()), max(high, tangoHigh*t.span())
 	}
 	return low, high
@@ -135,7 +134,7 @@ func (t *table) sideOfMargin(bound float64, differences []float64) int {
 
 // intervalFor states the interval by which a bound is judged.
 func (t *table) intervalFor(bound float64, differences []float64) string {
-	low, high := stats.PairedInterval(differences, t.span(), t.alpha)
+	low, high := stats.PairedInterval(differences, t.span(), t.drawnAt())
 	words := intervalInWords(low, high, t.alpha)
 	if wideLow, wideHigh := t.marginInterval(differences); bound != 0 && (wideLow < low || wideHigh > high) {
 		words += fmt.Sprintf(", or %s to %s with Tango's bounds", signed(wideLow), signed(wideHigh))
@@ -144,7 +143,7 @@ func (t *table) intervalFor(bound float64, differences []float64) string {
 }
 
 func (t *table) retestInWords(bound float64, worst []float64) string {
-	return fmt.Sprintf("it is %s (%s, %s)", signed(t.snap(mean(worst))), t.intervalFor(bound, worst), pInWords(stats.SignFlip(worst, t.seed)))
+	return fmt.Sprintf("it is %s (%s%s)", signed(t.snap(mean(worst))), t.intervalFor(bound, worst), andP(t.measure("", "", worst).P))
 }
 
 // reaches answers whether a condition's mean is above bound.

@@ -67,7 +67,7 @@ func (t *table) allowForMissing(c Contrast, pair pairing) Contrast {
 		worst = best
 	}
 	again := t.measure(c.A, c.B, worst)
-	c.WorstFill = &Retest{Difference: *again.Difference, Range: Range{*again.Low, *again.High}, P: *again.P}
+	c.WorstFill = &Retest{Difference: *again.Difference, Range: Range{*again.Low, *again.High}, P: again.P}
 	return c
 }
 
@@ -80,7 +80,7 @@ func withdrawUnlessSurviving(family []Contrast, alpha float64) {
 		case c.WorstFill.Difference**c.Difference <= 0:
 			return 1
 		}
-		return max(*c.P, c.WorstFill.P)
+		return max(*c.P, *c.WorstFill.P)
 	})
 	for i, adjusted := range stats.Holm(p) {
 		switch c := &family[i]; {

@@ -183,7 +183,7 @@ func (t *table) plannedTest() (level float64, words string) {
 // differences are multiples of step.
 func (t *table) concludesHigher(level, step float64) func(sample []float64) bool {
 	return func(sample []float64) bool {
-		low, _ := stats.PairedInterval(sample, t.span(), t.alpha)
+		low, _ := stats.PairedInterval(sample, t.span(), t.drawnAt())
 		return low > 0 && quickSignFlip(sample, step) <= level
 	}
 }

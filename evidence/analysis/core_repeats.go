@@ -95,6 +95,6 @@ func (t *table) passKOf(tasks []*task, group string, most int) (list []PassK) {
 }
 
 func (t *table) estimate(rates []float64) Estimate {
-	low, high := stats.RateInterval(rates, t.alpha)
+	low, high := stats.RateInterval(rates, t.drawnAt())
 	return Estimate{mean(rates), Range{low, high}}
 }

@@ -44,7 +44,9 @@ type table struct {
 	// plannedLevels follow the planned contrasts in one family.
 	plannedLevels []evidence.LevelContrast
 	alpha         float64
-	looks         []evidence.Look
+	// looks are set in a design that may stop early, and looked counts those up to the one that the rows end at.
+	looks  []evidence.Look
+	looked int
 	// seed comes from the design, so that nobody can draw again for a better p.
 	seed uint64
 	// cases are shared by the tables of a run.
@@ -94,7 +96,8 @@ func newTable(a adapter, design evidence.Design, designHash string) *table {
 	_, _ = digest.Write([]byte(designHash))
 	t := &table{
 		score: a.score(), adapter: a, conditions: design.Conditions, planned: design.Analysis.Contrasts, plannedLevels: design.Analysis.LevelContrasts,
-		alpha: cmp.Or(design.Analysis.Alpha, defaultAlpha), looks: design.Analysis.Looks, seed: digest.Sum64(), unmarked: map[string]int{}, cases: &names{},
+		alpha: cmp.Or(design.Analysis.Alpha, defaultAlpha), looks: design.Analysis.Looks, looked: len(design.Analysis.Looks),
+		seed: digest.Sum64(), unmarked: map[string]int{}, cases: &names{},
 	}
 	if len(t.planned) == 0 {
 		t.planned = t.asks
@@ -196,7 +199,7 @@ func (t *table) level(rows []row, condition string) (level float64, byCase []flo
 // levelInterval is that of a rate, stretched to the scale.
 func (t *table) levelInterval(level float64, byCase []float64) (low, high float64) {
 	share := func(value float64) float64 { return (value - t.scale.Low) / t.span() }
-	low, high = stats.RateIntervalAround(share(level), mapped(byCase, share), t.alpha)
+	low, high = stats.RateIntervalAround(share(level), mapped(byCase, share), t.drawnAt())
 	return t.scale.Low + low*t.span(), t.scale.Low + high*t.span()
 }
 

@@ -82,6 +82,7 @@ func (t *table) incompleteBlocks(blocks audit.Blocks) []Warning {
 	if missing == 0 || t.onlyLacksWrites() {
 		return nil
 	}
+	blocks.NotStarted -= blocks.Spared
 	causes := fmt.Sprintf("%d incomplete, %d not started", blocks.Incomplete, blocks.NotStarted)
 	if t.declared {
 		causes = fmt.Sprintf("%d without a value of %s under every condition, %d not started", missing-blocks.NotStarted, t.id, blocks.NotStarted)

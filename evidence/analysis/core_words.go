@@ -65,6 +65,14 @@ func pInWords(p float64) string {
 	return fmt.Sprintf("p = %.3f", p)
 }
 
+// andP follows an interval, and is empty where there is no p.
+func andP(p *float64) string {
+	if p == nil {
+		return ""
+	}
+	return ", " + pInWords(*p)
+}
+
 func intervalInWords(low, high, alpha float64) string {
 	return fmt.Sprintf("%.4g%% interval %s to %s", 100*(1-alpha), signed(low), signed(high))
 }
@@ -94,9 +102,9 @@ func (c Contrast) scope() string {
 
 // inWords states a contrast that has enough cases, with its figures.
 func (c Contrast) inWords(alpha float64, adjusted bool) string {
-	p := pInWords(*c.HolmP)
+	p := andP(c.HolmP)
 	if adjusted {
-		p = "adjusted " + p
+		p = strings.Replace(p, ", p", ", adjusted p", 1)
 	}
 	form := "%s is not shown to differ from %s"
 	switch {
@@ -115,7 +123,7 @@ func (c Contrast) inWords(alpha float64, adjusted bool) string {
 	if c.Factor != "" {
 		subject += " " + c.Factor
 	}
-	words := fmt.Sprintf(form, subject, c.A+c.scope()) + fmt.Sprintf(" (%s, %s, %s)", signed(*c.Difference), intervalInWords(*c.Low, *c.High, alpha), p)
+	words := fmt.Sprintf(form, subject, c.A+c.scope()) + fmt.Sprintf(" (%s, %s%s)", signed(*c.Difference), intervalInWords(*c.Low, *c.High, alpha), p)
 	if c.withdrawn() {
 		words += " does not survive the missing data, which filled against it give " + c.WorstFill.inWords(alpha)
 	}
@@ -123,7 +131,7 @@ func (c Contrast) inWords(alpha float64, adjusted bool) string {
 }
 
 func (r Retest) inWords(alpha float64) string {
-	return fmt.Sprintf("%s (%s, %s)", signed(r.Difference), intervalInWords(r.Low, r.High, alpha), pInWords(r.P))
+	return fmt.Sprintf("%s (%s%s)", signed(r.Difference), intervalInWords(r.Low, r.High, alpha), andP(r.P))
 }
 
 func concludeInWords(family []Contrast, cases int, alpha float64) string {
@@ -132,7 +140,7 @@ func concludeInWords(family []Contrast, cases int, alpha float64) string {
 		return "Nothing can be concluded: there is no complete block to compare."
 	case len(family) == 0:
 		return "The design plans no contrast, so these results describe the run and claim nothing."
-	case cases < needed:
+	case cases < needed && !slices.ContainsFunc(family, Contrast.shown):
 		return fmt.Sprintf("Nothing can be concluded from %s: showing any difference takes at least %d.", text.Count(cases, "case"), needed)
 	}
 	// A sentence has room for the figures of two contrasts. A larger family is named by conclusion.

@@ -53,7 +53,7 @@ func (r *Result) analyse(run *audit.Run, watchers []func(evidence.BlockRun) erro
 	r.tables = tablesOf(run.Setup.Design, r.Audit.DesignHash)
 	for _, t := range r.tables {
 		blocks := r.Audit.Blocks
-		t.cases, t.rows = r.tables[0].cases, make([]row, 0, blocks.Complete+blocks.Incomplete+blocks.NotStarted)
+		t.cases, t.rows = r.tables[0].cases, make([]row, 0, blocks.Complete+blocks.Incomplete+blocks.NotStarted-blocks.Spared)
 	}
 	health, episodes, accounts := newHealth(), episodeTallies{}, newAccounts(run.Setup)
 	readers, err := readersOf(run, r.tables)
@@ -78,11 +78,17 @@ func (r *Result) analyse(run *audit.Run, watchers []func(evidence.BlockRun) erro
 		}
 	}
 	for i, t := range r.tables {
+		if r.Audit.Blocks.Spared > 0 {
+			t.looked = r.Audit.Looks
+		}
 		t.finish()
 		r.Scores = append(r.Scores, t.summary(run, i == 0, readers[i].confusion()))
 	}
 
 	primary := r.tables[0]
+	for number := range r.Audit.Looks {
+		r.Looks = append(r.Looks, primary.look(number+1))
+	}
 	r.Cases, r.Gaps, r.Contrasts, r.Exploratory = primary.casesCompared(), primary.gaps, primary.contrasts, primary.exploratory()
 	r.Episodes, r.Spending, r.Sources = episodes.summary(primary.conditions), accounts.summary(), accounts.sources
 	r.Efforts = accounts.effort()
@@ -92,9 +98,7 @@ func (r *Result) analyse(run *audit.Run, watchers []func(evidence.BlockRun) erro
 	}
 	r.Warnings = append(r.Warnings, fewCases(r.Cases, primary.unit, r.Alpha, len(r.Contrasts))...)
 	primary.adapter.describe(primary, r)
-	if r.Audit.Stop != evidence.StopCompleted {
-		r.Conclusion += fmt.Sprintf(" The run stopped early (%s).", r.Audit.Stop)
-	}
+	r.Conclusion += r.stopInWords(primary.looks)
 	if shard := run.Setup.Shard; shard.Of > 0 {
 		part := fmt.Sprintf("this is only shard %s", shard)
 		r.Conclusion = fmt.Sprintf("No conclusion yet: %s. Merge the shards, and report on the merged run.", part)

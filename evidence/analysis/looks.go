@@ -1,10 +1,12 @@
 package analysis
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/labspec/labspec/evidence"
 	"github.com/labspec/labspec/evidence/stats"
+	"github.com/labspec/labspec/evidence/text"
 )
 
 // A Look is what a design that may stop early saw of its primary score, after the plan's first Cases.
@@ -41,16 +43,15 @@ func (t *table) look(number int) Look {
 	if end := slices.IndexFunc(t.rows, func(r row) bool { return r.caseIndex >= look.Cases }); end >= 0 {
 		seen.rows = t.rows[:end]
 	}
+	seen.looked = number
+	look.Contrasts = seen.testPlanned()
 	goesOn := number == len(t.looks)
-	for _, pair := range t.planned {
-		differences := t.differences(seen.rows, pair.A, pair.B)
-		c := seen.atLook(pair, differences, look.Bound)
-		if c.Conclusion == Higher || c.Conclusion == Lower {
+	for _, c := range look.Contrasts {
+		if c.shown() {
 			look.Stop = evidence.StopDecided
-		} else if !stats.Futile(differences, t.span(), last.Cases-look.Cases, last.Bound) {
+		} else if !stats.Futile(t.differences(seen.rows, c.A, c.B), t.span(), last.Cases-look.Cases, last.Bound) {
 			goesOn = true
 		}
-		look.Contrasts = append(look.Contrasts, c)
 	}
 	if goesOn {
 		look.Stop = ""
@@ -58,25 +59,55 @@ func (t *table) look(number int) Look {
 	return look
 }
 
-// atLook concludes from the interval alone, which must also exclude 0 with every gap filled against the leader.
-func (t *table) atLook(pair evidence.Contrast, differences []float64, bound float64) Contrast {
-	c := Contrast{A: pair.A, B: pair.B, Cases: len(differences), Conclusion: Inconclusive}
-	if c.Cases == 0 {
-		return c
+// drawnAt is the level at which intervals are drawn, so that those of all looks together miss no more often than alpha.
+func (t *table) drawnAt() float64 {
+	if t.looks == nil {
+		return t.alpha
 	}
-	low, high := stats.PairedInterval(differences, t.span(), stats.LookLevel(bound))
-	c.Difference, c.Low, c.High = new(t.snap(mean(differences))), &low, &high
-	side := func(fillA, fillB float64) int {
-		underA, underB := t.under(pair.A), t.under(pair.B)
-		all := caseMeans(t.wholePlan(), func(r row) float64 { return filled(underB(r), fillB) - filled(underA(r), fillA) })
-		low, high := stats.PairedInterval(all, t.span(), stats.LookLevel(bound))
-		return sideOf(0, low, high, len(all))
+	return stats.LookLevel(t.looks[t.looked-1].Bound)
+}
+
+func (c Contrast) shown() bool { return c.Conclusion == Higher || c.Conclusion == Lower }
+
+// conclude says what each of a family shows. With looks that rests on the interval alone, whose level is
+// already shared among them.
+func (t *table) conclude(family []Contrast) {
+	if t.looks == nil {
+		conclude(family, t.alpha)
+		return
 	}
-	switch seen := sideOf(0, low, high, c.Cases); {
-	case seen > 0 && side(t.scale.High, t.scale.Low) > 0:
-		c.Conclusion = Higher
-	case seen < 0 && side(t.scale.Low, t.scale.High) < 0:
-		c.Conclusion = Lower
+	for i := range family {
+		c := &family[i]
+		if c.Conclusion = TooFewCases; c.Possible == nil {
+			c.SurvivesMissing = new(true)
+		}
+		if c.Cases < leastCases {
+			continue
+		}
+		side := sideOf(0, *c.Low, *c.High, c.Cases)
+		if side != 0 && c.WorstFill != nil {
+			if c.SurvivesMissing = new(sideOf(0, c.WorstFill.Low, c.WorstFill.High, c.Cases) == side); c.withdrawn() {
+				side = 0
+			}
+		}
+		c.Conclusion = [...]Conclusion{Lower, Inconclusive, Higher}[side+1]
 	}
-	return c
+}
+
+// stopInWords follows a conclusion.
+func (r *Result) stopInWords(planned []evidence.Look) string {
+	taken := len(r.Looks)
+	switch r.Audit.Stop {
+	case evidence.StopCompleted:
+		return ""
+	case evidence.StopDecided:
+		return fmt.Sprintf(" The run was decided at look %d of %d, which spared %s of its %s.", taken, len(planned), spared(planned, taken), text.Count(planned[len(planned)-1].Cases, "case"))
+	case evidence.StopFutile:
+		return fmt.Sprintf(" The run stopped as futile at look %d of %d: the other %s cases were unlikely to show a difference. Any in the interval remains possible.", taken, len(planned), spared(planned, taken))
+	}
+	return fmt.Sprintf(" The run stopped early (%s).", r.Audit.Stop)
+}
+
+func spared(planned []evidence.Look, taken int) string {
+	return text.Thousands(planned[len(planned)-1].Cases - planned[taken-1].Cases)
 }

@@ -28,6 +28,8 @@ type Result struct {
 	Groups     []Cell `json:"groups"`
 	// Scores has every score, the primary one first. The other fields are about that one.
 	Scores []Score `json:"scores"`
+	// Looks are those that a design which may stop early has taken. Every interval of its result allows for them.
+	Looks []Look `json:"looks,omitempty"`
 	// Episodes has an entry for each condition whose jobs are episodes.
 	Episodes []Episodes `json:"episodes,omitempty"`
 	// Spending is set for a run that has prices or reuses replies, and Sources for one that reuses them.
@@ -99,7 +101,7 @@ type Contrast struct {
 	// with a difference near the whole scale. For scores that are all or nothing, they are Low and High.
 	TypicalLow  *float64 `json:"typical_low"`
 	TypicalHigh *float64 `json:"typical_high"`
-	// P is the sign-flip test's. HolmP adjusts it over the planned contrasts.
+	// P is the sign-flip test's. HolmP adjusts it over the planned contrasts. A design with looks has neither.
 	P          *float64   `json:"p"`
 	HolmP      *float64   `json:"holm_p"`
 	Conclusion Conclusion `json:"conclusion"`
@@ -119,7 +121,7 @@ type Contrast struct {
 type Retest struct {
 	Difference float64 `json:"difference"`
 	Range
-	P float64 `json:"p"`
+	P *float64 `json:"p"`
 }
 
 // A Range includes both ends.

@@ -111,7 +111,7 @@ func (f *forgery) assemble() string {
 }
 
 func (f *forgery) recount() {
-	end, replies := evidence.End{Stop: f.end().Stop}, []byte{}
+	end, replies := evidence.End{Stop: f.end().Stop, Look: f.end().Look}, []byte{}
 	for _, record := range f.records {
 		if record.Attempt != nil {
 			end.Attempts++

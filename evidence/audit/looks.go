@@ -79,7 +79,7 @@ func (w *watch) differences(c evidence.Contrast, fillA, fillB float64) (list []f
 	for _, blocks := range w.cases {
 		var own []float64
 		for _, b := range blocks {
-			if b.complete || !math.IsNaN(fillA) {
+			if b.complete || !math.IsNaN(fillA) && !b.void {
 				own = append(own, b.or(c.B, fillB)-b.or(c.A, fillA))
 			}
 		}
@@ -136,19 +136,19 @@ func (a *auditor) checkSchedule() {
 
 // falseStops is the chance that a random walk passes one of the bounds. It follows the walk through narrow bins.
 func falseStops(looks []evidence.Look) (chance float64) {
-	const bins = 400
+	bins := 60 + 3*len(looks)
 	centres, mass, before := []float64{0}, []float64{1}, 0
 	for _, look := range looks {
 		step := distuv.Normal{Sigma: math.Sqrt(float64(look.Cases - before))}
 		edge := look.Bound * math.Sqrt(float64(look.Cases))
 		nextCentres, nextMass := make([]float64, bins), make([]float64, bins)
 		for j := range bins {
-			nextCentres[j] = edge * (float64(2*j+1)/bins - 1)
+			nextCentres[j] = edge * (float64(2*j+1)/float64(bins) - 1)
 		}
 		for i, from := range centres {
 			chance += mass[i] * (step.CDF(-edge-from) + step.CDF(from-edge))
 			for j, to := range nextCentres {
-				nextMass[j] += mass[i] * step.Prob(to-from) * 2 * edge / bins
+				nextMass[j] += mass[i] * step.Prob(to-from) * 2 * edge / float64(bins)
 			}
 		}
 		centres, mass, before = nextCentres, nextMass, look.Cases

@@ -50,7 +50,7 @@ func (a *auditor) checkMerged() {
 		a.problem("the run is merged, but has a journal of its own")
 	}
 	if a.audited == nil {
-		a.audited = map[string]Result{}
+		a.audited = map[string]auditedSource{}
 	}
 	var shares []evidence.Share
 	for i, folder := range shards {

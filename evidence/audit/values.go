@@ -13,6 +13,8 @@ type blockValues struct {
 	under map[string]float64
 	// complete says that the block counts in a comparison.
 	complete bool
+	// void says that no episode made a write, so that no drift is missing.
+	void bool
 }
 
 func (v blockValues) or(condition string, fill float64) float64 {
@@ -24,12 +26,15 @@ func (v blockValues) or(condition string, fill float64) float64 {
 
 func primaryValues(b *openBlock, design evidence.Design) blockValues {
 	v := blockValues{under: map[string]float64{}, complete: true}
+	writeless := 0
 	ratings := map[string][]float64{}
 	for i, job := range b.Jobs {
 		switch response, done := b.records[i].response(), b.records[i].done; {
 		case design.Analysis.Judging == nil && len(design.Scores) > 0:
 			if done != nil && done.Scores[design.Scores[0].Name].Value != nil {
 				v.under[b.conditionOf(job.Judges, job.Condition)] = *done.Scores[design.Scores[0].Name].Value
+			} else if response != nil && job.Scores[design.Scores[0].Name].Kind == evidence.ScoreDrift {
+				writeless++
 			}
 		case job.Judges != "":
 		case response == nil:
@@ -54,7 +59,7 @@ func primaryValues(b *openBlock, design evidence.Design) blockValues {
 		}
 	}
 	if design.Analysis.Judging == nil && len(design.Scores) > 0 {
-		v.complete = len(v.under) == len(design.Conditions)
+		v.complete, v.void = len(v.under) == len(design.Conditions), writeless == len(design.Conditions)
 	}
 	return v
 }

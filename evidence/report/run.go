@@ -52,6 +52,7 @@ func runDocument(r *analysis.Result, design evidence.Design, mostRows int) *docu
 	d.add(runSpending(r))
 	d.add(section{Heading: ofPrimary("Planned contrasts", r), Table: contrastTable(r.Contrasts, r.Alpha),
 		Notes: []string{pairing(design)}})
+	d.add(lookSection(r, design))
 	d.addOtherContrasts(r)
 	d.add(typicalIntervals(r))
 	d.addLabels(r.Labels, r.Alpha)
@@ -67,6 +68,9 @@ func runDocument(r *analysis.Result, design evidence.Design, mostRows int) *docu
 }
 
 func pairing(design evidence.Design) string {
+	if design.Protocol.Looks > 0 {
+		return "Paired within blocks and averaged within cases. Every interval is widened for the looks, and there is no p."
+	}
 	if slices.ContainsFunc(design.Analysis.LevelContrasts, func(c evidence.LevelContrast) bool { return c.A.Level != c.B.Level }) {
 		return "Conditions are paired within blocks, and levels within cases. p is the sign-flip test's."
 	}
@@ -103,9 +107,11 @@ func accounting(r *analysis.Result) section {
 	if a.Retries > 0 {
 		attempts += fmt.Sprintf(" (retries: %s)", text.Thousands(a.Retries))
 	}
-	stop := "completed"
-	if a.Stop != evidence.StopCompleted {
-		stop = fmt.Sprintf("%s, so the run did not complete", a.Stop)
+	stop := string(a.Stop)
+	if !a.Stop.Finished() {
+		stop += ", so the run did not complete"
+	} else if a.Stop != evidence.StopCompleted {
+		stop += fmt.Sprintf(" at look %d, so the later blocks were not needed", a.Looks)
 	}
 	s := section{Heading: "Accounting", Lead: []string{
 		fmt.Sprintf("%s. Stop: %s. The audit passed.", attempts, stop),
@@ -116,7 +122,7 @@ func accounting(r *analysis.Result) section {
 	s.Lead = append(s.Lead, reuseLines(r)...)
 	if hasEpisodes {
 		s.Notes = []string{"An episode is one job, and a response once its ending is scored. Each of its calls is an attempt."}
-		if a.Stop != evidence.StopCompleted {
+		if !a.Stop.Finished() {
 			s.Notes[0] += " An unfinished one counts as failed or unknown if its last call does, and otherwise as not run."
 		}
 	}
