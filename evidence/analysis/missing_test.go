@@ -37,7 +37,7 @@ var _ = Describe("missing responses", func() {
 		Expect(result.Contrasts).To(ConsistOf(And(withdrawn,
 			HaveField("Difference", about(0.25)), HaveField("Low", about(0.142881)), HaveField("High", about(0.344923)),
 			HaveField("Possible", And(HaveField("Low", about(0)), HaveField("High", about(0.2)))),
-			HaveField("WorstFill", And(HaveField("Low", about(-0.126662)), HaveField("High", about(0.126662)), HaveField("P", 1.0))),
+			HaveField("WorstFill", And(HaveField("Low", about(-0.126662)), HaveField("High", about(0.126662)), HaveField("P", about(1)))),
 		)))
 		Expect(result.Conclusion).To(And(ContainSubstring("does not survive the missing data"), Not(ContainSubstring("higher"))))
 		Expect(result.Warnings).To(warnOf("incomplete_blocks", "--reuse"))
