@@ -11,7 +11,9 @@ func (m *marks) simulate(t *table, f *Forecast, opts PowerOptions) (sim simulati
 		sim, err = simulateNumbers(t, f, opts)
 	} else {
 		sim, err = simulateRates(t, f, opts)
-		f.Assumptions = append(f.Assumptions, "The score is right or wrong. For one that takes values between 0 and 1, give a spread.")
+		if opts.Discordance == 0 {
+			f.Assumptions = append(f.Assumptions, "The score is right or wrong. For one that takes values between 0 and 1, give a spread.")
+		}
 	}
 	f.Assumptions = append([]string{fmt.Sprintf("The forecast is for the primary score, %s.", m.Name)}, f.Assumptions...)
 	return sim, err

@@ -43,7 +43,12 @@ type PowerOptions struct {
 	// Spread is, for a rubric or a number, the standard deviation of a case's difference. The
 	// default is 15% of the scale.
 	Spread float64
-	Seed   uint64
+	// Discordance is, for right and wrong answers, the share of the cases that only one of two conditions
+	// gets right. By default it follows from the accuracies, for cases that vary strongly in difficulty.
+	Discordance float64
+	// Pilot is an earlier run with the same score, from which the discordance or the spread is measured.
+	Pilot *Result
+	Seed  uint64
 }
 
 // A Forecast is the result of [Power]. Its JSON form is that of labspec power --json.
@@ -53,6 +58,9 @@ type Forecast struct {
 	Effect     float64 `json:"effect"`
 	Baseline   float64 `json:"baseline"`
 	Alpha      float64 `json:"alpha"`
+	// Discordance and Spread are those that were simulated, where the score has one.
+	Discordance float64 `json:"discordance,omitzero"`
+	Spread      float64 `json:"spread,omitzero"`
 	// Power is the chance that the report concludes the effect, or gives the verdict adopt.
 	Power float64 `json:"power"`
 	// LeastCases is the number below which that is impossible.
@@ -83,10 +91,18 @@ func Power(design evidence.Design, opts PowerOptions) (*Forecast, error) {
 	}
 	t := tablesOf(design, "")[0]
 	f := &Forecast{Experiment: design.Experiment, Cases: opts.Cases, Effect: opts.Effect, Alpha: t.alpha}
+	var ofPilot []string
+	if opts.Pilot != nil {
+		var err error
+		if opts, ofPilot, err = t.fromPilot(opts); err != nil {
+			return nil, err
+		}
+	}
 	sim, err := t.adapter.simulate(t, f, opts)
 	if err != nil {
 		return nil, err
 	}
+	f.Assumptions = append(ofPilot, f.Assumptions...)
 	chance := func(cases int) float64 {
 		if cases < f.LeastCases {
 			return 0
@@ -159,8 +175,11 @@ func (t *table) normalGains(f *Forecast, opts PowerOptions) (differences []float
 		points = "the score's own units"
 	}
 	spread = cmp.Or(opts.Spread, 0.15*span)
+	f.Spread = spread
 	f.Baseline = *cmp.Or(opts.Baseline, new(min(t.scale.Low+0.7*span, t.scale.High-opts.Effect)))
 	switch {
+	case opts.Discordance != 0:
+		return nil, 0, errors.New("a discordance applies only to right and wrong answers, and a spread to a rating or a number; give the one that fits the primary score")
 	case !(f.Baseline >= t.scale.Low-tolerance && f.Baseline+opts.Effect <= t.scale.High+tolerance):
 		return nil, 0, fmt.Errorf("a baseline of %g and a gain of %g do not fit a scale of %g to %g; change one of them", f.Baseline, opts.Effect, t.scale.Low, t.scale.High)
 	case !(spread > 0 && spread <= span):
@@ -188,14 +207,17 @@ func (t *table) concludesHigher(level, step float64) func(sample []float64) bool
 	}
 }
 
-// quickSignFlip stands in for the test where thousands are needed. Past exactUpTo it is the normal
-// approximation, corrected for differences that are multiples of step.
+// quickSignFlip stands in for the test where thousands are needed. Past exactUpTo, for differences of
+// several sizes, it is the normal approximation, corrected for differences that are multiples of step.
 func quickSignFlip(differences []float64, step float64) float64 {
 	var sum, squares float64
 	for _, d := range differences {
 		sum, squares = sum+d, squares+d*d
 	}
-	if wins, losses := winsAndLosses(differences); wins+losses <= exactUpTo {
+	switch wins, losses := winsAndLosses(differences); {
+	case step == 1: // every difference is a whole gain or loss
+		return stats.SignTest(wins, losses)
+	case wins+losses <= exactUpTo:
 		return stats.SignFlip(differences, 0)
 	}
 	return 2 * distuv.UnitNormal.Survival((math.Abs(sum)-step)/math.Sqrt(squares))

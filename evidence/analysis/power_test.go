@@ -2,6 +2,7 @@ package analysis_test
 
 import (
 	"math"
+	"slices"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -40,10 +41,65 @@ var _ = Describe("power", func() {
 		// A paired t test needs 34 cases for an effect of half a standard deviation.
 		Expect(analysis.Power(judged(evidence.RuleSuperiority, 0), analysis.PowerOptions{Cases: 34, Effect: 0.2, Spread: 0.4})).
 			To(HaveField("Power", BeNumerically("~", 0.8, 0.04)))
+		Expect(analysis.Power(judged(evidence.RuleBetter, 0), analysis.PowerOptions{Cases: 21, Effect: 0.4, Spread: 0.44})).
+			To(HaveField("Power", BeNumerically("~", 0.8, 0.05)))
 		Expect(analysis.Power(judged(evidence.RuleNonInferiority, 0.5), analysis.PowerOptions{Cases: 30})).
 			To(HaveField("Power", BeNumerically(">", 0.8)))
 		Expect(analysis.Power(judged(evidence.RuleScreen, 0), analysis.PowerOptions{Cases: 4, Effect: 1})).
 			To(And(HaveField("CasesNeeded", BeNil()), HaveField("Conclusion", ContainSubstring("use rule: better"))))
+	})
+
+	pair := quiz(1, oneSize, "a", "b").Design
+	needing := func(cases, within int) OmegaMatcher {
+		return HaveField("CasesNeeded", HaveValue(BeNumerically("~", cases, within)))
+	}
+
+	It("states the discordance that it assumes, and takes another", func() {
+		opts := analysis.PowerOptions{Cases: 100, Effect: 0.1, Baseline: new(0.8)}
+		Expect(analysis.Power(pair, opts)).To(And(needing(227, 12), HaveField("Discordance", BeNumerically("~", 0.27, 0.01))))
+		opts.Discordance = 0.15
+		Expect(analysis.Power(pair, opts)).To(needing(122, 7))
+		opts.Discordance, opts.Baseline = 0.3, nil
+		Expect(analysis.Power(pair, opts)).To(needing(248, 13))
+	})
+
+	Describe("from a pilot", func() {
+		saying := func(words string) OmegaMatcher { return HaveField("Assumptions", ContainElement(MatchRegexp(words))) }
+
+		It("takes the discordance of the contrast that varies most, and not its difference", func() {
+			// Of 20 cases, b alone is wrong in 1. Against c, a wins 2 and loses 4.
+			wrong := map[string][]int{"a": {0, 1, 2, 3}, "b": {0, 1, 2, 3, 4}, "c": {4, 5}}
+			pilot := analysed(run(quiz(20, oneSize, "a", "b", "c"), rightWhen(func(q question) bool { return !slices.Contains(wrong[q.condition], q.number) })))
+			Expect(analysis.Power(pair, analysis.PowerOptions{Cases: 20, BlocksPerCase: 3, Effect: 0.1, Pilot: pilot})).To(And(
+				HaveField("Discordance", 0.3), needing(248, 13), saying("c minus a is .0.10 over 20 cases.*30%.*varies most"), saying("^SIMULATED"), saying("1 block to a case, where the design has 3")))
+			Expect(analysis.Power(pair, analysis.PowerOptions{Cases: 20, Effect: 0.5, Pilot: pilot})).To(And(HaveField("Discordance", 0.5), saying("best case")))
+		})
+
+		It("takes the spread of cases that have several blocks", func() {
+			pilot := analysed(run(quiz(8, []int{10, 90}, "a", "b"), rightWhen(func(q question) bool { return q.condition == "a" || q.size == 10 || q.number < 4 })))
+			Expect(analysis.Power(pair, analysis.PowerOptions{Cases: 8, BlocksPerCase: 2, Effect: 0.2, Pilot: pilot})).
+				To(And(HaveField("Spread", BeNumerically("~", math.Sqrt(0.5/7), 1e-9)), HaveField("Baseline", 0.75), HaveField("Discordance", 0.0)))
+		})
+
+		It("takes the spread and the baseline of ratings", func() {
+			pilot := trial{old: all(1.5, 6), new: []float64{1, 1, 1, 2.5, 2.5, 2.5}}.result()
+			Expect(analysis.Power(judged(evidence.RuleBetter, 0), analysis.PowerOptions{Cases: 8, Effect: 0.5, Pilot: pilot})).
+				To(And(HaveField("Spread", BeNumerically("~", 0.75*math.Sqrt(1.2), 1e-9)), HaveField("Baseline", 1.5)))
+		})
+
+		It("refuses one that cannot say how cases vary", func() {
+			flat := trial{old: all(1, 6), new: all(2, 6)}.result()
+			for words, opts := range map[string]analysis.PowerOptions{
+				"at least 6 complete": {Pilot: trial{old: all(1, 5), new: all(2, 5)}.result()},
+				"the same difference": {Pilot: flat},
+				"leave those out":     {Pilot: flat, Spread: 0.3},
+				"no such score":       {Pilot: analysed(run(quiz(6, oneSize, "a", "b"), rightWhen(under("a"))))},
+				"holds no results":    {Pilot: &analysis.Result{}},
+			} {
+				opts.Cases, opts.Effect = 9, 0.5
+				Expect(analysis.Power(judged(evidence.RuleBetter, 0), opts)).Error().To(MatchError(ContainSubstring(words)))
+			}
+		})
 	})
 
 	DescribeTable("refuses what cannot be simulated", func(design evidence.Design, opts analysis.PowerOptions, words string) {
@@ -54,6 +110,10 @@ var _ = Describe("power", func() {
 		Entry("an effect that is not a number", twoContrasts, analysis.PowerOptions{Cases: 9, Effect: math.NaN()}, "such as 0.2"),
 		Entry("a baseline above 1", twoContrasts, analysis.PowerOptions{Cases: 9, Effect: 0.2, Baseline: new(90.0)}, "such as 0.9"),
 		Entry("an effect with no room", twoContrasts, analysis.PowerOptions{Cases: 9, Effect: 0.6, Baseline: new(0.5)}, "neither drop nor rise"),
+		Entry("a discordance in percent", pair, analysis.PowerOptions{Cases: 9, Effect: 0.2, Discordance: 30}, "such as 0.3"),
+		Entry("a discordance below the effect", pair, analysis.PowerOptions{Cases: 9, Effect: 0.2, Discordance: 0.1}, "cannot differ by 0.2"),
+		Entry("a discordance that the accuracies rule out", pair, analysis.PowerOptions{Cases: 9, Effect: 0.1, Discordance: 0.2, Baseline: new(1.0)}, "at most 0.1 of"),
+		Entry("a discordance of ratings", judged("", 0), analysis.PowerOptions{Cases: 9, Effect: 0.2, Discordance: 0.3}, "only to right and wrong"),
 		Entry("no contrast", quiz(1, oneSize, "a").Design, analysis.PowerOptions{Cases: 9, Effect: 0.2}, "no contrast"),
 		Entry("a gain beyond the rubric", judged("", 0), analysis.PowerOptions{Cases: 9, Effect: 4}, "rubric points"),
 	)

@@ -31,9 +31,6 @@ func (c *planCmd) Run(a *app) error {
 		return err
 	}
 	survey, err := surveyOf(exp, plan)
-	if err == nil {
-		_, err = survey.smallestLevel(plan)
-	}
 	if err != nil {
 		return err
 	}

@@ -109,20 +109,3 @@ func (s survey) printEpisodes(out io.Writer, plan harness.Plan) {
 		}
 	}
 }
-
-// smallestLevel is, of the levels that the design contrasts, the one with the fewest blocks. It is nil if
-// there are none.
-func (s survey) smallestLevel(plan harness.Plan) (smallest *levelSize, err error) {
-	for _, c := range plan.Design.Analysis.LevelContrasts {
-		for _, level := range []string{c.A.Level, c.B.Level} {
-			size := s.levels[evidence.Factor{Name: c.Factor, Level: level}]
-			if size.blocks == 0 {
-				return nil, fmt.Errorf("the design plans a contrast at the level %q of the factor %q, which no block has; correct Analysis.LevelContrasts", level, c.Factor)
-			}
-			if smallest == nil || size.blocks < smallest.blocks {
-				smallest = size
-			}
-		}
-	}
-	return smallest, nil
-}

@@ -1,6 +1,9 @@
 package main
 
 import (
+	"cmp"
+	"errors"
+
 	"github.com/labspec/labspec/evidence/analysis"
 	"github.com/labspec/labspec/evidence/report"
 	"github.com/labspec/labspec/harness"
@@ -8,19 +11,22 @@ import (
 
 type powerCmd struct {
 	sourceArgs
-	Effect   float64  `required:"" placeholder:"SIZE" help:"The true difference to detect in the primary score: in accuracy, such as 0.2, or in the score's own units."`
-	Baseline *float64 `placeholder:"LEVEL" help:"The accuracy from which the effect is a drop (default 0.9), or for a rating or a number the lower mean."`
-	Spread   float64  `placeholder:"POINTS" help:"For a rating or a number, the standard deviation of a case's difference (default 15% of the scale)."`
-	Cases    *int     `placeholder:"N" help:"Simulate this many cases in place of the design's."`
-	Seed     uint64   `default:"1" help:"The simulation's seed."`
-	JSON     bool     `help:"Print JSON."`
+	Effect      float64  `required:"" placeholder:"SIZE" help:"The true difference to detect in the primary score: in accuracy, such as 0.2, or in the score's own units."`
+	Baseline    *float64 `placeholder:"LEVEL" help:"The accuracy from which the effect is a drop (default 0.9), or for a rating or a number the lower mean."`
+	Spread      float64  `placeholder:"POINTS" help:"For a rating or a number, the standard deviation of a case's difference (default 15% of the scale)."`
+	Discordance *float64 `placeholder:"SHARE" help:"For right and wrong answers, the share of cases that only one of two conditions gets right, such as 0.15."`
+	Pilot       string   `placeholder:"RUN" help:"Measure the discordance or the spread in this earlier run."`
+	Cases       *int     `placeholder:"N" help:"Simulate this many cases in place of the design's."`
+	Seed        uint64   `default:"1" help:"The simulation's seed."`
+	JSON        bool     `help:"Print JSON."`
 }
 
 func (*powerCmd) Help() string {
 	return `Simulates runs of the design, decides each as the report would, and says how many cases would
 give an 80% chance. It needs no model and sends nothing.
 
-    labspec power position --effect 0.2`
+    labspec power position --effect 0.2
+    labspec power prompts --config labspec.yaml --effect 0.05 --pilot runs/first`
 }
 
 func (c *powerCmd) Run(a *app) error {
@@ -33,13 +39,11 @@ func (c *powerCmd) Run(a *app) error {
 	if err != nil {
 		return err
 	}
-	level, err := survey.smallestLevel(plan)
-	if err != nil {
-		return err
-	}
 	cases, blocks := plan.Cases, plan.Blocks
-	if level != nil {
-		cases, blocks = len(level.cases), level.blocks
+	for _, level := range survey.levels { // a contrast of levels is as weak as the smallest
+		if cmp.Or(level.blocks-blocks, len(level.cases)-cases) < 0 {
+			cases, blocks = len(level.cases), level.blocks
+		}
 	}
 	opts := analysis.PowerOptions{
 		Cases: cases, BlocksPerCase: (blocks + cases/2) / cases,
@@ -47,6 +51,16 @@ func (c *powerCmd) Run(a *app) error {
 	}
 	if plan.Episodes > 0 {
 		opts.CallsPerCase = float64(plan.MaxCalls) / float64(cases)
+	}
+	if c.Discordance != nil {
+		if opts.Discordance = *c.Discordance; opts.Discordance == 0 {
+			return errors.New("conditions that never disagree cannot differ; give a --discordance of at least the effect")
+		}
+	}
+	if c.Pilot != "" {
+		if opts.Pilot, err = analysis.Folder(c.Pilot); err != nil {
+			return err
+		}
 	}
 	if c.Cases != nil {
 		opts.Cases = *c.Cases

@@ -21,7 +21,7 @@ type runCmd struct {
 	Out      string   `placeholder:"DIR" help:"The folder for the evidence. It must be new. A simulated run defaults to a temporary one."`
 	Fake     bool     `xor:"simulated" help:"Use a simulated model and a virtual clock."`
 	Weakness string   `enum:"none,middle" default:"none" help:"With --fake: middle makes the model lose the middle of a prompt."`
-	Replay   string   `xor:"simulated" placeholder:"RUN" help:"Serve the replies of a recorded run, to try a changed scorer or analysis at no cost."`
+	Replay   string   `xor:"simulated" placeholder:"RUN" help:"Serve the replies of a recorded run, with no endpoint. The result counts as simulated: to score a run again, use --reuse."`
 	Shard    nonEmpty `placeholder:"2/4" help:"Run only this part of the cases, under its share of each budget, cap and rate (also LABSPEC_SHARD). labspec merge joins the parts."`
 	reuseFlags
 
