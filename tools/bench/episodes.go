@@ -33,7 +33,7 @@ func (b *bench) episodes() {
 			samples := b.race(rivals, *rounds)
 			b.print(rivals[0], samples[0], samples[0], "the floor", target{})
 			for i := 1; i < len(rivals); i++ {
-				b.print(rivals[i], samples[i], samples[0], "the floor", nearTheFloor)
+				b.print(rivals[i], samples[i], samples[0], "the floor", episodeTarget)
 			}
 		}
 	}

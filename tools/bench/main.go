@@ -106,7 +106,7 @@ func (b *bench) againstFloor(n int) (fast sample) {
 		if *peers != "" {
 			rivals = append(rivals, b.inspect(n, concurrency), b.promptfoo(n, concurrency))
 		}
-		samples, goals := b.race(rivals, *rounds), map[int]target{1: nearTheFloor}
+		samples, goals := b.race(rivals, *rounds), map[int]target{1: requestTarget}
 		for i, rival := range rivals {
 			b.print(rival, samples[i], samples[0], "the floor", goals[i])
 		}

@@ -32,7 +32,7 @@ func (b *bench) proxy() {
 		}
 		samples := b.race(rivals, *rounds)
 		b.print(rivals[0], samples[0], samples[0], "the relay", target{})
-		b.print(rivals[1], samples[1], samples[0], "the relay", nearTheFloor)
+		b.print(rivals[1], samples[1], samples[0], "the relay", episodeTarget)
 	}
 }
 

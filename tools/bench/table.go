@@ -11,7 +11,10 @@ const tableHead = "| Program | Requests | Concurrency | Seconds | Ratio | CPU se
 // A target limits the ratio of times, and the peak. A zero sets no limit.
 type target struct{ ratio, peakMiB float64 }
 
-var nearTheFloor = target{ratio: 1.5, peakMiB: 64}
+var (
+	requestTarget = target{ratio: 1.3, peakMiB: 64}
+	episodeTarget = target{ratio: 1.5, peakMiB: 64}
+)
 
 func (t target) judge(ratio, peakMiB float64) string {
 	var verdicts []string

@@ -15,8 +15,8 @@ import (
 	"github.com/labspec/labspec/harness"
 )
 
-// reportedJobs is the largest run that is audited and reported unasked. Running needs little memory
-// and no second pass; a report holds every reply.
+// reportedJobs is the largest run that is audited and reported unasked. Running needs
+// no second pass, and a report reads the whole folder again.
 const reportedJobs = 2000
 
 // conclude prints the results of a run or a resume, and what would complete it.
