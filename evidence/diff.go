@@ -54,7 +54,7 @@ func (o Outline) diff(after Outline, lines lineDiff) []string {
 	blocks := diffBlocks(o.Blocks, after.Blocks)
 	o.Blocks, after.Blocks = nil, nil
 	o.Design.Analysis.Looks, after.Design.Analysis.Looks = nil, nil // they follow from the protocol and the cases
-	if lines.brief { // each has its own room, so that settings cannot crowd out a change of wording
+	if lines.brief {                                                // each has its own room, so that settings cannot crowd out a change of wording
 		return slices.Concat(diffJSON(Outline{Templates: o.Templates}, Outline{Templates: after.Templates}, lines),
 			diffJSON(Outline{Design: o.Design}, Outline{Design: after.Design}, lines), blocks)
 	}

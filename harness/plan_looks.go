@@ -68,12 +68,9 @@ func scheduleLooks(d Design, ends []int) ([]evidence.Look, error) {
 	if least := max(d.Protocol.Looks, leastLookedCases); len(ends) < least {
 		return nil, fmt.Errorf("looks is %d, which needs at least %d cases, and the plan has %d; add cases, or lower looks or leave it out", d.Protocol.Looks, least, len(ends))
 	}
-	cases := make([]int, d.Protocol.Looks)
-	for k := range cases {
-		cases[k] = (k + 1) * len(ends) / len(cases)
-	}
 	var looks []evidence.Look
-	for k, bound := range stats.LookBounds(cases, d.Analysis.Alpha/float64(max(len(d.Analysis.Contrasts), 1))) {
+	cases, bounds := stats.Looks(len(ends), d.Protocol.Looks, d.Analysis.Alpha/float64(max(len(d.Analysis.Contrasts), 1)))
+	for k, bound := range bounds {
 		looks = append(looks, evidence.Look{Cases: cases[k], Blocks: ends[cases[k]-1], Bound: bound})
 	}
 	return looks, nil

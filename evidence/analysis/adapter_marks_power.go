@@ -35,7 +35,6 @@ func simulateNumbers(t *table, f *Forecast, opts PowerOptions) (simulation, erro
 	f.Assumptions = []string{
 		fmt.Sprintf("The mean is %.4g under one condition and %.4g under the other, on a scale of %g to %g.", f.Baseline, f.Baseline+opts.Effect, t.scale.Low, t.scale.High),
 		fmt.Sprintf("A case's difference, after averaging its blocks, is normal with a standard deviation of %.4g, and never a tie.", spread),
-		test,
 	}
-	return simulation{differences: differences, detects: t.concludesHigher(level, 0), goal: fmt.Sprintf("detecting a difference of %g in %s", opts.Effect, t.id)}, nil
+	return simulation{differences: differences, detects: t.concludesHigher(level, 0), rule: test, goal: fmt.Sprintf("detecting a difference of %g in %s", opts.Effect, t.id)}, nil
 }

@@ -49,7 +49,7 @@ func simulateRates(t *table, f *Forecast, opts PowerOptions) (sim simulation, er
 		sim.goal = fmt.Sprintf("detecting a difference of %g in accuracy", opts.Effect)
 	}
 	level, test := t.plannedTest()
-	sim.detects, f.Assumptions = t.concludesHigher(level, step), append(f.Assumptions, test)
+	sim.detects, sim.rule = t.concludesHigher(level, step), test
 	return sim, nil
 }
 

@@ -50,7 +50,7 @@ func (r *ratings) simulate(t *table, f *Forecast, opts PowerOptions) (simulation
 	f.Assumptions = []string{
 		fmt.Sprintf("The baseline scores %.4g and the candidate %.4g on average, on a scale of %g to %g.", f.Baseline, f.Baseline+opts.Effect, t.scale.Low, t.scale.High),
 		fmt.Sprintf("A scenario's difference, after averaging orders and repeats, is normal with a standard deviation of %.4g, and never a tie.", spread),
-		rule,
 	}
+	sim.rule = rule
 	return sim, nil
 }

@@ -48,7 +48,10 @@ type PowerOptions struct {
 	Discordance float64
 	// Pilot is an earlier run with the same score, from which the discordance or the spread is measured.
 	Pilot *Result
-	Seed  uint64
+	// CostPerCase is in dollars. With it the forecast has a cost, and CostFrom says how it was found.
+	CostPerCase float64
+	CostFrom    string
+	Seed        uint64
 }
 
 // A Forecast is the result of [Power]. Its JSON form is that of labspec power --json.
@@ -67,6 +70,11 @@ type Forecast struct {
 	LeastCases int `json:"least_cases"`
 	// CasesNeeded is about how many cases give a power of 80%. It is nil if 20,000 do not.
 	CasesNeeded *int `json:"cases_needed"`
+	// ExpectedCases is the mean number that a run takes, and CasesIfEqual the same with no effect. They are fewer
+	// than Cases only with looks. ExpectedCost is that of the first, in dollars, or nil if it is not known.
+	ExpectedCases int      `json:"expected_cases"`
+	CasesIfEqual  int      `json:"cases_if_equal"`
+	ExpectedCost  *float64 `json:"expected_cost"`
 	// MostCalls is the most that those cases could take, without retries. It is set only for episodes.
 	MostCalls   int      `json:"most_calls,omitzero"`
 	Conclusion  string   `json:"conclusion"`
@@ -79,6 +87,8 @@ type simulation struct {
 	detects     func(sample []float64) bool
 	// goal completes "the chance of ...".
 	goal string
+	// rule is the assumption that says how a run is decided.
+	rule string
 	// tooFew and never replace the usual words for a size below the least, and for a power that no
 	// size reaches.
 	tooFew, never string
@@ -103,9 +113,18 @@ func Power(design evidence.Design, opts PowerOptions) (*Forecast, error) {
 		return nil, err
 	}
 	f.Assumptions = append(ofPilot, f.Assumptions...)
+	looking := sequence{t, sim.differences, design.Protocol.Looks}
+	if looking.lookCount > 0 {
+		sim.rule, f.LeastCases = looking.ruleInWords(), max(looking.lookCount, leastCases)
+		sim.tooFew = fmt.Sprintf("%d looks need at least %d cases.", looking.lookCount, f.LeastCases)
+	}
+	f.Assumptions = append(f.Assumptions, sim.rule)
 	chance := func(cases int) float64 {
 		if cases < f.LeastCases {
 			return 0
+		}
+		if looking.lookCount > 0 {
+			return looking.simulate(cases, opts.Seed, true).found
 		}
 		return sim.chance(cases, opts.Seed)
 	}
@@ -118,6 +137,7 @@ func Power(design evidence.Design, opts PowerOptions) (*Forecast, error) {
 	}
 	f.Assumptions = append(f.Assumptions, fmt.Sprintf("Every block completes. The chance is over %d simulated runs, from seed %d.", simulatedRuns(f.Cases), opts.Seed))
 	f.conclude(sim)
+	f.expect(looking, opts)
 	return f, nil
 }
 

@@ -2,6 +2,7 @@ package stats
 
 import (
 	"math"
+	"sync"
 
 	"gonum.org/v1/gonum/stat/distuv"
 )
@@ -53,8 +54,20 @@ func paddedInterval(differences []float64, span, alpha, weight float64) (low, hi
 	for _, d := range differences {
 		squares += (d - centre) * (d - centre)
 	}
-	half := distuv.StudentsT{Sigma: 1, Nu: n - 1}.Quantile(1-alpha/2) * math.Sqrt(squares/(n-1)/n)
+	half := critical(n-1, alpha) * math.Sqrt(squares/(n-1)/n)
 	return min(observed, max(-span, centre-half)), max(observed, min(span, centre+half))
+}
+
+// criticals are kept because a simulation asks for the same few, thousands of times, and each is a search.
+var criticals sync.Map
+
+func critical(degrees, alpha float64) float64 {
+	t, known := criticals.Load([2]float64{degrees, alpha})
+	if !known {
+		t = distuv.StudentsT{Sigma: 1, Nu: degrees}.Quantile(1 - alpha/2)
+		criticals.Store([2]float64{degrees, alpha}, t)
+	}
+	return t.(float64)
 }
 
 // Tango returns Tango's score interval for the difference of two paired rates, from the cases that

@@ -7,16 +7,17 @@ import (
 	"gonum.org/v1/gonum/stat/distuv"
 )
 
-// LookBounds returns the z that a two-sided test must pass at each look, given the cases that each look
-// covers, in rising order. With no effect, the chance of having passed one by the share t of all cases is
+// Looks spaces some looks evenly over all the cases. It returns the cases that each covers, and the z that a
+// two-sided test must pass there. With no effect, the chance of having passed one by the share t of all cases is
 // alpha·t². The bounds have three decimals, so that every machine finds the same ones.
-func LookBounds(cases []int, alpha float64) []float64 {
+func Looks(all, looks int, alpha float64) (cases []int, bounds []float64) {
 	const points = 201
+	cases, bounds = make([]int, looks), make([]float64, looks)
 	// A sum of differences is a random walk. mass is its chance of being at each place, and not yet stopped.
 	places, mass, before := []float64{0}, []float64{1}, 0.0
-	bounds := make([]float64, len(cases))
-	for k, n := range cases {
-		share := float64(n) / float64(cases[len(cases)-1])
+	for k := range looks {
+		cases[k] = (k + 1) * all / looks
+		share := float64(cases[k]) / float64(all)
 		step, spend := distuv.Normal{Sigma: math.Sqrt(share - before)}, alpha*(share*share-before*before)
 		low, high := 0.0, 10.0
 		for range 40 {
@@ -46,7 +47,7 @@ func LookBounds(cases []int, alpha float64) []float64 {
 		}
 		places, mass, before = next, nextMass, share
 	}
-	return bounds
+	return cases, bounds
 }
 
 // LookLevel is the two-sided level at which an interval is drawn at a look with this bound.

@@ -75,6 +75,11 @@ func (c *planCmd) Run(a *app) error {
 		}
 	}
 	fmt.Fprintf(out, "Stops\t%s\n", text.Lines(stopRules(p)))
+	order := "Jobs, in order"
+	if looks := plan.Design.Analysis.Looks; len(looks) > 0 {
+		fmt.Fprintf(out, "Looks\t%d, the first after %s; the run stops at one that settles its contrasts\n", len(looks), text.Count(looks[0].Cases, "case"))
+		order += " (a run shuffles the cases)"
+	}
 	if p.MinComplete > 0 {
 		fmt.Fprintf(out, "Fails\tif a share of less than %g of the blocks is complete\n", p.MinComplete)
 	}
@@ -83,7 +88,7 @@ func (c *planCmd) Run(a *app) error {
 		fmt.Fprintf(out, "  %s\n", text.Lines(name))
 	}
 
-	fmt.Fprintln(out, "\nBlock\tId\tJobs, in order")
+	fmt.Fprintln(out, "\nBlock\tId\t"+order)
 	number := 0
 	for block, err := range exp.Blocks {
 		if err != nil {

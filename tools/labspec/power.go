@@ -23,7 +23,7 @@ type powerCmd struct {
 
 func (*powerCmd) Help() string {
 	return `Simulates runs of the design, decides each as the report would, and says how many cases would
-give an 80% chance. It needs no model and sends nothing.
+give an 80% chance, and how many a run takes and what they cost. It needs no model and sends nothing.
 
     labspec power position --effect 0.2
     labspec power prompts --config labspec.yaml --effect 0.05 --pilot runs/first`
@@ -62,6 +62,9 @@ func (c *powerCmd) Run(a *app) error {
 			return err
 		}
 	}
+	if opts.CostPerCase, opts.CostFrom, err = costPerCase(a, exp, plan, opts.Pilot); err != nil {
+		return err
+	}
 	if c.Cases != nil {
 		opts.Cases = *c.Cases
 	}
@@ -70,4 +73,25 @@ func (c *powerCmd) Run(a *app) error {
 		format = report.JSON
 	}
 	return report.Power(a.stdout, plan.Design, opts, format)
+}
+
+// costPerCase is 0 if neither the pilot nor the prices tell.
+func costPerCase(a *app, exp harness.Experiment, plan harness.Plan, pilot *analysis.Result) (dollars float64, from string, _ error) {
+	if pilot != nil && pilot.Audit.Cost != nil && pilot.Audit.Reused == 0 {
+		perJob := *pilot.Audit.Cost / float64(max(1, pilot.Audit.Planned-pilot.Audit.NotRun))
+		return perJob * float64(plan.Jobs) / float64(plan.Cases), "A job costs what one of the pilot's did.", nil
+	}
+	if len(exp.Prices) == 0 {
+		return 0, "", nil
+	}
+	targets, _ := new(planCmd).targets(a, plan.Roles) // only a flag can be wrong
+	outlook, err := harness.Foresee(exp, targets, harness.Deviations{}, nil)
+	if err != nil || outlook.Likely == nil || len(outlook.Unpriced) > 0 {
+		return 0, "", err
+	}
+	from = "The cost is the rough estimate of labspec plan. A pilot run with prices measures it."
+	if plan.Episodes > 0 {
+		from = "The cost covers only each episode's first call. A pilot run with prices measures it all."
+	}
+	return outlook.Likely.Dollars() / float64(plan.Cases), from, nil
 }
