@@ -8,12 +8,10 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/signal"
+	"regexp"
 	"runtime"
 	"runtime/debug"
 	"slices"
-	"syscall"
-	"time"
 
 	"github.com/alecthomas/kong"
 
@@ -21,13 +19,16 @@ import (
 	"github.com/labspec/labspec/evidence/audit"
 	"github.com/labspec/labspec/evidence/text"
 	"github.com/labspec/labspec/harness"
+	"github.com/labspec/labspec/tools/internal/console"
 )
 
 const (
-	exitCheckFailed  = 1
-	exitBadInput     = 2
-	exitStoppedEarly = 3
+	exitCheckFailed  = console.ExitCheckFailed
+	exitBadInput     = console.ExitBadInput
+	exitStoppedEarly = console.ExitStoppedEarly
 )
+
+var sealArgument = regexp.MustCompile(`^(?:--seal=)?\s*[[:xdigit:]]{64}\s*$`)
 
 const description = `labspec proves that a comparison is fair before money is spent, keeps to your cap, and leaves evidence that a stranger can check.
 
@@ -73,44 +74,12 @@ func main() {
 	os.Exit(a.run(os.Args[1:]))
 }
 
-// watchSignals is for commands that have something to record or clean up. The others simply die.
-func (a *app) watchSignals() {
-	ctx, stop := context.WithCancel(a.ctx)
-	signals, abort := make(chan os.Signal, 2), make(chan struct{})
-	a.ctx, a.abort = ctx, abort
-	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
-	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
-		signal.Notify(signals, syscall.SIGHUP)
-	}
-	// A reader that has gone, such as head, must not end a paid run. Children would inherit Ignore.
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-	go func() {
-		<-signals
-		first := time.Now()
-		stop()
-		fmt.Fprintln(a.stderr, "\nlabspec: stopping once the work in flight is recorded. Press Ctrl-C again to quit at once.")
-		// A closing terminal and timeout(1) each send their one signal twice.
-		for next := range signals {
-			if next == os.Interrupt || next == syscall.SIGTERM && time.Since(first) > time.Second {
-				break
-			}
-		}
-		close(abort)
-		time.Sleep(abortGrace)
-		os.Exit(exitStoppedEarly)
-	}()
-}
-
-// abortGrace bounds the time to end a command's process group and seal the journal, which is
-// normally a few milliseconds.
-const abortGrace = 2 * time.Second
-
 func (a *app) run(args []string) int {
-	if err := refuseKeys(args); err != nil {
+	if err := console.RefuseKeys(args); err != nil {
 		fmt.Fprintln(a.stderr, "labspec:", err)
 		return exitBadInput
 	}
-	a.stderr = keyHider{a.stderr, args}
+	a.stderr = console.HideKeys(a.stderr, args)
 	var cli commands
 	helped := false
 	parser := kong.Must(&cli, kong.Name("labspec"), kong.Description(description), kong.Writers(a.stdout, a.stderr),
@@ -129,14 +98,14 @@ func (a *app) run(args []string) int {
 		return 0
 	}
 	if err != nil {
-		fmt.Fprintf(a.stderr, "labspec: %s\nSee labspec --help, or labspec COMMAND --help.\n", text.Lines(usageError(err, args)))
+		fmt.Fprintf(a.stderr, "labspec: %s\nSee labspec --help, or labspec COMMAND --help.\n", text.Lines(console.UsageError(err, args)))
 		return exitBadInput
 	}
 	switch command.Selected().Name {
 	case "run", "resume", "prepare", "drift", "index", "init", "gate":
-		a.watchSignals()
+		a.ctx, a.abort = console.WatchSignals(a.ctx, a.stderr)
 	case "audit": // which lists its failures on standard output
-		a.stdout = keyHider{a.stdout, slices.DeleteFunc(slices.Clone(args), sealArgument.MatchString)}
+		a.stdout = console.HideKeys(a.stdout, slices.DeleteFunc(slices.Clone(args), sealArgument.MatchString))
 	}
 	if err := command.Run(a); err != nil {
 		if errors.Is(err, context.Canceled) && exitStatus(err) == exitBadInput {

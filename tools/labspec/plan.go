@@ -11,6 +11,8 @@ import (
 	"github.com/labspec/labspec/evidence"
 	"github.com/labspec/labspec/evidence/text"
 	"github.com/labspec/labspec/harness"
+	"github.com/labspec/labspec/tools/internal/console"
+	"github.com/labspec/labspec/tools/internal/source"
 )
 
 type planCmd struct {
@@ -18,8 +20,8 @@ type planCmd struct {
 	All bool `help:"List every block, not only the first 24."`
 	reuseFlags
 
-	endpointFlags
-	Deviations deviationFlags `embed:"" group:"Deviations from the design (also LABSPEC_PAUSE and so on)"`
+	console.EndpointFlags
+	Deviations console.DeviationFlags `embed:"" group:"Deviations from the design (also LABSPEC_PAUSE and so on)"`
 }
 
 const listedBlocks = 24
@@ -34,8 +36,8 @@ func (c *planCmd) Run(a *app) error {
 	if err != nil {
 		return err
 	}
-	deviations, err := harness.DeviationsFromEnv(c.Deviations.over(a.getenv))
-	if err != nil && c.Deviations != (deviationFlags{}) {
+	deviations, err := harness.DeviationsFromEnv(c.Deviations.Over(a.getenv))
+	if err != nil && c.Deviations != (console.DeviationFlags{}) {
 		return err
 	} else if err != nil {
 		deviations, plan.Warnings = harness.Deviations{}, append(plan.Warnings, "a run would be refused: "+err.Error())
@@ -157,7 +159,7 @@ func (c *prepareCmd) Run(a *app) error {
 
 // folderAsSource keeps a folder's name from being taken for an experiment's.
 func folderAsSource(dir string) string {
-	if _, shipped := sources[dir]; shipped {
+	if source.Shipped(dir) {
 		return "./" + dir
 	}
 	return dir

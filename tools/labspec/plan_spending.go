@@ -10,12 +10,13 @@ import (
 	"github.com/labspec/labspec/evidence/text"
 	"github.com/labspec/labspec/harness"
 	"github.com/labspec/labspec/harness/transport"
+	"github.com/labspec/labspec/tools/internal/console"
 )
 
 // targets returns those of the roles whose settings are whole. A plan needs none, so only a flag that is
 // wrong is an error.
 func (c *planCmd) targets(a *app, roles []string) (map[string]harness.Target, error) {
-	getenv := c.over(a.getenv)
+	getenv := c.Over(a.getenv)
 	transports := transport.FromEnv(func(variable string) string {
 		if strings.HasPrefix(variable, "LABSPEC_") && strings.HasSuffix(variable, "API_KEY") {
 			return "no-key-since-a-plan-sends-nothing"
@@ -26,7 +27,7 @@ func (c *planCmd) targets(a *app, roles []string) (map[string]harness.Target, er
 	for _, role := range roles {
 		if t, err := transports(role); err == nil {
 			targets[role] = t.Target()
-		} else if c.Subject != (targetFlags{}) || role == evidence.RoleJudge && c.Judge != (targetFlags{}) {
+		} else if c.Subject != (console.TargetFlags{}) || role == evidence.RoleJudge && c.Judge != (console.TargetFlags{}) {
 			return nil, err
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/labspec/labspec/evidence"
 	"github.com/labspec/labspec/harness"
 	"github.com/labspec/labspec/harness/transport"
+	"github.com/labspec/labspec/tools/internal/console"
 )
 
 type resumeCmd struct {
@@ -14,12 +15,12 @@ type resumeCmd struct {
 	Fake   bool       `help:"Refuse unless the run is simulated. A simulated run resumes without it too."`
 	Config nonEmpty   `placeholder:"FILE" help:"For a run that starts programs, and that you did not plan here: the config that it came from."`
 	Reuse  []nonEmpty `placeholder:"RUN" sep:"none" help:"The new place of a run that this one reuses, if it was moved."`
-	endpointFlags
-	Deviations deviationFlags `embed:"" group:"Deviations (a run keeps those that it started with, and warns of any other)"`
+	console.EndpointFlags
+	Deviations console.DeviationFlags `embed:"" group:"Deviations (a run keeps those that it started with, and warns of any other)"`
 }
 
 func (c *resumeCmd) Run(a *app) error {
-	asked, err := harness.DeviationsFromEnv(c.Deviations.over(a.getenv))
+	asked, err := harness.DeviationsFromEnv(c.Deviations.Over(a.getenv))
 	if err != nil {
 		return err
 	}
@@ -64,7 +65,7 @@ func (c *resumeCmd) options(a *app, folder *evidence.Folder) (harness.Options, e
 	if weakness, simulated := weaknessOf(folder); simulated {
 		return simulation(weakness), nil
 	}
-	return harness.Options{Transports: transport.ForResume(c.over(a.getenv), folder.Setup.Targets)}, nil
+	return harness.Options{Transports: transport.ForResume(c.Over(a.getenv), folder.Setup.Targets)}, nil
 }
 
 // differing returns the deviations that a stored protocol does not have, and what it has instead.

@@ -14,6 +14,7 @@ import (
 	"github.com/labspec/labspec/fakes"
 	"github.com/labspec/labspec/harness"
 	"github.com/labspec/labspec/harness/transport"
+	"github.com/labspec/labspec/tools/internal/console"
 )
 
 type runCmd struct {
@@ -25,8 +26,8 @@ type runCmd struct {
 	Shard    nonEmpty `placeholder:"2/4" help:"Run only this part of the cases, under its share of each budget, cap and rate (also LABSPEC_SHARD). labspec merge joins the parts."`
 	reuseFlags
 
-	endpointFlags
-	Deviations deviationFlags `embed:"" group:"Deviations from the design (recorded, and shown by every report; also LABSPEC_PAUSE and so on)"`
+	console.EndpointFlags
+	Deviations console.DeviationFlags `embed:"" group:"Deviations from the design (recorded, and shown by every report; also LABSPEC_PAUSE and so on)"`
 }
 
 func (c *runCmd) Run(a *app) error {
@@ -63,8 +64,8 @@ func (c *runCmd) options(a *app) (harness.Options, error) {
 	if c.Weakness != "none" && !c.Fake {
 		return harness.Options{}, errors.New("--weakness describes the simulated model; add --fake")
 	}
-	deviations, err := harness.DeviationsFromEnv(c.Deviations.over(a.getenv))
-	opts := harness.Options{Transports: transport.FromEnv(c.over(a.getenv))}
+	deviations, err := harness.DeviationsFromEnv(c.Deviations.Over(a.getenv))
+	opts := harness.Options{Transports: transport.FromEnv(c.Over(a.getenv))}
 	switch {
 	case err != nil:
 	case c.Replay != "":

@@ -15,6 +15,7 @@ import (
 	"github.com/labspec/labspec/evidence"
 	"github.com/labspec/labspec/evidence/text"
 	"github.com/labspec/labspec/harness"
+	"github.com/labspec/labspec/tools/internal/console"
 )
 
 // A sequel words the commands that take up the run in dir, for the shell that started this one.
@@ -141,7 +142,7 @@ func folderBeside(dir string) string {
 	}
 	stem := sequelSuffix.ReplaceAllString(dir, "") + "-more"
 	name := stem
-	for n := 2; exists(name); n++ {
+	for n := 2; console.Exists(name); n++ {
 		name = stem + strconv.Itoa(n)
 	}
 	return name

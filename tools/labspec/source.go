@@ -1,17 +1,17 @@
 package main
 
 import (
+	"context"
+	"errors"
 	"fmt"
-	"os"
 
 	"github.com/labspec/labspec/evidence"
 	"github.com/labspec/labspec/experiments/agent"
 	"github.com/labspec/labspec/experiments/blindab"
-	"github.com/labspec/labspec/experiments/position"
-	"github.com/labspec/labspec/experiments/prompts"
-	"github.com/labspec/labspec/experiments/tau2"
-	"github.com/labspec/labspec/experiments/window"
 	"github.com/labspec/labspec/harness"
+	"github.com/labspec/labspec/harness/input"
+	"github.com/labspec/labspec/tools/internal/source"
+	"github.com/labspec/labspec/tools/labspec/internal/gate"
 )
 
 type sourceArgs struct {
@@ -22,13 +22,13 @@ type sourceArgs struct {
 // experiment is for the commands that send nothing.
 func (s sourceArgs) experiment() harness.Experiment {
 	exp := s.load()
-	vouchFor(exp, "")
+	source.VouchFor(exp, "")
 	return exp
 }
 
 func (s sourceArgs) load() harness.Experiment {
-	exp := loadSource(s.Source, string(s.Config))
-	if _, shipped := sources[s.Source]; shipped && s.Config == "" && shadows(exp, s.Source) {
+	exp := source.Load(s.Source, string(s.Config))
+	if source.Shipped(s.Source) && s.Config == "" && shadows(exp, s.Source) {
 		exp.Err = fmt.Errorf("%[1]s is both a shipped design and a folder here that was prepared with another; write ./%[1]s for the folder, or rename it", s.Source)
 	}
 	return exp
@@ -44,41 +44,58 @@ func shadows(exp harness.Experiment, dir string) bool {
 	return err == nil && plan.DesignHash != folder.Manifest.DesignHash
 }
 
-var sources = map[string]struct {
-	shipped func() harness.Experiment
-	load    func(path string) harness.Experiment
-}{
-	"position": {func() harness.Experiment { return position.New(position.Config{}) }, position.Load},
-	"blindab":  {blindab.Example, blindab.Load},
-	"prompts":  {prompts.Example, prompts.Load},
-	"agent":    {agent.Example, agent.Load},
-	"window":   {func() harness.Experiment { return window.New(window.Config{}) }, window.Load},
-	"tau2":     {func() harness.Experiment { return tau2.New(tau2.Config{}) }, tau2.Load},
-}
-
-// withCode adds the code that a stored plan may name, which its folder cannot hold. A plan uses only
-// what it names, so every folder gets all of it. The code that starts programs is added apart, in trust.go.
-func withCode(stored harness.Experiment) harness.Experiment {
-	stored.Environments = window.New(window.Config{}).Environments
-	return stored
-}
-
-func loadSource(name, configPath string) harness.Experiment {
-	source, known := sources[name]
-	info, err := os.Stat(name)
-	switch {
-	case known && configPath == "":
-		return source.shipped()
-	case known:
-		return source.load(configPath)
-	case err != nil:
-		err = fmt.Errorf("%q is neither an experiment nor a folder; name position, blindab, prompts, agent, window, tau2 or a prepared folder", name)
-	case !info.IsDir():
-		err = fmt.Errorf("%s is a file; name its experiment first, as in: prompts --config %s", name, name)
-	case configPath != "":
-		err = fmt.Errorf("%s is a folder, whose plan is fixed; leave out --config, or name position, blindab, prompts, agent, window or tau2", name)
-	default:
-		return withoutPrograms(withCode(harness.Prepared(name)))
+// runnable is the experiment with the code to run it into the folder out.
+func (s sourceArgs) runnable(out string) harness.Experiment {
+	folder, err := evidence.Open(s.Source)
+	if source.Shipped(s.Source) || err != nil {
+		exp := s.load()
+		source.VouchFor(exp, out)
+		return exp
 	}
-	return harness.Experiment{Err: err}
+	exp := source.WithCode(harness.Prepared(s.Source))
+	if exp.Err != nil {
+		return exp
+	}
+	home, err := source.HomeOf(folder, s.Source, string(s.Config))
+	if exp.Err = err; home == "" {
+		return exp
+	}
+	source.RememberHome(folder.Manifest.DesignHash, out, home)
+	return source.WithPrograms(exp, home)
+}
+
+// resumeWithCode is [harness.Resume] with the code that the user trusts the run with.
+func resumeWithCode(ctx context.Context, dir string, config nonEmpty, opts harness.Options) (harness.Summary, error) {
+	code := source.WithCode(harness.Experiment{})
+	folder, err := evidence.Open(dir)
+	if err != nil { // Resume says what is wrong
+		return harness.Resume(ctx, dir, opts.With(code))
+	}
+	home, refusal := source.HomeOf(folder, dir, string(config))
+	if _, untrusted := errors.AsType[source.UntrustedError](refusal); refusal != nil && !untrusted {
+		return harness.Summary{}, refusal
+	}
+	if home != "" {
+		code = source.WithPrograms(code, home)
+	}
+	// A run that is finished, or fails its audit, says so first. Any other is refused for the code that it lacks.
+	summary, err := harness.Resume(ctx, dir, opts.With(code))
+	if _, lacksCode := errors.AsType[*harness.CheckError](err); lacksCode && refusal != nil {
+		err = refusal
+	}
+	return summary, err
+}
+
+// loadWithoutPrograms is for the gate, which loads configs that the user has not named.
+func loadWithoutPrograms(name, config string) harness.Experiment {
+	switch name {
+	case "agent":
+		return agent.LoadFrozen(config)
+	case "blindab":
+		var given blindab.Config
+		if (input.Dir{}).Config(config, &given) == nil && len(given.MCP) > 0 {
+			return harness.Experiment{Err: gate.ErrStartsProgram}
+		}
+	}
+	return source.Load(name, config)
 }

@@ -1,4 +1,4 @@
-package main
+package console
 
 import (
 	"fmt"
@@ -22,18 +22,17 @@ var (
 	// place, where nothing tells what they were meant to be.
 	anyKey = regexp.MustCompile(`^[^-].{11}|^[^-].{5,}\d|^[^-].*\d.{4}`)
 
-	sealArgument = regexp.MustCompile(`^(?:--seal=)?\s*[[:xdigit:]]{64}\s*$`)
-	keyFlag      = regexp.MustCompile(`(?i)^unknown flag \S*(?:key|token|secret)(?:,|$)`)
+	keyFlag = regexp.MustCompile(`(?i)^unknown flag \S*(?:key|token|secret)(?:,|$)`)
 )
 
-// refuseKeys stops a key before it can become a folder's or a model's name, which are stored.
-func refuseKeys(args []string) error {
+// RefuseKeys stops a key before it can become a folder's or a model's name, which are stored.
+func RefuseKeys(args []string) error {
 	for i, arg := range args {
 		const refusal = "argument %d holds a key, so it is not shown, and nothing was done.\n" + keyAdvice
 		switch {
 		case transport.Redact(arg) != arg:
 			return fmt.Errorf(refusal, i+1)
-		case certainKey.MatchString(arg) && !exists(arg):
+		case certainKey.MatchString(arg) && !Exists(arg):
 			return fmt.Errorf(refusal+" If it is a file's name, start it with ./", i+1)
 		}
 	}
@@ -46,7 +45,7 @@ func hideKeys(message string, args []string, pattern *regexp.Regexp) string {
 	for _, arg := range args {
 		_, value, _ := strings.Cut(arg, "=")
 		for _, word := range []string{value, arg} {
-			if word = strings.TrimSpace(word); pattern.MatchString(word) && !exists(word) {
+			if word = strings.TrimSpace(word); pattern.MatchString(word) && !Exists(word) {
 				const hidden = "[hidden: it may be a key]"
 				// Some settings are put in lower case before they are checked.
 				message = strings.NewReplacer(word, hidden, strings.ToLower(word), hidden).Replace(message)
@@ -56,13 +55,14 @@ func hideKeys(message string, args []string, pattern *regexp.Regexp) string {
 	return transport.Redact(message)
 }
 
-func exists(path string) bool {
+// Exists reports whether a path names anything, even a broken link.
+func Exists(path string) bool {
 	_, err := os.Lstat(path)
 	return err == nil
 }
 
-// usageError words what the parser refused, without repeating a key.
-func usageError(err error, args []string) string {
+// UsageError words what the parser refused, without repeating a key.
+func UsageError(err error, args []string) string {
 	message := hideKeys(err.Error(), args, anyKey)
 	if keyFlag.MatchString(message) {
 		return message + "\n" + keyAdvice
@@ -70,7 +70,9 @@ func usageError(err error, args []string) string {
 	return message
 }
 
-// keyHider hides keys in a stream to which every message is written whole.
+// HideKeys hides keys in a stream to which every message is written whole.
+func HideKeys(out io.Writer, args []string) io.Writer { return keyHider{out, args} }
+
 type keyHider struct {
 	out  io.Writer
 	args []string

@@ -1,4 +1,4 @@
-package main
+package source
 
 import (
 	"cmp"
@@ -16,21 +16,18 @@ import (
 	"github.com/labspec/labspec/evidence"
 	"github.com/labspec/labspec/evidence/text"
 	"github.com/labspec/labspec/experiments/agent"
-	"github.com/labspec/labspec/experiments/blindab"
 	"github.com/labspec/labspec/experiments/tau2"
 	"github.com/labspec/labspec/harness"
-	"github.com/labspec/labspec/harness/input"
 	"github.com/labspec/labspec/harness/mcp"
 	"github.com/labspec/labspec/harness/workspace"
-	"github.com/labspec/labspec/tools/labspec/internal/gate"
 )
 
 // A plan can name programs, and a folder can come from anyone. So a stored plan gets the code that starts
 // programs only if this user has loaded a config with the same design hash, which covers every command.
 // The programs then run in that config's folder: their home.
 
-// withPrograms adds the code that starts whatever a plan names.
-func withPrograms(stored harness.Experiment, home string) harness.Experiment {
+// WithPrograms adds the code that starts whatever a plan names.
+func WithPrograms(stored harness.Experiment, home string) harness.Experiment {
 	bench := tau2.New(tau2.Config{})
 	stored.Agents = bench.Agents
 	maps.Copy(stored.Environments, bench.Environments)
@@ -43,7 +40,7 @@ var errOnlyRead = errors.New("this plan was opened to be read, so it may start n
 
 // withoutPrograms lets a plan be checked and shown: all its code is there by name, and none of it runs.
 func withoutPrograms(stored harness.Experiment) harness.Experiment {
-	stored = withPrograms(stored, "")
+	stored = WithPrograms(stored, "")
 	for name := range stored.Environments {
 		stored.Environments[name] = func(context.Context, json.RawMessage) (harness.Environment, error) { return nil, errOnlyRead }
 	}
@@ -108,8 +105,8 @@ func homeFile(designHash, folder string) (string, error) {
 	return filepath.Join(cache, "labspec", "homes", fmt.Sprintf("%x", sha256.Sum256([]byte(designHash+"\n"+folder)))), err
 }
 
-// rememberHome may fail in silence: the refusal that follows has the remedy.
-func rememberHome(designHash, folder, home string) {
+// RememberHome may fail in silence: the refusal that follows has the remedy.
+func RememberHome(designHash, folder, home string) {
 	home, err := filepath.Abs(home)
 	if err != nil {
 		return
@@ -136,19 +133,19 @@ func recallHome(designHash, folder string) string {
 	return ""
 }
 
-// vouchFor remembers the home of a config or a shipped design that the user named, if it has programs.
+// VouchFor remembers the home of a config or a shipped design that the user named, if it has programs.
 // out is the folder that it is to be run into, if any.
-func vouchFor(exp harness.Experiment, out string) {
+func VouchFor(exp harness.Experiment, out string) {
 	if exp.Origin.Config == "" && exp.Origin.FS == nil || firstProgram(exp) == nil {
 		return
 	}
 	if plan, err := harness.Inspect(exp); err == nil {
-		rememberHome(plan.DesignHash, out, exp.Origin.Dir)
+		RememberHome(plan.DesignHash, out, exp.Origin.Dir)
 	}
 }
 
-// homeOf finds where the programs of a stored plan may run. It is empty if the plan names none.
-func homeOf(folder *evidence.Folder, dir, config string) (string, error) {
+// HomeOf finds where the programs of a stored plan may run. It is empty if the plan names none.
+func HomeOf(folder *evidence.Folder, dir, config string) (string, error) {
 	hash, command := folder.Manifest.DesignHash, firstProgram(harness.Experiment{Blocks: folder.Blocks()})
 	switch {
 	case command == nil && config != "":
@@ -159,7 +156,7 @@ func homeOf(folder *evidence.Folder, dir, config string) (string, error) {
 		if err := checkConfigOf(hash, config); err != nil {
 			return "", fmt.Errorf("%s was not planned from this config, so nothing was started: %w", dir, err)
 		}
-		rememberHome(hash, dir, filepath.Dir(config))
+		RememberHome(hash, dir, filepath.Dir(config))
 		return filepath.Dir(config), nil
 	}
 	if home := recallHome(hash, dir); home != "" {
@@ -168,11 +165,12 @@ func homeOf(folder *evidence.Folder, dir, config string) (string, error) {
 	for i, word := range command {
 		command[i] = text.ShellWord(text.Line(word))
 	}
-	return "", untrustedError{fmt.Errorf("%s would start a program, and you have not planned it here, so nothing was started or sent:\n  %s\n"+
+	return "", UntrustedError{fmt.Errorf("%s would start a program, and you have not planned it here, so nothing was started or sent:\n  %s\n"+
 		"If you trust it, add --config FILE with the config that it was planned from. Programs run in that file's folder", dir, strings.Join(command, " "))}
 }
 
-type untrustedError struct{ error }
+// An UntrustedError refuses a plan that names a program which the user has not vouched for.
+type UntrustedError struct{ error }
 
 // checkConfigOf tries each kind of config, since a folder does not say which it came from.
 func checkConfigOf(designHash, config string) error {
@@ -189,61 +187,4 @@ func checkConfigOf(designHash, config string) error {
 		}
 	}
 	return cmp.Or(differs, unread)
-}
-
-// runnable is the experiment with the code to run it into the folder out.
-func (s sourceArgs) runnable(out string) harness.Experiment {
-	_, shipped := sources[s.Source]
-	folder, err := evidence.Open(s.Source)
-	if shipped || err != nil {
-		exp := s.load()
-		vouchFor(exp, out)
-		return exp
-	}
-	exp := withCode(harness.Prepared(s.Source))
-	if exp.Err != nil {
-		return exp
-	}
-	home, err := homeOf(folder, s.Source, string(s.Config))
-	if exp.Err = err; home == "" {
-		return exp
-	}
-	rememberHome(folder.Manifest.DesignHash, out, home)
-	return withPrograms(exp, home)
-}
-
-// resumeWithCode is [harness.Resume] with the code that the user trusts the run with.
-func resumeWithCode(ctx context.Context, dir string, config nonEmpty, opts harness.Options) (harness.Summary, error) {
-	code := withCode(harness.Experiment{})
-	folder, err := evidence.Open(dir)
-	if err != nil { // Resume says what is wrong
-		return harness.Resume(ctx, dir, opts.With(code))
-	}
-	home, refusal := homeOf(folder, dir, string(config))
-	if _, untrusted := errors.AsType[untrustedError](refusal); refusal != nil && !untrusted {
-		return harness.Summary{}, refusal
-	}
-	if home != "" {
-		code = withPrograms(code, home)
-	}
-	// A run that is finished, or fails its audit, says so first. Any other is refused for the code that it lacks.
-	summary, err := harness.Resume(ctx, dir, opts.With(code))
-	if _, lacksCode := errors.AsType[*harness.CheckError](err); lacksCode && refusal != nil {
-		err = refusal
-	}
-	return summary, err
-}
-
-// loadWithoutPrograms is for the gate, which loads configs that the user has not named.
-func loadWithoutPrograms(source, config string) harness.Experiment {
-	switch source {
-	case "agent":
-		return agent.LoadFrozen(config)
-	case "blindab":
-		var given blindab.Config
-		if (input.Dir{}).Config(config, &given) == nil && len(given.MCP) > 0 {
-			return harness.Experiment{Err: gate.ErrStartsProgram}
-		}
-	}
-	return loadSource(source, config)
 }

@@ -1,6 +1,6 @@
-package main
+package source
 
-// The command reads every format of cases. A user's program imports those it needs.
+// The commands read every format of cases. A user's program imports those it needs.
 import (
 	_ "github.com/labspec/labspec/harness/input/parquet"
 	_ "github.com/labspec/labspec/harness/input/xlsx"

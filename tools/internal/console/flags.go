@@ -1,0 +1,77 @@
+// Package console holds what labspec and labspec-cluster share as commands: flags, signals, and keeping keys off the terminal.
+package console
+
+import (
+	"cmp"
+	"errors"
+	"strconv"
+	"strings"
+)
+
+// NonEmpty is a flag that must not be taken for a missing one when a script's variable is unset:
+// that would skip a check, or pay for another design or at another address.
+type NonEmpty string
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (n *NonEmpty) UnmarshalText(text []byte) error {
+	if strings.TrimSpace(string(text)) == "" {
+		return errors.New("the value is empty; give one, or leave the flag out")
+	}
+	*n = NonEmpty(text)
+	return nil
+}
+
+// TargetFlags mirror the LABSPEC_ variables of one role. A key has no flag, because arguments are
+// visible to other users and end up in shell history.
+type TargetFlags struct {
+	API        string   `name:"api" placeholder:"NAME" help:"openai (default), responses, anthropic or command."`
+	BaseURL    NonEmpty `name:"base-url" placeholder:"URL" help:"Such as http://127.0.0.1:8080/v1."`
+	Model      string   `placeholder:"NAME" help:"Required for a live run."`
+	Command    NonEmpty `placeholder:"JSON" help:"For the command API: a JSON list of arguments."`
+	TokenField string   `placeholder:"NAME" help:"The body field of the output limit, such as max_completion_tokens."`
+	KeyHeader  string   `placeholder:"NAME" help:"The header that carries the key, such as api-key."`
+	Stream     *bool    `help:"Have replies streamed. A resumed run streams if it did before."`
+}
+
+// EndpointFlags are those of the roles that have flags.
+type EndpointFlags struct {
+	Subject TargetFlags `embed:"" group:"Endpoint (each flag overrides its variable, such as LABSPEC_BASE_URL; the key is LABSPEC_API_KEY)"`
+	Judge   TargetFlags `embed:"" prefix:"judge-" group:"The judge's endpoint (LABSPEC_JUDGE_*; by default the subject's)"`
+}
+
+// DeviationFlags mirror the variables of a run's deviations.
+type DeviationFlags struct {
+	Pause       string `placeholder:"0s" help:"The least time between requests."`
+	Concurrency string `placeholder:"16" help:"Blocks in progress at once. Needs a pause of 0s."`
+	Temperature string `placeholder:"none" help:"A number, or none to leave it out."`
+	MaxTokens   string `placeholder:"4096" help:"The output limit."`
+	Timeout     string `placeholder:"10m" help:"The time limit of one request."`
+}
+
+// Over lays the flags over the environment.
+func (f EndpointFlags) Over(getenv func(string) string) func(string) string {
+	flags := map[string]string{}
+	for prefix, t := range map[string]TargetFlags{"LABSPEC_": f.Subject, "LABSPEC_JUDGE_": f.Judge} {
+		flags[prefix+"API"], flags[prefix+"BASE_URL"], flags[prefix+"MODEL"] = t.API, string(t.BaseURL), t.Model
+		flags[prefix+"COMMAND"], flags[prefix+"TOKEN_FIELD"], flags[prefix+"KEY_HEADER"] = string(t.Command), t.TokenField, t.KeyHeader
+		if t.Stream != nil {
+			flags[prefix+"STREAM"] = strconv.FormatBool(*t.Stream)
+		}
+		if t.Command != "" && t.BaseURL == "" && t.API == "" && getenv(prefix+"API") == "" {
+			flags[prefix+"API"] = "command" // or an address in a variable would win over the flag
+		}
+	}
+	return overlay(flags, getenv)
+}
+
+// Over lays the flags over the environment.
+func (f DeviationFlags) Over(getenv func(string) string) func(string) string {
+	return overlay(map[string]string{
+		"LABSPEC_PAUSE": f.Pause, "LABSPEC_CONCURRENCY": f.Concurrency, "LABSPEC_TEMPERATURE": f.Temperature, "LABSPEC_MAX_TOKENS": f.MaxTokens,
+		"LABSPEC_TIMEOUT": f.Timeout,
+	}, getenv)
+}
+
+func overlay(flags map[string]string, getenv func(string) string) func(string) string {
+	return func(variable string) string { return cmp.Or(flags[variable], getenv(variable)) }
+}
