@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"encoding/csv"
+	"fmt"
 	"io"
 	"maps"
 	"slices"
@@ -161,6 +162,9 @@ func attemptRows(run *audit.Run, write func(*attemptRow) error) error {
 			}
 			delete(waiting, next)
 		}
+	}
+	if len(waiting) > 0 {
+		return fmt.Errorf("%s: attempt %d is in no block of the plan, so the rows after it are missing", run.Dir, next)
 	}
 	return nil
 }
