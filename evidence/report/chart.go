@@ -66,7 +66,7 @@ func tickValues(scale analysis.Range) (values []float64) {
 	return values
 }
 
-// runCharts has a chart for each score. One with nothing to draw is nil.
+// runCharts has a chart for each score, and one of the looks. One with nothing to draw is nil.
 func runCharts(r *analysis.Result, conditions []string) (charts []*chart) {
 	explained := false
 	for _, s := range r.Scores {
@@ -81,7 +81,7 @@ func runCharts(r *analysis.Result, conditions []string) (charts []*chart) {
 			charts = append(charts, scenarioChart(r))
 		}
 	}
-	return charts
+	return append(charts, lookChart(r))
 }
 
 // addEfforts puts what each condition takes beside its row, and returns a note that explains it. Tokens

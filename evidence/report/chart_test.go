@@ -11,6 +11,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/labspec/labspec/evidence"
+	"github.com/labspec/labspec/evidence/audit"
 	"github.com/labspec/labspec/evidence/report"
 	"github.com/labspec/labspec/fakes"
 	"github.com/labspec/labspec/harness"
@@ -69,6 +70,21 @@ var _ = Describe("a run's charts", func() {
 		Expect(strings.Count(priced, bars("$0.002000", "1s", "25.00%"))).To(Equal(3))
 		Expect(strings.Count(priced, bars("$0.008000", "4s", "100.00%"))).To(Equal(3))
 		Expect(page(nil)).To(ContainSubstring(bars("1,000 tokens", "1s", "25.00%")))
+	})
+
+	It("follows a contrast over the looks that were taken, against 0", func() {
+		exp := quiz("", numbered(40)...)
+		exp.Design.Protocol.Looks = 8
+		var replies []harness.Reply
+		for range 40 {
+			replies = append(replies, fakes.Say("no"), fakes.Say("yes"))
+		}
+		dir := run(exp, fakes.Script(replies...))
+		taken := audit.Folder(dir, audit.Options{}).Looks
+		Expect(taken).To(BeNumerically("~", 4, 2))
+		page := written(dir, report.HTML)
+		Expect(page).To(inOrder("Difference at each look", `class="zero" x1="0" x2="100%" y1="50.00%"`, `cy="0.00%" r="4"><title>Look 1, b - a: &#43;1.000`, fmt.Sprintf("stopped at look %d, as decided", taken)))
+		Expect(strings.Count(page, "<title>Look ")).To(Equal(taken))
 	})
 
 	It("has no column for what nobody measured", func() {

@@ -30,11 +30,22 @@ type estimate struct {
 }
 
 func newPlot(acrossName string, across, up analysis.Range, label func(float64) string) *plot {
-	p := &plot{AcrossName: acrossName, across: across, up: analysis.Range{Low: up.High, High: up.Low}}
+	p := &plot{AcrossName: acrossName, across: across, up: up}
 	for _, value := range tickValues(up) {
-		p.Up = append(p.Up, tick{position(value, p.up), label(value)})
+		p.Up = append(p.Up, tick{p.height(value), label(value)})
 	}
 	return p
+}
+
+// height counts from the top.
+func (p *plot) height(value float64) string {
+	return position(p.up.High-value, analysis.Range{High: p.up.High - p.up.Low})
+}
+
+// isMarked picks, of n places across, the last and as many others as a phone has room for.
+func isMarked(i, n int) bool {
+	const most = 7
+	return (n-1-i)%((n+most-1)/most) == 0
 }
 
 func (p *plot) mark(x float64, label string) {
@@ -45,7 +56,7 @@ func (p *plot) mark(x float64, label string) {
 func (p *plot) add(i int, x, room, value float64, between analysis.Range, title string, changed bool) {
 	n, s := float64(len(p.Series)), &p.Series[i]
 	x += (float64(i) - (n-1)/2) * min(0.5*room/n, 0.025*(p.across.High-p.across.Low))
-	e := estimate{X: position(x, p.across), Y: position(value, p.up), Low: position(between.Low, p.up), High: position(between.High, p.up), Title: title, Changed: changed}
+	e := estimate{X: position(x, p.across), Y: p.height(value), Low: p.height(between.Low), High: p.height(between.High), Title: title, Changed: changed}
 	if len(s.Points) > 0 {
 		e.Before = new(s.Points[len(s.Points)-1])
 	}

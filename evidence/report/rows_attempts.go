@@ -136,6 +136,7 @@ func outcomeOf(design evidence.Design, run evidence.BlockRun, job int) evidence.
 
 // attemptRows writes the attempts in the order they were sent, which with concurrency or a resume is not
 // the plan's. Blocks start in order, so only those that were in progress together wait for their turn.
+// A merged run's shards were sent side by side, so there the plan's order stands.
 func attemptRows(run *audit.Run, write func(*attemptRow) error) error {
 	reader, waiting, next := analysis.NewJobReader(run), map[int]*attemptRow{}, 1
 	for ran, err := range run.BlockRuns() {
@@ -156,11 +157,19 @@ func attemptRows(run *audit.Run, write func(*attemptRow) error) error {
 				waiting[row.Attempt] = row
 			}
 		}
-		for ; waiting[next] != nil; next++ { // the audit has shown that no number is left out
-			if err := write(waiting[next]); err != nil {
+		var ready []int
+		if run.Setup.Shards > 0 {
+			ready = slices.Sorted(maps.Keys(waiting))
+		} else {
+			for ; waiting[next] != nil; next++ { // the audit has shown that no number is left out
+				ready = append(ready, next)
+			}
+		}
+		for _, n := range ready {
+			if err := write(waiting[n]); err != nil {
 				return err
 			}
-			delete(waiting, next)
+			delete(waiting, n)
 		}
 	}
 	if len(waiting) > 0 {

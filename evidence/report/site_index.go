@@ -33,7 +33,7 @@ type listedRun struct {
 
 	created time.Time
 	audit   audit.Result
-	// primary is nil for a folder that holds no run.
+	// primary is nil for a folder that holds no run, or only a shard of one.
 	primary *level
 }
 
@@ -57,6 +57,9 @@ func (l *listedRun) addResult(r *analysis.Result, design evidence.Design) {
 	} else if r.Simulated && r.Kind == evidence.KindLive {
 		l.Kind = "live, on a simulated model"
 	}
+	if shard := r.Audit.Shard; shard.Of > 0 {
+		l.Kind, l.primary = l.Kind+", shard "+shard.String(), nil
+	}
 	switch a := r.Audit; {
 	case a.Cost != nil:
 		l.Cost = text.Dollars(*a.Cost)
@@ -71,7 +74,7 @@ func (l *listedRun) addResult(r *analysis.Result, design evidence.Design) {
 
 func (l *listedRun) Passed() bool { return l.audit.OK }
 
-// Stop is empty unless the run ended short of its plan.
+// Stop is empty for a run that completed.
 func (l *listedRun) Stop() evidence.Stop {
 	if l.audit.Stop == evidence.StopCompleted {
 		return ""

@@ -2,6 +2,7 @@ package report_test
 
 import (
 	"context"
+	"fmt"
 	"html"
 	"net/url"
 	"os"
@@ -81,6 +82,19 @@ var _ = Describe("a site", func() {
 		visit("index.html")
 		Expect(seen).To(And(HaveKey(filepath.FromSlash("pages/night/a&b #1 100%/index.html")), HaveKey(HaveSuffix("task_0.svg"))))
 		Expect(read("pages/analysis/index.html")).To(inOrder("default-src 'none'", `href="../../index.html">All runs`, "Goal drift"))
+	})
+
+	It("has a merged run in its trend, and not the shards, and that run's rows are all there", func() {
+		var shards []string
+		for i := range 2 {
+			opts, dir := simulate(yes), filepath.Join(runs, fmt.Sprint("part", i))
+			opts.Shard, shards = harness.Shard{Index: i + 1, Of: 2}, append(shards, dir)
+			Expect(harness.Run(context.Background(), quiz("", numbered(4)...), dir, opts)).Error().NotTo(HaveOccurred())
+		}
+		Expect(harness.Merge(filepath.Join(runs, "whole"), shards...)).Error().NotTo(HaveOccurred())
+		Expect(write()).To(HaveLen(3))
+		Expect(read("index.html")).To(And(inOrder("shard 2/2", "shard 1/2", `1\. <a href="pages/whole/`), Not(ContainSubstring("2. <a"))))
+		Expect(written(filepath.Join(runs, "whole"), report.CSV)).To(inOrder("q1/a", "q1/b", "q2/a", "q2/b", "q3/a", "q3/b", "q4/a", "q4/b"))
 	})
 
 	It("shows a damaged run's problems, and none of its results", func() {

@@ -112,7 +112,7 @@ func newTrend(m measure, runs []*listedRun) *trend {
 func (t *trend) draw(scale analysis.Range) {
 	t.Plot = newPlot("run", analysis.Range{Low: float64(t.Rows[0].Number) - 0.5, High: float64(t.Rows[len(t.Rows)-1].Number) + 0.5}, scale, plainTick)
 	for i, row := range t.Rows {
-		if every := (len(t.Rows) + 9) / 10; (len(t.Rows)-1-i)%every == 0 {
+		if isMarked(i, len(t.Rows)) {
 			t.Plot.mark(float64(row.Number), strconv.Itoa(row.Number))
 		}
 	}
