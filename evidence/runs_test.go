@@ -19,6 +19,9 @@ var _ = Describe("the committed evidence", func() {
 	It("all passes the audit and can be reported, and format 1 has a folder of every kind", func() {
 		kinds := map[evidence.Kind]bool{}
 		Expect(filepath.WalkDir("runs", func(path string, entry fs.DirEntry, err error) error {
+			if err == nil && entry.Name() == "shards" {
+				return fs.SkipDir // the merged run's audit covers them
+			}
 			if err != nil || entry.Name() != "manifest.json" {
 				return err
 			}
@@ -43,12 +46,27 @@ var _ = Describe("the committed evidence", func() {
 		Expect(audit.Folder("runs/format-1/live", audit.Options{})).To(And(
 			HaveField("Usage", audit.Usage{Input: 898, Output: 2101, Total: 2999, Responses: 24}), HaveField("Outcomes", HaveKeyWithValue(evidence.Incorrect, 24))))
 	})
+
+	DescribeTable("of format 2 is read whole", func(name string, want ...OmegaMatcher) {
+		Expect(audit.Folder("runs/format-2/"+name, audit.Options{})).To(And(want...))
+	},
+		Entry(nil, "scores", HaveField("Attempts", 8), HaveField("Cost", HaveValue(BeNumerically(">", 0)))),
+		Entry(nil, "reuse", HaveField("Attempts", 4), HaveField("Reused", 8), HaveField("Warnings", Not(ContainElement(HavePrefix("source_missing"))))),
+		Entry(nil, "episodes", HaveField("Attempts", 35), HaveField("Endings", map[evidence.Ending]int{evidence.EndingFinished: 4, evidence.EndingOverflow: 1})),
+		Entry(nil, "program", HaveField("Attempts", 2), HaveField("Responses", 2)),
+		Entry(nil, "better", HaveField("Outcomes", HaveKeyWithValue(evidence.Rated, 2))),
+		Entry(nil, "looks", HaveField("Stop", evidence.StopDecided), HaveField("Blocks", audit.Blocks{Complete: 8, NotStarted: 4, Spared: 4})),
+		Entry(nil, "shard", HaveField("Shard", evidence.Shard{Index: 1, Of: 2}), HaveField("Planned", 4)),
+		Entry(nil, "merged", HaveField("Planned", 6), HaveField("Segments", HaveLen(2))),
+	)
 })
 
 // The run has two segments, a retry, a skip and a judge.
 func FuzzFolder(f *testing.F) { fuzzOneFile(f, "runs/format-1/simulated") }
 
 func FuzzEpisodes(f *testing.F) { fuzzOneFile(f, "runs/2026-12-25-window-e3102256aa67") }
+
+func FuzzLooks(f *testing.F) { fuzzOneFile(f, "runs/format-2/looks") }
 
 // fuzzOneFile replaces one file of the run in source.
 func fuzzOneFile(f *testing.F, source string) {

@@ -1,6 +1,7 @@
 package blindab_test
 
 import (
+	"context"
 	"encoding/csv"
 	"fmt"
 	"os"
@@ -82,6 +83,21 @@ func record(result *analysis.Result) []int { return []int{result.Wins, result.Ti
 func about(value float64) OmegaMatcher { return HaveValue(BeNumerically("~", value, 0.0005)) }
 
 var _ = Describe("a comparison", func() {
+	It("stops at a look once a variant is shown to be better, an excluded scenario notwithstanding", func() {
+		exp := fixture(40, "rule: better\nmax_excluded: 1\nprotocol: {looks: 4}").load()
+		var baseline, candidate []float64
+		for range 40 {
+			baseline, candidate = append(baseline, 0.25), append(candidate, 2.75)
+		}
+		prepared := filepath.Join(GinkgoT().TempDir(), "plan")
+		Expect(harness.Prepare(context.Background(), exp, prepared)).Error().NotTo(HaveOccurred())
+		exp = harness.Prepared(prepared) // whose blocks are in the run's order
+		refusal := map[string]harness.Reply{blocksOf(exp)[3].ID + " judge-baseline-first": fakes.Say(`{"refuse": "no"}`)}
+		result := analyse(exp, unbiased(baseline, candidate).script(exp, refusal, ""))
+		Expect(result).To(And(HaveField("Audit.Stop", evidence.StopDecided), HaveField("Cases", 19), HaveField("Verdict", analysis.Adopt)))
+		Expect(harness.Inspect(fixture(8, "protocol: {looks: 4}").load())).Error().To(MatchError(ContainSubstring("not what the rule screen asks")))
+	})
+
 	It("does not adopt on three wins and a tie, with one score far below the rest", func() {
 		result := round1.play(fixture(4, "").load())
 		Expect(result.Verdict).To(Equal(analysis.InsufficientEvidence))

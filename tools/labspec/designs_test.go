@@ -5,6 +5,9 @@ import (
 	"testing"
 
 	. "github.com/onsi/gomega"
+
+	"github.com/labspec/labspec/evidence"
+	"github.com/labspec/labspec/harness"
 )
 
 // Each suite holds its design against a frozen file, and this holds the file, which could otherwise
@@ -26,5 +29,17 @@ func TestTheShippedDesignsKeepTheirHashes(t *testing.T) {
 		"window/small/frozen/v2.json":     "51639608ed27f3cf310b295800488fe94bad772c665084a1647c78ca435cbb13",
 	} {
 		NewWithT(t).Expect(os.ReadFile("../../experiments/"+file)).To(ContainSubstring(`"design_hash": "`+hash+`"`), file)
+	}
+}
+
+// These configs use what format 2 added, and the committed runs hold the hashes that they had.
+func TestTheConfigsOfFormat2KeepTheirHashes(t *testing.T) {
+	g := NewWithT(t)
+	for name, source := range map[string]string{
+		"scores": "prompts", "reuse": "prompts", "looks": "prompts", "merged": "prompts", "episodes": "agent", "program": "agent", "better": "blindab",
+	} {
+		run, err := evidence.Open("../../evidence/runs/format-2/" + name)
+		g.Expect(err).NotTo(HaveOccurred())
+		g.Expect(harness.Inspect(loadSource(source, "testdata/format-2/"+name+".yaml"))).To(HaveField("DesignHash", run.Manifest.DesignHash), name)
 	}
 }
