@@ -134,6 +134,14 @@ var _ = Describe("the gate", func() {
 		Expect(os.CopyFS(".", os.DirFS(committed))).To(Succeed())
 	})
 
+	It("takes a merged run as one, and guards its shards", func() {
+		Expect(os.CopyFS("runs/m", os.DirFS(filepath.Join(analysis, "../../format-2/merged")))).To(Succeed())
+		Expect(summary()).To(And(pass("`runs/m`"), Not(ContainSubstring("shards/"))))
+		commit()
+		remove("runs/m/shards/2/journal-0001.seal")
+		Expect(summary()).To(fail("runs/m/shards/2/journal-0001.seal"))
+	})
+
 	It("passes an unchanged repository from a subfolder, and says what it checked", func() {
 		Expect(summary()).To(pass("Checked 1 frozen design, 1 config and 1 run against `HEAD`"))
 	})

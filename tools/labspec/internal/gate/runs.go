@@ -46,6 +46,11 @@ func findRuns(files map[string]string, read func(string) ([]byte, error)) (map[s
 			}
 		}
 	}
+	// A merged run's audit covers its shards, which have no plan of their own.
+	maps.DeleteFunc(runs, func(dir string, _ bool) bool {
+		_, hasPlan := files[path.Join(dir, "plan.jsonl")]
+		return !hasPlan && path.Base(path.Dir(dir)) == "shards" && runs[path.Dir(path.Dir(dir))]
+	})
 	return runs, nil
 }
 
