@@ -127,7 +127,7 @@ func (e *executor) openEnvironment(l *lane) {
 			ev.news, err = e.repeatCalls(l)
 		}
 		if ev.abandoned = err != nil; ev.abandoned && e.sends.Err() == nil {
-			ev.err = fmt.Errorf("%s: the environment %s did not start: %s; nothing is lost, so mend it and resume", l.title(), planned.Name, storableError(err.Error()))
+			ev.err = fmt.Errorf("%s: the environment %s did not start: %s; nothing is lost, so mend it and resume, or if that changes the config, run again with --reuse", l.title(), planned.Name, storableError(err.Error()))
 		}
 	})
 }

@@ -45,7 +45,7 @@ func (a *app) conclude(s sequel, judged *ratings, summary harness.Summary, err e
 	}
 	switch {
 	case !summary.Stop.Finished():
-		why := strings.TrimSuffix(fmt.Sprintf("the run stopped as %s with %d jobs not run: %s", summary.Stop, summary.NotRun, summary.Cause), ": ")
+		why := strings.TrimSuffix(fmt.Sprintf("the run stopped as %s with %s not run: %s", summary.Stop, text.Count(summary.NotRun, "job"), summary.Cause), ": ")
 		return statusError{errors.Join(errors.New(why), err, reportErr, next), exitStoppedEarly}
 	case short != "":
 		return statusError{errors.Join(errors.New(short), err, next), exitStoppedEarly}

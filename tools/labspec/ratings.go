@@ -28,7 +28,10 @@ func judgesIn(dir string) map[string]bool {
 		return nil // the audit reports it
 	}
 	names := map[string]bool{}
-	for block := range folder.Blocks() {
+	for block, err := range folder.Blocks() {
+		if err != nil {
+			return nil
+		}
 		for _, job := range block.Jobs {
 			names[job.Name] = job.Judges != "" || job.Score.Kind == evidence.ScoreRubric
 		}
