@@ -6,7 +6,7 @@ function judgesView(all, sides, rubric) {
   const readings = sides.flatMap((side) => judges.flatMap((judge) => {
     const order = judge.reads.indexOf(side.column.job);
     return order < 0 ? [] : { side, judge, order };
-  }));
+  }).sort((a, b) => a.order - b.order));
   const title = (judge) => judge.job.name + (judge.reads.length && judge.reads.every(sideAt)
     ? ": " + judge.reads.map((place, i) => sideAt(place).name + (judge.reads.length > 1 ? ` as ${judge.labels[i]}` : "")).join(", then ") : "");
   return [
