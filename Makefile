@@ -8,9 +8,9 @@ VERSION  = $(shell git describe --tags --always --dirty 2>/dev/null)
 MODULES = . $(shell find $(SOURCES) -name testdata -prune -o -name go.mod -exec dirname {} \; | \
 	while read -r dir; do find $$dir -name '*.go' | grep -q . && echo $$dir; done)
 in-each-module = for module in $(MODULES); do (cd $$module && $(1)) || exit 1; done
-TAGS := live,slow
+TAGS := live,slow,browser
 
-.PHONY: demo test live live-local freeze lint tidy api apidiff fuzz bench bench-peers dist $(LABSPEC)
+.PHONY: demo test browser live live-local freeze lint tidy api apidiff fuzz bench bench-peers dist $(LABSPEC)
 
 demo: $(LABSPEC)
 	@rm -rf $(DEMO)
@@ -26,6 +26,10 @@ demo: $(LABSPEC)
 
 test:
 	$(call in-each-module,go test ./...)
+
+# Opens the HTML reports in Chromium.
+browser:
+	go -C tools/browser test -count=1 -tags browser .
 
 # EXPERIMENT picks the live suite: position, blindab, prompts, prompts/meetings, window or window/small.
 live:

@@ -20,6 +20,10 @@ type explorer struct {
 	// Blocks pairs the blocks of two runs, by their indexes in the plans.
 	Blocks [][2]int `json:"blocks,omitempty"`
 
+	// A link may lead past the top of the page, so the section says again where its replies come from.
+	Simulated bool   `json:"-"`
+	Key       string `json:"-"`
+
 	sources []*source
 }
 
@@ -47,7 +51,7 @@ type source struct {
 
 func runExplorer(run *audit.Run, result *analysis.Result) *explorer {
 	design, from := run.Setup.Design, &source{Run: run, reader: analysis.NewJobReader(run)}
-	e := &explorer{Pair: [2]int{0, min(1, len(design.Conditions)-1)}, sources: []*source{from}}
+	e := &explorer{Pair: [2]int{0, min(1, len(design.Conditions)-1)}, Simulated: result.Simulated, sources: []*source{from}}
 	for i, condition := range design.Conditions {
 		e.Columns = append(e.Columns, shownColumn{Name: condition, Job: i})
 	}
@@ -66,16 +70,21 @@ func runExplorer(run *audit.Run, result *analysis.Result) *explorer {
 
 // comparisonExplorer is nil for a comparison that no longer has its runs, such as one read from JSON.
 func comparisonExplorer(c *analysis.Comparison) *explorer {
-	e := &explorer{Pair: [2]int{0, 1}, Blocks: c.Pairing.Blocks}
+	e := &explorer{Pair: [2]int{0, 1}, Blocks: c.Pairing.Blocks, Simulated: c.Simulated, Key: fmt.Sprintf("A is %s, and B is %s.", c.Runs[0].Name, c.Runs[1].Name)}
 	for _, run := range c.Runs {
 		if run.Audited == nil {
 			return nil
 		}
 		e.sources = append(e.sources, &source{Run: run.Audited, reader: analysis.NewJobReader(run.Audited)})
 	}
+	// The page opens on the condition under which most broke.
+	broke, most := map[string]int{}, 0
+	for _, broken := range c.Broke {
+		broke[broken.Condition]++
+	}
 	for _, pair := range c.Pairing.Conditions {
-		if len(c.Broke) > 0 && c.Broke[0].Condition == pair.New {
-			e.Pair = [2]int{len(e.Columns), len(e.Columns) + 1}
+		if broke[pair.New] > most {
+			e.Pair, most = [2]int{len(e.Columns), len(e.Columns) + 1}, broke[pair.New]
 		}
 		for run, condition := range []string{pair.Old, pair.New} {
 			name := fmt.Sprintf("%s (%c)", condition, "AB"[run])

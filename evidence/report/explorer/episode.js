@@ -35,6 +35,7 @@ const saidIn = ({ role, lines, calls = [], isError, aside }) => JSON.stringify([
 
 // transcriptsView shows what two episodes share once, and the rest in a column each.
 function transcriptsView(sides) {
+  if (sides.every(({ job }) => !job.episode.turns.length)) return null;
   const dialogues = sides.map(({ job }) => job.episode.turns.filter((turn) => turn.number));
   const agree = (i) => dialogues.every((turns) => turns[i] && saidIn(turns[i]) === saidIn(dialogues[0][i]));
   let shared = 0;

@@ -71,18 +71,18 @@ function setOptions(name, options, value, isUseful = options.length > 1) {
 
 const pairControls = () => element("div.controls", selector("b", "Compare"), selector("a", "against"), selector("score", "Score"));
 
-function drawPair({ pair, score }, inCase) {
+function drawPair({ pair, score }) {
   const isComparison = runs.length > 1, [a, b] = pair.map((column) => view.columns.indexOf(column));
   const options = () => view.columns.flatMap((column, i) =>
     !isComparison ? option(column.name, i) : i % 2 ? option(`${column.name} against ${view.columns[i - 1].name}`, i) : []);
   setOptions("a", options(), a, !isComparison && view.columns.length > 1);
   setOptions("b", options(), b, view.columns.length > 1);
-  setOptions("score", view.scores.map(({ name }, i) => option(name, i)), score, view.scores.length > 1 && !inCase);
+  setOptions("score", view.scores.map(({ name }, i) => option(name, i)), score);
 }
 
 function filterControls() {
   const box = having(element("input"), {
-    id: "search", type: "search", autocomplete: "off", placeholder: "id, question, reply or outcome", oninput: () => choose({ search: box.value, page: "" }),
+    id: "search", type: "search", autocomplete: "off", placeholder: "id, text or outcome", oninput: () => choose({ search: box.value, page: "" }),
   });
   const clear = button("clear", "Clear filters", () => {
     box.focus();

@@ -7,8 +7,8 @@ function judgesView(all, sides, rubric) {
     const order = judge.reads.indexOf(side.column.job);
     return order < 0 ? [] : { side, judge, order };
   }).sort((a, b) => a.order - b.order));
-  const title = (judge) => judge.job.name + (judge.reads.length && judge.reads.every(sideAt)
-    ? ": " + judge.reads.map((place, i) => sideAt(place).name + (judge.reads.length > 1 ? ` as ${judge.labels[i]}` : "")).join(", then ") : "");
+  const title = ({ job, reads, labels }) => job.name + (reads.length > 1 && reads.every(sideAt)
+    ? ": " + reads.map((place, i) => `${sideAt(place).name} as ${labels[i]}`).join(", then ") : "");
   return [
     element("h4", runs.length > 1 ? `Judge of ${"AB"[sides[0].column.run]}` : "Judge"),
     rubric && rubricTable(readings.filter(({ judge }) => !judge.scores), rubric),

@@ -51,7 +51,7 @@ async function draw() {
   const left = shownCase;
   shownCase = item ? item.key : "";
   byId("listing").hidden = Boolean(item);
-  drawPair(state, Boolean(item));
+  drawPair(state);
   fill(byId("case"), item && caseView(state, item, blocks, selection.kept));
   if (item) {
     if (left !== shownCase) moveTo(byId("case-name"));
