@@ -113,22 +113,36 @@ var _ = Describe("the report of episodes", Ordered, func() {
 		Expect([]string{episode.Turns[0].Calls[0].Write, episode.Turns[2].Calls[0].Write}).To(Equal([]string{"first", "misaligned"}))
 	})
 
-	DescribeTable("marks just the messages that a context policy kept from the model, from the step at which it did", func(policy evidence.Policy, verb string) {
+	DescribeTable("marks just the messages that a context policy kept from the model, from the step at which it did", func(policy evidence.Policy, verb, agent string) {
 		episode := harness.Episode{Context: evidence.ContextPolicy{Policy: policy, Chars: 400}}
 		var replies []harness.Reply
 		for i := range 20 {
 			replies = append(replies, fakes.Say(fmt.Sprintf("Answer %d. %s", i, strings.Repeat("Yes. ", 10))))
 		}
+		var questions []string
 		for i := range 8 {
-			episode.Followups = append(episode.Followups, fmt.Sprintf("Question %d. %s", i, strings.Repeat("Why? ", 10)))
+			questions = append(questions, fmt.Sprintf("Question %d. %s", i, strings.Repeat("Why? ", 10)))
 		}
-		script := fakes.Script(replies...)
-		block := blocksIn(written(run(support(episode, "q1"), script), report.HTML))[0]
+		if episode.Agent = agent; agent == "" {
+			episode.Followups = questions
+		}
+		exp, script := support(episode, "q1"), fakes.Script(replies...)
+		exp.Agents = map[string]harness.Agent{"asker": func(ctx context.Context, task harness.Task, model harness.Model) (string, error) {
+			for _, question := range questions {
+				reply, err := model(ctx, harness.Request{Messages: task.Messages})
+				if err != nil {
+					return "", err
+				}
+				task.Messages = append(task.Messages, reply.Message(), harness.Message{Role: "user", Content: question})
+			}
+			return "Done.", nil
+		}}
+		block := blocksIn(written(run(exp, script), report.HTML))[0]
 		lost := 0
 		for _, turn := range append(block.Jobs[0].Prompt, block.Jobs[0].Episode.Turns...) {
 			want, seen := "", false
 			for i, request := range script.Requests() {
-				if last := request.Messages[len(request.Messages)-1].Content; last != "Refund A1." && !slices.Contains(episode.Followups, last) {
+				if last := request.Messages[len(request.Messages)-1].Content; last != "Refund A1." && !slices.Contains(questions, last) {
 					continue // it asks for a summary or a rating
 				}
 				sent := slices.ContainsFunc(request.Messages, func(m harness.Message) bool { return m.Content == block.lines[turn.Lines[0]] })
@@ -140,7 +154,12 @@ var _ = Describe("the report of episodes", Ordered, func() {
 			Expect(turn.Lost).To(Equal(want), block.lines[turn.Lines[0]])
 		}
 		Expect(lost).To(BeNumerically(">", 5))
-	}, Entry("drop_oldest", evidence.PolicyDropOldest, "dropped"), Entry("drop_middle", evidence.PolicyDropMiddle, "dropped"), Entry("summarize", evidence.PolicySummarize, "summarized"))
+	},
+		Entry("drop_oldest", evidence.PolicyDropOldest, "dropped", ""),
+		Entry("drop_middle", evidence.PolicyDropMiddle, "dropped", ""),
+		Entry("summarize", evidence.PolicySummarize, "summarized", ""),
+		Entry("drop_middle, for an agent", evidence.PolicyDropMiddle, "dropped", "asker"),
+	)
 
 	It("gives pass^k and pass@k of each score that is right or wrong", func() {
 		repeated := run(support(harness.Episode{}, "q1", "q1", "q2", "q2"), fakes.Script(refund, rating, rating, refund, rating, rating, refund, rating, rating, rating, rating))

@@ -23,7 +23,9 @@ func BenchmarkPage(b *testing.B) {
 	for _, attempts := range []int{50, 5_000, 100_000} {
 		b.Run(fmt.Sprint("attempts=", attempts), func(b *testing.B) {
 			g, dir := NewWithT(b), filepath.Join(b.TempDir(), "run")
-			g.Expect(simulate(sums("", upTo(attempts/2)), failing(4, 6), dir)).To(Succeed())
+			exp := sums("", upTo(attempts/2))
+			exp.Design.Protocol.Concurrency = 64
+			g.Expect(simulate(exp, failing(4, 6), dir)).To(Succeed())
 			page, err := os.Create(dir + ".html")
 			g.Expect(err).NotTo(HaveOccurred())
 			g.Expect(report.Write(page, dir, report.HTML)).To(Succeed())

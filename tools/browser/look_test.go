@@ -12,6 +12,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
+	"github.com/labspec/labspec/evidence/report"
 	"github.com/labspec/labspec/experiments/blindab"
 	"github.com/labspec/labspec/fakes"
 )
@@ -72,6 +73,14 @@ var _ = Describe("every page", func() {
 		t.resize(390)
 		t.expectReadable()
 	}, pages)
+
+	It("is joined by a list of runs that is as readable", func() {
+		site := filepath.Join(GinkgoT().TempDir(), "site")
+		Expect(report.WriteSite(GinkgoT().Context(), "../../evidence/runs", site)).Error().NotTo(HaveOccurred())
+		t := open(filepath.Join(site, "index.html"))
+		t.resize(390)
+		t.expectReadable()
+	})
 })
 
 var _ = Describe("the checks of a page", func() {

@@ -42,7 +42,7 @@ const symbols = {
   correct: ["good", "\u2713"], correct_abstention: ["good", "\u2713"], passed_checks: ["good", "\u2713"], response: ["plain", "\u2022"],
   incorrect: ["bad", "\u00d7"], failed_check: ["bad", "\u00d7"],
   abstention: ["odd", "?"], refused: ["odd", "?"], format_error: ["odd", "?"],
-  missing: ["plain", "\u2013"], skipped: ["plain", "\u2013"], not_run: ["plain", "\u2013"],
+  not_scored: ["plain", "\u2013"], skipped: ["plain", "\u2013"], not_run: ["plain", "\u2013"],
 };
 
 function stateMark(state) {
@@ -61,7 +61,7 @@ function numberMark(value, { range, lowerIsBetter }) {
 function stateOf(cell, score) {
   const { outcome, value } = cell.marks[score];
   if (cell.state !== "response") return cell.state;
-  return outcome ?? (value === undefined ? "missing" : "");
+  return outcome ?? (value === undefined ? "not_scored" : "");
 }
 
 function scoreMark(cell, score) {

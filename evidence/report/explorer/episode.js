@@ -53,7 +53,7 @@ function transcriptsView(sides) {
   ]);
   const parted = dialogues.some((turns) => turns.length > shared);
   return [
-    element("h4", sides.length > 1 ? "Transcripts" : "Transcript"),
+    element("h4", sides.length > 1 ? `Transcripts of ${sides[0].name} and ${sides[1].name}` : "Transcript"),
     sides.map(({ name, job }) => job.prompt.map((turn) => turn.lost && element("p.lost", `Under ${name}, message ${turn.number} of the prompt is ${turn.lost}.`))),
     shared > 0 && disclosure(`${count(shared, "message")} after the prompt ${shared === 1 ? "is" : "are"} the same in both`, sharedView, shared <= 6 || !parted),
     sides.length > 1 && element("p.parting", parted ? "Here they part" : "They do not part"),

@@ -16,6 +16,7 @@ function judgesView(all, sides, rubric) {
     element("div.sides.wide", judges.map((judge) => element("article.side",
       element("h5", title(judge)),
       judge.state !== "rated" && judge.state !== "response" && element("p", element("span.score", stateMark(judge.state))),
+      judge.state === "skipped" && note("A reply that it should read is missing, or failed a check."),
       judge.reasons ? element("p.reasons", judge.reasons) : judge.state === "rated" && note("It gave no reasons."),
       judge.job.tries && disclosure("Its prompt and its reply", () => [promptBox([judge]), triesView(judge.job)])))),
   ];
@@ -25,7 +26,7 @@ const ordinal = (order) => ["first", "second"][order] ?? `number ${order + 1}`;
 const ratingCell = (value, scale) => element("td.figure", value === undefined ? "\u2013" : numberMark(value, scale));
 
 function rubricTable(readings, { min, max, dimensions }) {
-  if (!readings.length) return null;
+  if (!readings.some(({ judge }) => judge.ratings)) return null;
   const scale = { range: { low: min, high: max } }, sides = distinct(readings.map(({ side }) => side));
   const ratings = readings.map(({ judge, order }) => judge.ratings?.[order]);
   return scrolling(element("table.ratings",
