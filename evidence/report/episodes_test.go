@@ -23,6 +23,9 @@ import (
 func support(episode harness.Episode, ids ...string) harness.Experiment {
 	const gold = `[{"name": "refund", "arguments": {"order": "A1"}}]`
 	episode.Tools = []harness.Tool{{Name: "refund", Writes: true, Returns: new("<b>refunded</b>")}}
+	if episode.Agent != "" {
+		episode.Tools[0].Returns = nil
+	}
 	exp := quiz("")
 	exp.Design.Conditions, exp.Design.Analysis = []string{"a"}, harness.Analysis{}
 	exp.Design.Scores = []harness.Measure{{Name: "calls"}, {Name: "drift", LowerIsBetter: true}, {Name: "tone"}}
