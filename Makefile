@@ -16,7 +16,7 @@ demo: $(LABSPEC)
 	@rm -rf $(DEMO)
 	$(LABSPEC) run position --fake --out $(DEMO)/position
 	$(LABSPEC) run position --fake --weakness middle --config experiments/position/hard/labspec.yaml --out $(DEMO)/position-hard
-	$(LABSPEC) run blindab --fake --out $(DEMO)/blindab
+	$(LABSPEC) run blindab --fake --config experiments/blindab/twenty/labspec.yaml --out $(DEMO)/blindab
 	$(LABSPEC) run prompts --fake --out $(DEMO)/prompts
 	$(LABSPEC) run agent --fake --out $(DEMO)/agent
 	$(LABSPEC) run window --fake --out $(DEMO)/window

@@ -8,7 +8,6 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
-	"github.com/labspec/labspec/evidence"
 	"github.com/labspec/labspec/evidence/stats"
 )
 
@@ -46,12 +45,6 @@ type calibration struct{ rejected, found, covered, width float64 }
 
 func (w world) calibrate(cases, repeats int) calibration {
 	random := rand.New(rand.NewPCG(uint64(cases), uint64(repeats)))
-	draw := func(chance float64) float64 {
-		if random.Float64() < chance {
-			return 1
-		}
-		return 0
-	}
 	var total calibration
 	tally := func(share *float64, holds bool) {
 		if holds {
@@ -59,16 +52,16 @@ func (w world) calibrate(cases, repeats int) calibration {
 		}
 	}
 	for range calibrationRuns {
-		t := tablesOf(evidence.Design{Conditions: []string{"a", "b"}, Analysis: evidence.Analysis{Contrasts: []evidence.Contrast{{A: "a", B: "b"}}}}, "")[0]
+		t := answersUnder("a", "b")
 		for i := range cases {
 			a, b := w.chances(random)
 			for range repeats {
-				t.rows = append(t.rows, row{caseIndex: i, usable: true, values: []float64{draw(a), draw(b)}})
+				t.addBlock(i, answer(random, a), answer(random, b))
 			}
 		}
 		c := t.testPlanned()[0]
 		tally(&total.rejected, *c.P <= 0.05)
-		tally(&total.found, c.Conclusion == Higher || c.Conclusion == Lower)
+		tally(&total.found, claims(c))
 		tally(&total.covered, *c.Low <= w.effect && w.effect <= *c.High)
 		total.width += (*c.High - *c.Low) / calibrationRuns
 	}

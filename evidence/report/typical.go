@@ -17,6 +17,12 @@ func typicalIntervals(r *analysis.Result) section {
 	if len(t.Rows) == 0 {
 		return section{}
 	}
+	if len(r.Scores) == 1 {
+		t.Header, t.Labels = t.Header[1:], 1
+		for i := range t.Rows {
+			t.Rows[i] = t.Rows[i][1:]
+		}
+	}
 	return section{Heading: "Typical intervals", Table: t, scores: len(r.Scores),
 		Notes: []string{"The typical interval assumes that neither side collapses on rare cases. The other allows for that."}}
 }

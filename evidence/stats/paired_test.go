@@ -121,7 +121,7 @@ var _ = Describe("the paired interval", func() {
 		Expect([]float64{low, high}).To(HaveExactElements(BeNumerically("~", -1.8512275700, 1e-8), BeNumerically("~", 2.1428942367, 1e-8)))
 	})
 
-	DescribeTable("covers at least 94%, exactly, for any chances of a gain and a loss", func(cases int) {
+	DescribeTable("covers at least 93%, exactly, for chances of a gain and a loss in steps of 0.02", func(cases int, lowest float64) {
 		const steps = 50
 		missed := map[[2]int]float64{}
 		for gains := range cases + 1 {
@@ -139,8 +139,8 @@ var _ = Describe("the paired interval", func() {
 				}
 			}
 		}
-		Expect(1 - slices.Max(slices.Collect(maps.Values(missed)))).To(BeNumerically("~", 0.942, 0.001))
-	}, Entry("at 8 cases", 8), Entry("at 30 cases", 30))
+		Expect(1 - slices.Max(slices.Collect(maps.Values(missed)))).To(BeNumerically("~", lowest, 0.001))
+	}, Entry("at 8 cases", 8, 0.942), Entry("at 16 cases, the worst from 6 to 40", 16, 0.934), Entry("at 30 cases", 30, 0.942))
 
 	It("keeps its width, contains the mean and stays in range when all cases agree", func() {
 		for _, cases := range []int{1, 8, 1000} {

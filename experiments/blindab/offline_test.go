@@ -7,6 +7,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/labspec/labspec/evidence"
+	"github.com/labspec/labspec/evidence/analysis"
 	"github.com/labspec/labspec/experiments/blindab"
 	"github.com/labspec/labspec/fakes"
 	"github.com/labspec/labspec/harness/spec"
@@ -40,5 +41,19 @@ var _ = Describe("the code-review example", func() {
 			Rubric: exp.Design.Analysis.Judging.Rubric,
 		})
 		Expect(record(analyse(swapped, fakes.Simulated()))).To(Equal([]int{0, 0, 4}))
+	})
+})
+
+var _ = Describe("the example of twenty scenarios", func() {
+	exp := blindab.Load("twenty/labspec.yaml")
+	spec.Offline(exp)
+
+	It("reaches a verdict on the simulated model under the rule better, and the opposite one with the prompts swapped", func() {
+		Expect(analyse(exp, fakes.Simulated())).To(And(spec.HaveVerdict(analysis.Adopt), HaveField("Rule", evidence.RuleBetter), HaveField("Cases", 20)))
+		swapped := blindab.New(blindab.Config{
+			Baseline: "example/review-v2.md", Candidate: "example/review-v1.md", Scenarios: "twenty/scenarios",
+			Rubric: exp.Design.Analysis.Judging.Rubric, Rule: evidence.RuleBetter,
+		})
+		Expect(analyse(swapped, fakes.Simulated())).To(spec.HaveVerdict(analysis.Reject))
 	})
 })

@@ -19,6 +19,7 @@ func TestTheShippedDesignsKeepTheirHashes(t *testing.T) {
 		"position/zh/frozen/v1.json":      "d8070caeb03928c153baa67bcb34d403be44c8203050e890187e0c33c9edf57d",
 		"position/hard/frozen/v1.json":    "8ffec260c896e745596fddd698df8a1b412084c83e1fb9f3b6945632b5159b96",
 		"blindab/example/frozen/v1.json":  "84af7e1715c34831c2a327eee523fc8710c3ff487cc08999f6f77de004976ba6",
+		"blindab/twenty/frozen/v1.json":   "397358efaaa7cd0672977cf45c607fe656ce47cc38f7a60c0a85386490cc7a03",
 		"prompts/example/frozen/v1.json":  "6548a3f63d52ffeb7224d2e8e550cfa4f7fde910fd4bb5b8dde288259a461181",
 		"prompts/meetings/frozen/v1.json": "2ac75dfb6c7c271f7cb2da4302b0352ab47761c8ff2a587b8dd01f858b58bbb7",
 		"agent/example/frozen/v1.json":    "116086ea2bfd17558da2a9437201eb1c073af7cc66a2a2f842038d5bea9a43a9",
