@@ -47,8 +47,6 @@ func (t *table) addBlock(caseIndex int, values ...float64) {
 	t.rows = append(t.rows, row{caseIndex: caseIndex, usable: !slices.ContainsFunc(values, math.IsNaN), values: values})
 }
 
-func claims(c Contrast) bool { return c.Conclusion == Higher || c.Conclusion == Lower }
-
 // A candidate draws its gain over a baseline of 1.9, on a rubric from 0 to 3.
 type candidate func(*rand.Rand) float64
 
@@ -89,7 +87,7 @@ var _ = Describe("calibration", func() {
 		},
 			Entry(nil, 8, 0.25, 0.01), Entry(nil, 20, 0.3, 0.01),
 			// From here the interval is narrow enough to pass a run that meets no collapse, as 0.95^n of them do.
-			Entry(nil, 48, 0.1, 0.1), Entry(nil, 100, 0.05, 0.05),
+			Entry(nil, 50, 0.1, 0.09), Entry(nil, 100, 0.1, 0.06),
 		)
 
 		It("better adopts an equal candidate at most 2.5% of the time", func() {
@@ -175,7 +173,7 @@ var _ = Describe("calibration", func() {
 				chance := uShaped(random)
 				t.addBlock(i, mapped(t.conditions, func(string) float64 { return answer(random, chance) })...)
 			}
-			return slices.ContainsFunc(t.testPlanned(), claims)
+			return slices.ContainsFunc(t.testPlanned(), Contrast.shown)
 		})).To(BeNumerically("<=", 0.05))
 	})
 
@@ -191,7 +189,7 @@ var _ = Describe("calibration", func() {
 					t.rows[len(t.rows)-1].group = block % 2
 				}
 			}
-			return claims(t.testPlanned()[0])
+			return t.testPlanned()[0].shown()
 		})).To(And(BeNumerically(">", 0), BeNumerically("<=", 0.05)))
 	})
 
@@ -208,6 +206,6 @@ var _ = Describe("calibration", func() {
 			return t.testPlanned()[0]
 		}
 		Expect(shareOfRuns("in the complete blocks", func(random *rand.Rand) bool { c := flattered(random); return *c.P <= 0.05 && *c.Low > 0 })).To(BeNumerically(">", 0.7))
-		Expect(shareOfRuns("concluded", func(random *rand.Rand) bool { return claims(flattered(random)) })).To(BeNumerically("<=", 0.025))
+		Expect(shareOfRuns("concluded", func(random *rand.Rand) bool { return flattered(random).shown() })).To(BeNumerically("<=", 0.025))
 	})
 })

@@ -61,7 +61,7 @@ func (w world) calibrate(cases, repeats int) calibration {
 		}
 		c := t.testPlanned()[0]
 		tally(&total.rejected, *c.P <= 0.05)
-		tally(&total.found, claims(c))
+		tally(&total.found, c.shown())
 		tally(&total.covered, *c.Low <= w.effect && w.effect <= *c.High)
 		total.width += (*c.High - *c.Low) / calibrationRuns
 	}

@@ -196,10 +196,15 @@ func (t *table) level(rows []row, condition string) (level float64, byCase []flo
 	return mean(values), byCase
 }
 
-// levelInterval is that of a rate, stretched to the scale.
+// levelInterval is that of a rate, stretched to the scale. Repeats narrow it for right and wrong answers.
+// For a rating the same narrowing would miss rare collapses too often.
 func (t *table) levelInterval(level float64, byCase []float64) (low, high float64) {
 	share := func(value float64) float64 { return (value - t.scale.Low) / t.span() }
-	low, high = stats.RateIntervalAround(share(level), mapped(byCase, share), t.drawnAt())
+	if !t.numeric || t.allOrNothing(nil) {
+		low, high = stats.RateIntervalAround(share(level), mapped(byCase, share), t.drawnAt())
+	} else {
+		low, high = stats.Wilson(share(level), len(byCase), t.drawnAt())
+	}
 	return t.scale.Low + low*t.span(), t.scale.Low + high*t.span()
 }
 

@@ -21,8 +21,7 @@ type Score struct {
 	// Cases is the number of cases that were compared.
 	Cases int                 `json:"cases"`
 	Means map[string]*float64 `json:"means"`
-	// Intervals are Wilson's, stretched to the range, and narrowed as far as the cases' means vary less
-	// than right and wrong answers do.
+	// Intervals are Wilson's, stretched to the range. Repeats narrow those of right and wrong answers.
 	Intervals map[string]*Range `json:"intervals"`
 	// Missing counts the planned jobs that have no value.
 	Missing map[string]int `json:"missing"`
