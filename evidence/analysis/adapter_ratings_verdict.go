@@ -127,7 +127,7 @@ func screen(j *Judged, c Contrast) (Verdict, string) {
 		if j.Ratio != nil && !closeEnough(*j.Ratio) {
 			reason += " The weaker mean is also under 90% of the stronger."
 		}
-		return lean, reason
+		return lean, reason + " To test for a gain in the mean, run again with rule: better."
 	case j.Ratio == nil || !closeEnough(*j.Ratio):
 		widest := slices.MaxFunc(j.Scenarios, func(a, b Scenario) int { return cmp.Compare(math.Abs(a.Difference), math.Abs(b.Difference)) })
 		return InsufficientEvidence, fmt.Sprintf("%s. Only the 90%% screen fails: the weaker mean is under 90%% of the stronger. That is an alarm for a broken run, "+
@@ -192,14 +192,12 @@ func (r *ratings) superiority(c Contrast, differences []float64, t *table) (Verd
 	return verdict, reason
 }
 
-// TestAlone is the code of the warning that a verdict of the superiority rule is not backed by the interval.
-const TestAlone = "test_alone"
-
+// testAlone warns of a verdict of the superiority rule that the interval does not back.
 func (r *ratings) testAlone(j *Judged, t *table) []Warning {
 	if r.Rule != evidence.RuleSuperiority || j.Verdict == InsufficientEvidence || r.decide(evidence.RuleBetter, j.differences(), t) == j.Verdict {
 		return nil
 	}
-	return []Warning{warn(TestAlone, "The verdict rests on the paired test alone, which many small wins pass even when rare large losses cancel them. "+
+	return []Warning{warn("test_alone", "The verdict rests on the paired test alone, which many small wins pass even when rare large losses cancel them. "+
 		"Set rule: better, which needs the interval too.%s", r.wouldSettle(evidence.RuleBetter, j.Verdict, j.differences(), t))}
 }
 

@@ -116,7 +116,7 @@ var _ = Describe("a judged run", func() {
 		Entry("reject in the mirror case", trial{old: passing.new, new: passing.old}, analysis.Reject, "loses 4"),
 		Entry("none from two scenarios", trial{old: all(2, 2), new: all(2.1, 2)}, analysis.InsufficientEvidence, "at least 3"),
 		Entry("adopt at 4 wins of 5", trial{old: all(2, 5), new: append(all(2.1, 4), 2)}, analysis.Adopt, "19%"),
-		Entry("none at 4 wins of 6", trial{old: all(2, 6), new: append(all(2.1, 4), 2, 2)}, analysis.InsufficientEvidence, "needs 5 wins"),
+		Entry("none at 4 wins of 6", trial{old: all(2, 6), new: append(all(2.1, 4), 2, 2)}, analysis.InsufficientEvidence, "needs 5 wins.*rule: better"),
 		Entry("none when one loss outweighs the wins", trial{old: all(2, 5), new: append(all(2.1, 4), 1.5)}, analysis.InsufficientEvidence, "higher mean"),
 		Entry("none when a win is only rounding", trial{old: all(0.3, 3), new: []float64{0.31, 0.31, tenth + fifth}}, analysis.InsufficientEvidence, "ties 1"),
 		Entry("adopt at a ratio of exactly 90%", trial{old: all(0.99, 3), new: all(1.1, 3)}, analysis.Adopt, "wins 3"),
@@ -180,10 +180,10 @@ var _ = Describe("a judged run", func() {
 
 	It("warns of a small, consistent win that superiority adopts and better does not", func() {
 		t := trial{Judging: superiority, old: all(2, 20), new: append(all(2.125, 19), 2)}
-		Expect(t.result()).To(And(HaveField("Verdict", analysis.Adopt), HaveField("Warnings", warnOf(analysis.TestAlone, "rule: better"))))
+		Expect(t.result()).To(And(HaveField("Verdict", analysis.Adopt), HaveField("Warnings", warnOf("test_alone", "rule: better"))))
 		t.Judging = better
-		Expect(t.result()).To(And(HaveField("Verdict", analysis.InsufficientEvidence), HaveField("Warnings", Not(warnOf(analysis.TestAlone)))))
-		Expect(trial{Judging: superiority, old: all(1, 8), new: all(2.5, 8)}.result().Warnings).NotTo(warnOf(analysis.TestAlone))
+		Expect(t.result()).To(And(HaveField("Verdict", analysis.InsufficientEvidence), HaveField("Warnings", Not(warnOf("test_alone")))))
+		Expect(trial{Judging: superiority, old: all(1, 8), new: all(2.5, 8)}.result().Warnings).NotTo(warnOf("test_alone"))
 	})
 
 	It("is written in format 2 only under the rule that format 1 lacks", func() {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/onsi/gomega/types"
 
@@ -72,8 +71,7 @@ func ShowAccuracyAbove(condition string, rate float64) types.GomegaMatcher {
 }
 
 // HaveVerdict succeeds if the judged run in a folder has this verdict under its frozen rule. A run
-// with insufficient evidence neither has nor lacks the other two: it fails under To and NotTo. So does
-// a verdict with the warning [analysis.TestAlone].
+// with insufficient evidence neither has nor lacks the other two: it fails under To and NotTo.
 func HaveVerdict(want analysis.Verdict) types.GomegaMatcher {
 	return runMatcher{&claimMatcher{
 		claim:   fmt.Sprintf("the verdict is %s", want),
@@ -86,10 +84,6 @@ func HaveVerdict(want analysis.Verdict) types.GomegaMatcher {
 				return analysis.Answer{}, errors.New("the folder holds no judged run, so it has no verdict; use ShowBetter or ShowNoWorse")
 			case !score.Primary:
 				return analysis.Answer{}, fmt.Errorf("the verdict rests on the rubric, and %s has none; use ShowBetter or ShowNoWorse", score.Name)
-			}
-			// A report can warn beside a verdict. A matcher that passes shows nothing.
-			if slices.ContainsFunc(result.Warnings, func(w analysis.Warning) bool { return w.Code == analysis.TestAlone }) {
-				return analysis.Answer{Reason: result.Conclusion}, nil
 			}
 			return analysis.Answer{
 				Shown:   result.Verdict == want,
