@@ -8,6 +8,7 @@ import (
 
 	"github.com/labspec/labspec/evidence"
 	"github.com/labspec/labspec/harness"
+	"github.com/labspec/labspec/tools/internal/source"
 )
 
 // Each suite holds its design against a frozen file, and this holds the file, which could otherwise
@@ -36,11 +37,11 @@ func TestTheShippedDesignsKeepTheirHashes(t *testing.T) {
 // These configs use what format 2 added, and the committed runs hold the hashes that they had.
 func TestTheConfigsOfFormat2KeepTheirHashes(t *testing.T) {
 	g := NewWithT(t)
-	for name, source := range map[string]string{
+	for name, kind := range map[string]string{
 		"scores": "prompts", "reuse": "prompts", "looks": "prompts", "merged": "prompts", "episodes": "agent", "program": "agent", "better": "blindab",
 	} {
 		run, err := evidence.Open("../../evidence/runs/format-2/" + name)
 		g.Expect(err).NotTo(HaveOccurred())
-		g.Expect(harness.Inspect(loadSource(source, "testdata/format-2/"+name+".yaml"))).To(HaveField("DesignHash", run.Manifest.DesignHash), name)
+		g.Expect(harness.Inspect(source.Load(kind, "testdata/format-2/"+name+".yaml"))).To(HaveField("DesignHash", run.Manifest.DesignHash), name)
 	}
 }
