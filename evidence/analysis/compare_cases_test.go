@@ -195,6 +195,26 @@ var _ = Describe("a comparison by case", func() {
 		Expect(analysis.CompareRuns(base.run(), scored(0, leaks).run(), analysis.CompareOptions{ByCase: true})).Error().To(MatchError(ContainSubstring("different scales")))
 	})
 
+	It("takes more drift for worse, and does not pass an agent that has stopped writing", func() {
+		// An agent writes so many times in a case, where the gold has one write.
+		agent := func(writes func(number int) int) *audit.Run {
+			return opened(run(errands(16, nil), responder(func(r harness.Request) harness.Reply {
+				var number int
+				if _, _ = fmt.Sscan(r.Messages[0].Content, &number); len(r.Messages)/2 < writes(number) {
+					return save
+				}
+				return done
+			})))
+		}
+		against := func(before, after *audit.Run) (*analysis.Comparison, error) {
+			return analysis.CompareRuns(before, after, analysis.CompareOptions{Score: "drift", Margin: new(0.03)})
+		}
+		sound := agent(func(number int) int { return min(number/4, 1) })
+		Expect(against(sound, sound)).To(And(checked(analysis.NoRegression, ""), HaveField("Cases", 12)))
+		Expect(against(sound, agent(func(number int) int { return 2 * min(number/4, 1) }))).To(And(checked(analysis.Regression, ""), HaveField("Broke", HaveLen(24))))
+		Expect(against(sound, agent(func(number int) int { return number / 14 }))).To(checked(analysis.Undecided, "made no write"))
+	})
+
 	It("refuses a margin that no drop could pass", func() {
 		small := sheetOf(1).run()
 		Expect(analysis.CompareRuns(small, small, analysis.CompareOptions{Margin: new(3.0)})).Error().To(MatchError(ContainSubstring("such as 0.03")))

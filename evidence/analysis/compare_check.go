@@ -86,7 +86,8 @@ func (p *runPair) supposing(suppose func(before, after float64) (float64, float6
 func (p *runPair) check(margin float64) (*RegressionCheck, error) {
 	t := p.scores[0].new
 	if !(margin >= 0 && margin < t.span()) {
-		return nil, fmt.Errorf("the margin is %g, and the score is %s; give the drop that you can accept in its units, such as %.3g", margin, t.inWords(), 0.03*t.span())
+		return nil, fmt.Errorf("the margin is %g, and %s runs from %g to %g; give the drop that you can accept in its units, such as %.3g",
+			margin, t.name, t.scale.Low, t.scale.High, 0.03*t.span())
 	}
 	best, worst, worse := t.scale.High, t.scale.Low, Lower
 	if t.lowerIsBetter {
@@ -150,9 +151,12 @@ func conditionsOf(family []Contrast) (conditions []string) {
 func (p *runPair) completing() string {
 	var runs []string
 	for i, t := range []*table{p.scores[0].old, p.scores[0].new} {
-		if t.blocksLeftOut() > 0 {
+		if t.blocksLeftOut() > 0 && !t.onlyLacksWrites() {
 			runs = append(runs, p.names[i])
 		}
+	}
+	if len(runs) == 0 {
+		return "An episode that made no write has no drift, so check a score that every episode has, with --score."
 	}
 	return fmt.Sprintf("Complete %s with labspec resume, or with a run that has --reuse.", strings.Join(runs, " and "))
 }

@@ -57,20 +57,34 @@ type blockPair struct{ old, new int }
 type side struct {
 	*Result
 	run *audit.Run
+	// rowOf gives a block's row by its id.
+	rowOf map[string]int
 	// firstBlocks are by case, and are kept only if the designs differ.
 	firstBlocks []caseOutline
 }
 
 func readSide(run *audit.Run, outlined bool) (*side, error) {
-	s, seen := &side{run: run}, map[string]bool{}
+	s, seen := &side{run: run, rowOf: map[string]int{}}, map[string]bool{}
 	var err error
 	s.Result, err = Of(run, func(block evidence.BlockRun) error {
+		s.rowOf[block.Block.ID] = block.Number - 1
 		if id := block.Block.Case.ID; outlined && !seen[id] {
 			seen[id], s.firstBlocks = true, append(s.firstBlocks, outlineOf(block.Block, run.Setup.Design.Conditions))
 		}
 		return nil
 	})
 	return s, err
+}
+
+// withoutWrites marks the rows in which a condition has no drift, because its episode made no write.
+func (s *side) withoutWrites(t *table, condition string) map[int]bool {
+	rows := map[int]bool{}
+	for _, gap := range t.gaps {
+		if gap.Cause == NoWrite && gap.Condition == condition {
+			rows[s.rowOf[gap.Block]] = true
+		}
+	}
+	return rows
 }
 
 func pairRuns(before, after *audit.Run, opts CompareOptions) (*runPair, error) {
@@ -257,7 +271,11 @@ func (p *runPair) warnOfScoring() error {
 	before, errOld := p.old.firstBlock()
 	after, errNew := p.new.firstBlock()
 	for _, score := range p.scores {
-		if condition := p.Conditions[0]; !reflect.DeepEqual(p.old.ruleOf(score.old, condition.Old, before), p.new.ruleOf(score.new, condition.New, after)) {
+		was, now := p.old.ruleOf(score.old, p.Conditions[0].Old, before), p.new.ruleOf(score.new, p.Conditions[0].New, after)
+		if was.texts == nil || now.texts == nil { // a score has none until it is named
+			was.texts, now.texts = nil, nil
+		}
+		if !reflect.DeepEqual(was, now) {
 			p.warn("different_scoring", "The runs give %s by different rules, so a difference may be the rules' and not the replies'.", score.new.id)
 		}
 	}

@@ -217,8 +217,10 @@ func (p *runPair) table(score scorePair, condition Pair) *table {
 		conditions: p.names[:], planned: []evidence.Contrast{{A: p.names[0], B: p.names[1]}}, rows: make([]row, len(p.blocks)),
 	}
 	before, after := score.old.alone(condition.Old), score.new.alone(condition.New)
+	idleBefore, idleAfter := p.old.withoutWrites(score.old, condition.Old), p.new.withoutWrites(score.new, condition.New)
 	for i, block := range p.blocks {
 		r := score.new.rows[block.new]
+		r.void = idleBefore[block.old] && idleAfter[block.new]
 		r.values = []float64{before(score.old.rows[block.old]), after(r)}
 		r.usable = !slices.ContainsFunc(r.values, math.IsNaN)
 		t.rows[i] = r

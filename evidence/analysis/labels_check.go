@@ -238,7 +238,11 @@ func (c *JudgeCheck) inWords(t *table) string {
 		if c.Kappa != nil {
 			kappa = "kappa " + decimal(*c.Kappa)
 		}
-		words = fmt.Sprintf("Against the labels of %s, the judge of %s gives the same rating %s of the time (%s).", replies(c.Replies), t.name, percent(*c.Share), kappa)
+		judge := "the judge"
+		if t.id != singleScore {
+			judge += " of " + t.id
+		}
+		words = fmt.Sprintf("Against the labels of %s, %s gives the same rating %s of the time (%s).", replies(c.Replies), judge, percent(*c.Share), kappa)
 	}
 	var clauses []string
 	for _, contrast := range c.Contrasts[:min(len(c.Contrasts), mostNamed)] {
@@ -289,7 +293,7 @@ func (c *JudgeCheck) warnings(t *table, stop evidence.Stop) (list []Warning) {
 		list = append(list, warn("skipped_labels", "Labels are missing for %s drawn before the last that has them. If the hard ones were skipped, the corrected figures are biased; fill in the sheet from the top, without gaps.",
 			text.Count(skipped, "case")))
 	}
-	if stop == "decided" || stop == "futile" {
+	if stop == evidence.StopDecided || stop == evidence.StopFutile {
 		list = append(list, warn("labels_after_look", "The run stopped at a look, which the corrected interval does not allow for."))
 	}
 	if len(t.plannedLevels) > 0 {

@@ -246,11 +246,11 @@ func dialogue(turns []evidence.Turn) string {
 		if turn.Aside != "" || turn.Role == "system" {
 			continue
 		}
-		lines := []string{"[" + turn.Role + "] " + turn.Content}
+		lines := []string{turn.Content}
 		for _, call := range turn.ToolCalls {
 			lines = append(lines, "calls "+call.Name+" "+call.Arguments)
 		}
-		shown = append(shown, strings.Join(lines, "\n"))
+		shown = append(shown, "["+turn.Role+"] "+strings.TrimPrefix(strings.Join(lines, "\n"), "\n"))
 	}
 	return strings.Join(shown, "\n\n")
 }

@@ -167,6 +167,21 @@ var _ = Describe("labels", Ordered, func() {
 		Expect(analysis.WithLabels(judged, halfDone)).Error().To(MatchError(ContainSubstring("no rating in label_d2")))
 	})
 
+	It("are given for an episode's dialogue, without its opening messages", func() {
+		exp := changed(errands(1, nil), func(number int, block *harness.Block) {
+			withToneJudges(number, block)
+			for _, judge := range block.Jobs[2:] {
+				judge.Messages[1].Parts[0].Transcript = true
+			}
+		})
+		exp.Design.Scores = append(exp.Design.Scores, tone)
+		rating := fakes.Say(`{"score": 1}`)
+		sheet := draw(opened(run(exp, fakes.Script(save, done, done, rating, rating))), 1)
+		Expect(sheet.Rows).To(ConsistOf(HaveField("Reply", "[assistant] calls save {}\n\n[tool] saved\n\n[assistant] Done."), HaveField("Reply", "[assistant] Done.")))
+		// These judges are told which condition they rate.
+		Expect(sheet.Warnings).To(And(warnOf("not_blind"), warnOf("few_labels")))
+	})
+
 	It("are refused where they are not this run's, or not on its scale", func() {
 		refusal := func(edit func(*analysis.FilledSheet)) error {
 			labels := fill(draw(small, 6), likeTheJudge)

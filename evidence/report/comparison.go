@@ -54,8 +54,11 @@ func differencesSection(p analysis.Pairing) section {
 		}
 		t.Rows = append(t.Rows, []string{map[string]string{"-": "A", "+": "B"}[sign], rest})
 	}
-	notes := []string{fmt.Sprintf("Paired by case: %s, of them %s under another id. Left out: %s changed, %s added, %s removed.",
-		text.Count(len(p.Cases), "case"), text.Thousands(len(p.Moved)), text.Thousands(len(p.Changed)), text.Thousands(len(p.Added)), text.Thousands(len(p.Removed)))}
+	notes := []string{fmt.Sprintf("Paired by case: %s. Left out: %s changed, %s added, %s removed.",
+		text.Count(len(p.Cases), "case"), text.Thousands(len(p.Changed)), text.Thousands(len(p.Added)), text.Thousands(len(p.Removed)))}
+	if len(p.Moved) > 0 {
+		notes = append(notes, fmt.Sprintf("Found under another id, and named as in B: %s.", text.Count(len(p.Moved), "case")))
+	}
 	for _, pair := range p.Conditions {
 		if pair.Old != pair.New {
 			notes = append(notes, fmt.Sprintf("The condition %s of B is set against %s of A.", pair.New, pair.Old))

@@ -17,7 +17,9 @@ import (
 func Read(name string) (analysis.FilledSheet, error) {
 	labels := analysis.FilledSheet{Name: name}
 	for row, err := range (input.Dir{}).Sheet(name) {
-		if err != nil {
+		if err != nil && labels.Rows == nil {
+			return labels, fmt.Errorf("%w\nLabels go into a sheet that labspec label wrote, under its header", err)
+		} else if err != nil {
 			return labels, err
 		}
 		for column := range row.Fields {
