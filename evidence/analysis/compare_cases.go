@@ -117,7 +117,8 @@ func promptEdit(before, after []question, partner func(int) (int, bool)) (edit u
 	return edit
 }
 
-var placeholder = regexp.MustCompile(`\{\{[^{}"\n]+\}\}`)
+// A placeholder includes the letters that touch it, which make other words of its value.
+var placeholder = regexp.MustCompile(`[\p{Lu}\p{Ll}\pN]*\{\{[^{}"\n]+\}\}[\p{Lu}\p{Ll}\pN]*`)
 
 // fields lists the placeholders from which the requests of these conditions were made.
 func (s *side) fields(conditions []string) (fields []string) {

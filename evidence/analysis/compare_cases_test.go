@@ -145,6 +145,15 @@ var _ = Describe("a comparison by case", func() {
 		Expect(c).To(And(HaveField("Cases", 25), HaveField("Warnings", warnOf("unchecked_cases", "25 cases"))))
 	})
 
+	It("takes letters that now touch a field for an edit to the prompt, and not to the questions", func() {
+		plain := base.with(func(s *sheet) {
+			for i := range s.rows {
+				s.rows[i].question = fmt.Sprint("Find item ", i)
+			}
+		})
+		Expect(byCase(plain, plain.with(func(s *sheet) { s.template += "Be brief." }), 0.03)).To(HaveField("Cases", 25))
+	})
+
 	It("does not pass a check that could not fail", func() {
 		other := base.with(func(s *sheet) {
 			for i := range s.rows {

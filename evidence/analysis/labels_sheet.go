@@ -186,6 +186,11 @@ func DrawSheet(run *audit.Run, score string, cases int) (*Sheet, error) {
 		}
 	}
 	slices.SortFunc(sheet.Rows, func(a, b SheetRow) int { return cmp.Or(cmp.Compare(a.Case, b.Case), cmp.Compare(a.ID, b.ID)) })
+	for _, warning := range result.Warnings {
+		if strings.HasPrefix(warning.Code, "simulated") {
+			sheet.Warnings = append(sheet.Warnings, warning)
+		}
+	}
 	if unblind {
 		sheet.Warnings = append(sheet.Warnings, warn("not_blind", "The judge is shown other words under each condition. The sheet shows them too, so they may give the conditions away."))
 	}

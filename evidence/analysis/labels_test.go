@@ -113,7 +113,7 @@ var _ = Describe("labels", Ordered, func() {
 
 	It("are drawn blind, one block for a case, and a larger sample starts with a smaller one", func() {
 		sheet := draw(small, 50)
-		Expect(sheet).To(And(HaveField("Cases", 12), HaveField("Rows", HaveLen(24)), HaveField("Warnings", BeEmpty())))
+		Expect(sheet).To(And(HaveField("Cases", 12), HaveField("Rows", HaveLen(24)), HaveField("Warnings", ConsistOf(HaveField("Code", "simulated")))))
 		Expect(draw(small, 7).Rows).To(Equal(sheet.Rows[:14]))
 		Expect(fmt.Sprint(*sheet)).NotTo(MatchRegexp("first|second"))
 		var numbers, leading []int
