@@ -134,7 +134,7 @@ func (p *runPair) check(margin float64) (*RegressionCheck, error) {
 			check.Reason += fmt.Sprintf(" Under %s the check could not have failed.", listed(weak))
 		}
 		if left := len(p.Changed) + len(p.Removed); left > 0 {
-			check.Reason += fmt.Sprintf(" It leaves out %s of the old run, changed or removed.", text.Count(left, "case"))
+			check.Reason += fmt.Sprintf(" It leaves out %s of the old run, changed or not in the new one.", text.Count(left, "case"))
 		}
 	}
 	return check, nil

@@ -106,9 +106,11 @@ func pairRuns(before, after *audit.Run, opts CompareOptions) (*runPair, error) {
 		if p.Differences, err = before.Diff(after.Folder); err != nil {
 			return nil, err
 		}
-		// The first block that differs shows an edit that the templates do not, and otherwise repeats it.
+		// The first block that differs shows an edit that the templates do not. Otherwise it repeats it, or
+		// shows only how looks shuffled the cases.
+		was, now := before.Setup.Design, after.Setup.Design
 		first := slices.IndexFunc(p.Differences, func(line string) bool { return strings.HasPrefix(line, "! first in ") })
-		if first > 0 && !slices.Equal(before.Setup.Design.Templates, after.Setup.Design.Templates) {
+		if first > 0 && (!slices.Equal(was.Templates, now.Templates) || !slices.Equal(was.Analysis.Looks, now.Analysis.Looks)) {
 			p.Differences = p.Differences[:first]
 		}
 		if err := p.pairCases(); err != nil {
