@@ -123,10 +123,11 @@ func (h Heading) drawHeading(c canvas, width float64) {
 	c.text(font{size: 11, colour: muted}, point{12, top + 38}, fit(h.Subtitle, width-24, 11))
 }
 
-// stepAxis labels whole steps, at most about ten of them, along the line y.
+// stepAxis labels whole steps, at most about ten of them and as many as fit, along the line y.
 func stepAxis(c canvas, steps int, x func(step float64) float64, y float64, name string) {
-	every := 1
-	for i := 0; steps > 10*every; i++ {
+	room := 7*len(strconv.Itoa(steps)) + 10
+	every, most := 1, min(10, max(1, int(x(float64(steps+1))-x(1))/room))
+	for i := 0; steps > most*every; i++ {
 		every = every * []int{4, 5, 4}[i%3] / 2 // 1, 2, 5, 10, 20, ...
 	}
 	var ticks [][]point

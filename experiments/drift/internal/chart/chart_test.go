@@ -45,11 +45,14 @@ var _ = Describe("a curve", func() {
 	It("labels few enough whole steps at any length", func() {
 		for _, steps := range []int{1, 10, 11, 49, 200, 5000} {
 			var r recorder
-			stepAxis(&r, steps, same, 0, stepName)
+			stepAxis(&r, steps, plot{box{width: 800}, steps}.atStep, 0, stepName)
 			ticks := r.labels[:len(r.labels)-1]
 			Expect(len(ticks)).To(BeNumerically("~", 6, 5))
 			Expect(strconv.Atoi(ticks[len(ticks)-1])).To(BeNumerically("~", steps*7/8, steps/8+1))
 		}
+		var narrow recorder
+		stepAxis(&narrow, 200, plot{box{width: 188}, 200}.atStep, 0, stepName)
+		Expect(narrow.labels).To(HaveExactElements("1", "50", "100", "150", "200", stepName))
 	})
 })
 
