@@ -98,7 +98,8 @@ var _ = Describe("a design with looks", func() {
 			}
 			folder, err := evidence.Open(run(looking(harness.Protocol{Looks: 2}, blocks), on(better)).Dir)
 			Expect(err).NotTo(HaveOccurred())
-			for block := range folder.Blocks() {
+			for block, err := range folder.Blocks() {
+				Expect(err).NotTo(HaveOccurred())
 				cases = append(cases, block.Case.ID)
 			}
 			return cases
