@@ -79,12 +79,12 @@ func (a *accounts) add(run evidence.BlockRun) {
 			condition = run.Block.Jobs[judged].Condition
 		}
 		worth := map[*bill]float64{}
+		if unmetered(job, run.Jobs[i]) {
+			a.billOf(payer{condition, job.Role}).Unpriced++
+		}
 		for _, try := range run.Jobs[i].Attempts {
 			by := payer{condition, cmp.Or(try.Role, job.Role)}
-			if a.bills[by] == nil {
-				a.bills[by] = &bill{Spend: Spend{Condition: by.condition, Role: by.role}}
-			}
-			if a.bills[by].add(try); try.From != nil {
+			if a.billOf(by).add(try); try.From != nil {
 				a.sources[try.From.Source-1].Replies++
 			}
 			if responded(try) && run.Jobs[i].Response() != nil {
@@ -95,6 +95,13 @@ func (a *accounts) add(run evidence.BlockRun) {
 			b.worth = append(b.worth, dollars)
 		}
 	}
+}
+
+func (a *accounts) billOf(by payer) *bill {
+	if a.bills[by] == nil {
+		a.bills[by] = &bill{Spend: Spend{Condition: by.condition, Role: by.role}}
+	}
+	return a.bills[by]
 }
 
 func (a *accounts) worth(role string, usage evidence.Usage) float64 {

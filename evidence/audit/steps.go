@@ -132,7 +132,7 @@ func (r *replay) checkEnding(b *openBlock, done evidence.Done) {
 		r.wrong("%s: its checks found%s, want%s", b.jobTitle(), describeScore(evidence.Score{Finding: done.Finding}), describeScore(evidence.Score{Finding: finding}))
 	}
 	if d.Agent != "" && d.step == 0 && done.Ending != evidence.EndingOverflow {
-		r.unmetered++
+		r.unmetered, r.Unpriced = r.unmetered+1, r.Unpriced+1 // whatever it spent elsewhere is not known
 	}
 	if r.Endings == nil {
 		r.Endings = map[evidence.Ending]int{}
