@@ -263,6 +263,9 @@ func (c *Comparison) warn(p *runPair) {
 		c.Warnings = append(c.Warnings, warn("different_judges", "The runs have different judges (%s and %s), so a difference may be the judges' and not the outputs'.",
 			cmp.Or(a.Models[p.scores[i].old.judge], "none"), cmp.Or(b.Models[p.scores[i].new.judge], "none")))
 	}
+	if a.Audit.Blocks.Spared+b.Audit.Blocks.Spared > 0 {
+		c.Warnings = append(c.Warnings, warn("after_look", "A run stopped at a look, which these intervals do not allow for. Only the cases that both runs took are compared."))
+	}
 	c.Warnings = append(c.Warnings, p.warnings...)
 	c.Warnings = append(c.Warnings, fewCases(c.Cases, "case", c.Alpha, len(c.Contrasts))...)
 

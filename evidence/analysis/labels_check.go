@@ -294,7 +294,7 @@ func (c *JudgeCheck) warnings(t *table, stop evidence.Stop) (list []Warning) {
 			text.Count(skipped, "case")))
 	}
 	if stop == evidence.StopDecided || stop == evidence.StopFutile {
-		list = append(list, warn("labels_after_look", "The run stopped at a look, which the corrected interval does not allow for."))
+		list = append(list, warn("after_look", "The run stopped at a look, which the corrected interval does not allow for."))
 	}
 	if len(t.plannedLevels) > 0 {
 		list = append(list, warn("uncorrected_levels", "The labels correct the contrasts between conditions, and not those between levels."))
