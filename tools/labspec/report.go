@@ -33,7 +33,7 @@ func (c *reportCmd) Run(a *app) error {
 		return err
 	}
 	if c.Format != report.HTML && a.getenv("GOGC") == "" {
-		debug.SetGCPercent(25) // what is kept is mostly numbers, which cost little to collect; by default, garbage would double it
+		debug.SetGCPercent(10) // what is kept is mostly numbers, which cost little to collect; by default, garbage would double it
 	}
 	if c.Labels != "" {
 		labels, err := sheet.Read(c.Labels)
