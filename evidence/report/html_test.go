@@ -166,7 +166,7 @@ var _ = Describe("the HTML report", func() {
 		Expect(blocks).To(HaveLen(16))
 		for _, block := range blocks {
 			for i, job := range block.Jobs {
-				Expect(block.lastMessage(job) == fmt.Sprintf("%s\n%s under %c", material(block.ID), block.ID, 'a'+i)).To(BeTrue(), "%s, job %d", block.ID, i)
+				Expect(block.lastMessage(job)).To(Equal(fmt.Sprintf("%s\n%s under %c", material(block.ID), block.ID, 'a'+i)), "%s, job %d", block.ID, i)
 			}
 		}
 	})

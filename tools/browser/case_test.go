@@ -22,6 +22,18 @@ func firstCase(dir string) *tab {
 	return t
 }
 
+func oneCase(material string, edit func(*harness.Block)) harness.Experiment {
+	exp := sums(material, []int{1})
+	blocks := exp.Blocks
+	exp.Blocks = func(yield func(harness.Block, error) bool) {
+		for block, err := range blocks {
+			edit(&block)
+			yield(block, err)
+		}
+	}
+	return exp
+}
+
 var _ = Describe("a case", func() {
 	It("has its prompt once, what a pattern expects, and a column for each reply", func() {
 		t := firstCase(run(sums("", []int{6}), failing(4, 6)))
@@ -34,13 +46,11 @@ var _ = Describe("a case", func() {
 	})
 
 	It("shares the lines that a few-shot prompt repeats", func() {
-		exp := sums("", []int{1})
-		for block := range exp.Blocks {
+		exp := oneCase("", func(block *harness.Block) {
 			asked := harness.Message{Role: "user", Content: "Two.\nWhich?"}
 			block.Jobs[0].Messages = []harness.Message{asked}
 			block.Jobs[1].Messages = []harness.Message{{Role: "user", Content: "One.\nWhich?"}, {Role: "assistant", Content: "1"}, asked}
-			exp.Blocks = func(yield func(harness.Block, error) bool) { yield(block, nil) }
-		}
+		})
 		Expect(firstCase(run(exp, fakes.Always("2"))).text(".only")).To(Equal("only terse One. Which? assistant 1 user"))
 	})
 
@@ -93,11 +103,7 @@ var _ = Describe("a case", func() {
 
 	It("keeps markup and direction codes as text, and gives the cause of a failure", func() {
 		const hostile = `</script><img src="http://127.0.0.1:9/x">&a=1#` + "\u202e"
-		exp := sums(hostile+"\n", []int{1})
-		for block := range exp.Blocks {
-			block.ID = strings.TrimSuffix(hostile, "\u202e")
-			exp.Blocks = func(yield func(harness.Block, error) bool) { yield(block, nil) }
-		}
+		exp := oneCase(hostile+"\n", func(block *harness.Block) { block.ID = strings.TrimSuffix(hostile, "\u202e") })
 		t := firstCase(run(exp, fakes.Script(fakes.Say(hostile), harness.Reply{Class: evidence.ClassProtocolError, Error: hostile})))
 		shown := strings.Replace(hostile, "\u202e", `\u202e`, 1)
 		Expect(t.texts(".side pre")).To(Equal([]string{shown, shown}))
