@@ -54,6 +54,9 @@ func (t *table) fromPilot(opts PowerOptions) (_ PowerOptions, assumptions []stri
 	if len(pilot.contrasts) > 1 {
 		measured += " Of its contrasts, that one varies most."
 	}
+	if left := pilot.blocksLeftOut(); left > 0 {
+		measured += fmt.Sprintf(" That leaves out %s, which may differ from the rest.", text.Count(left, "incomplete block"))
+	}
 	assumptions = append(assumptions, measured)
 	blocks := int(math.Round(float64(len(pilot.rows)) / float64(len(pilot.cases.list))))
 	if len(pilot.plannedLevels) == 0 && blocks != max(1, opts.BlocksPerCase) {

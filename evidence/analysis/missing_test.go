@@ -41,6 +41,8 @@ var _ = Describe("missing responses", func() {
 		)))
 		Expect(result.Conclusion).To(And(ContainSubstring("does not survive the missing data"), Not(ContainSubstring("higher"))))
 		Expect(result.Warnings).To(warnOf("incomplete_blocks", "--reuse"))
+		Expect(analysis.Power(quiz(1, oneSize, "a", "b").Design, analysis.PowerOptions{Cases: 9, Effect: 0.1, Pilot: result})).
+			To(HaveField("Assumptions", ContainElement(ContainSubstring("leaves out 20 incomplete blocks"))))
 		for _, bound := range []float64{0, -0.05, 0.1} {
 			Expect(result.Exceeds("a", "b", bound)).To(cannotTell)
 			Expect(result.Exceeds("b", "a", -bound)).To(cannotTell)
