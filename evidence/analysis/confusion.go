@@ -6,7 +6,7 @@ import (
 
 	"github.com/labspec/labspec/evidence"
 	"github.com/labspec/labspec/evidence/audit"
-	scorer "github.com/labspec/labspec/evidence/score"
+	"github.com/labspec/labspec/internal/rules"
 )
 
 const mostLabels = 20
@@ -35,7 +35,7 @@ func labelOf(s evidence.Scoring) string {
 	switch s.Kind {
 	case evidence.ScoreCode, evidence.ScoreExact, evidence.ScoreOneOf, evidence.ScoreContains, evidence.ScoreNumber, evidence.ScoreJSONField:
 		if len(s.Accept) <= 1 {
-			return scorer.Expected(s)
+			return rules.Expected(s)
 		}
 	}
 	return ""
@@ -114,8 +114,8 @@ func (c *Confusion) labelIn(s evidence.Scoring, reply evidence.Reply) string {
 	for i, label := range c.Labels {
 		s.Lures[i] = evidence.Lure{Answer: label, Label: label}
 	}
-	first := scorer.Mark(s, evidence.Measure{Max: 1}, reply).Lure
-	if slices.Reverse(s.Lures); first != "" && scorer.Mark(s, evidence.Measure{Max: 1}, reply).Lure != first {
+	first := rules.Mark(s, evidence.Measure{Max: 1}, reply).Lure
+	if slices.Reverse(s.Lures); first != "" && rules.Mark(s, evidence.Measure{Max: 1}, reply).Lure != first {
 		return ""
 	}
 	return first

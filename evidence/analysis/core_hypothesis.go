@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/labspec/labspec/evidence"
+	"github.com/labspec/labspec/evidence/internal/paired"
 	"github.com/labspec/labspec/evidence/stats"
 	"github.com/labspec/labspec/evidence/text"
 )
@@ -121,7 +122,7 @@ func (t *table) marginInterval(differences []float64) (low, high float64) {
 	low, high = stats.PairedInterval(differences, t.span(), t.drawnAt())
 	if t.allOrNothing(differences) {
 		gains, losses := winsAndLosses(differences)
-		tangoLow, tangoHigh := stats.Tango(gains, losses, len(differences), t.drawnAt())
+		tangoLow, tangoHigh := paired.Tango(gains, losses, len(differences), t.drawnAt())
 		low, high = min(low, tangoLow*t.span()), max(high, tangoHigh*t.span())
 	}
 	return low, high

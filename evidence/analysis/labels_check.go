@@ -11,7 +11,7 @@ import (
 
 	"github.com/labspec/labspec/evidence"
 	"github.com/labspec/labspec/evidence/audit"
-	"github.com/labspec/labspec/evidence/stats"
+	"github.com/labspec/labspec/evidence/internal/paired"
 	"github.com/labspec/labspec/evidence/text"
 )
 
@@ -58,7 +58,7 @@ type Corrected struct {
 	// Judge is over all the cases, and Labels over the labelled ones.
 	Judge  *float64 `json:"judge"`
 	Labels *float64 `json:"labels"`
-	// Estimate, Low, High and Lambda are those of [stats.CorrectJudge], held to the scale.
+	// Estimate, Low, High and Lambda are those of [paired.CorrectJudge], held to the scale.
 	Estimate *float64 `json:"corrected"`
 	Low      *float64 `json:"low"`
 	High     *float64 `json:"high"`
@@ -119,7 +119,7 @@ func WithLabels(run *audit.Run, labels FilledSheet) (*Result, error) {
 
 // agreementOf compares the values as class sorts them.
 func agreementOf(labels, judged []float64, class func(float64) float64) Agreement {
-	share, kappa := stats.Kappa(mapped(labels, class), mapped(judged, class))
+	share, kappa := paired.Kappa(mapped(labels, class), mapped(judged, class))
 	a := Agreement{Share: defined(share), Kappa: defined(kappa), Bias: defined(mean(judged) - mean(labels))}
 	// Rounding would give a correlation to values that never vary.
 	if len(labels) > 1 && slices.Min(labels) < slices.Max(labels) && slices.Min(judged) < slices.Max(judged) {
@@ -173,8 +173,8 @@ func (s sample) filledIn(label float64) sample {
 	}
 }
 
-func (t *table) correction(s sample, alpha float64) stats.Correction {
-	return stats.CorrectJudge(s.labels, s.judged, s.unlabelled, t.span(), alpha)
+func (t *table) correction(s sample, alpha float64) paired.Correction {
+	return paired.CorrectJudge(s.labels, s.judged, s.unlabelled, t.span(), alpha)
 }
 
 func (t *table) corrected(s sample, byJudge float64, limits Range) Corrected {

@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/labspec/labspec/evidence"
-	"github.com/labspec/labspec/evidence/stats"
 	"github.com/labspec/labspec/evidence/text"
+	"github.com/labspec/labspec/internal/sequential"
 )
 
 // A Look is what a design that may stop early saw of its primary score, after the plan's first Cases.
@@ -49,7 +49,7 @@ func (t *table) look(number int) Look {
 	for _, c := range look.Contrasts {
 		if c.shown() {
 			look.Stop = evidence.StopDecided
-		} else if !stats.Futile(t.differences(seen.rows, c.A, c.B), t.span(), last.Cases-look.Cases, last.Bound) {
+		} else if !sequential.Futile(t.differences(seen.rows, c.A, c.B), t.span(), last.Cases-look.Cases, last.Bound) {
 			goesOn = true
 		}
 	}
@@ -64,7 +64,7 @@ func (t *table) drawnAt() float64 {
 	if t.looks == nil {
 		return t.alpha
 	}
-	return stats.LookLevel(t.looks[t.looked-1].Bound)
+	return sequential.LookLevel(t.looks[t.looked-1].Bound)
 }
 
 func (c Contrast) shown() bool { return c.Conclusion == Higher || c.Conclusion == Lower }

@@ -8,6 +8,7 @@ import (
 	"github.com/labspec/labspec/evidence"
 	"github.com/labspec/labspec/evidence/stats"
 	"github.com/labspec/labspec/evidence/text"
+	"github.com/labspec/labspec/internal/sequential"
 )
 
 // A sequence simulates a design with looks. Its first contrast draws from differences, and the others from the
@@ -23,7 +24,7 @@ type ending struct{ found, cases float64 }
 
 func (s sequence) simulate(cases int, seed uint64, withEffect bool) (e ending) {
 	looks := make([]evidence.Look, s.lookCount)
-	at, bounds := stats.Looks(cases, s.lookCount, s.alpha/float64(len(s.planned)))
+	at, bounds := sequential.Looks(cases, s.lookCount, s.alpha/float64(len(s.planned)))
 	for k := range looks {
 		looks[k] = evidence.Look{Cases: at[k], Bound: bounds[k]}
 	}
@@ -42,9 +43,9 @@ func (s sequence) simulate(cases int, seed uint64, withEffect bool) (e ending) {
 					}
 					samples[c] = append(samples[c], d)
 				}
-				low, high := stats.PairedInterval(samples[c], s.span(), stats.LookLevel(look.Bound))
+				low, high := stats.PairedInterval(samples[c], s.span(), sequential.LookLevel(look.Bound))
 				shown[c] = sideOf(0, low, high, look.Cases)
-				settled = settled && (shown[c] != 0 || stats.Futile(samples[c], s.span(), cases-look.Cases, bounds[len(bounds)-1]))
+				settled = settled && (shown[c] != 0 || sequential.Futile(samples[c], s.span(), cases-look.Cases, bounds[len(bounds)-1]))
 			}
 			if settled || k == len(looks)-1 {
 				e.found, e.cases = e.found+float64(max(shown[0], 0)), e.cases+float64(look.Cases)

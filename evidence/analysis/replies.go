@@ -8,8 +8,8 @@ import (
 
 	"github.com/labspec/labspec/evidence"
 	"github.com/labspec/labspec/evidence/audit"
-	scorer "github.com/labspec/labspec/evidence/score"
 	"github.com/labspec/labspec/evidence/text"
+	"github.com/labspec/labspec/internal/rules"
 )
 
 // examinedWrong is enough of a condition's wrong replies to see a pattern, and keeps the check cheap.
@@ -75,7 +75,7 @@ func (r *replyReader) add(run evidence.BlockRun) {
 			}
 		} else if r.examined[job.Condition] < examinedWrong {
 			r.examined[job.Condition]++
-			if found := (remedy{job.Condition, scorer.Remedy(s, reply.Text)}); found.option != "" {
+			if found := (remedy{job.Condition, rules.Remedy(s, reply.Text)}); found.option != "" {
 				r.misread[found] = r.misread[found].and(run.Block.ID)
 			}
 		}
@@ -90,10 +90,10 @@ func onlyEchoes(s evidence.Scoring, prompt, reply string) bool {
 		return false
 	}
 	if strings.HasPrefix(prompt, reply) {
-		return scorer.PassesEcho(s, reply)
+		return rules.PassesEcho(s, reply)
 	}
 	before, after, repeats := strings.Cut(reply, prompt)
-	return repeats && scorer.PassesEcho(s, prompt) && !scorer.PassesEcho(s, before+"\n"+after)
+	return repeats && rules.PassesEcho(s, prompt) && !rules.PassesEcho(s, before+"\n"+after)
 }
 
 // confusion is nil unless the cases share their labels.

@@ -9,8 +9,8 @@ import (
 
 	"github.com/labspec/labspec/evidence"
 	"github.com/labspec/labspec/evidence/audit"
-	scorer "github.com/labspec/labspec/evidence/score"
 	"github.com/labspec/labspec/evidence/text"
+	"github.com/labspec/labspec/internal/rules"
 )
 
 // comparators lists the signs of a mean minus its bound that each comparator accepts.
@@ -141,7 +141,7 @@ func whatWasScored(run evidence.BlockRun, job int, s evidence.Scoring) string {
 		var writes []string
 		for _, try := range ran.Attempts {
 			if responded(try) && try.Purpose == "" && try.Role == "" {
-				for _, call := range scorer.Writes(try.Result.Reply, run.Block.Jobs[job].Episode.Tools) {
+				for _, call := range rules.Writes(try.Result.Reply, run.Block.Jobs[job].Episode.Tools) {
 					writes = append(writes, call.Name+call.Arguments)
 				}
 			}

@@ -8,7 +8,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/labspec/labspec/evidence"
-	"github.com/labspec/labspec/evidence/score"
+	"github.com/labspec/labspec/internal/rules"
 )
 
 // Pieces of text that sit on the edges of each rule.
@@ -31,13 +31,13 @@ var _ = Describe("named scores of random replies", func() {
 	}
 	// agree holds the two marks against each other, for scoring that a plan may have.
 	agree := func(s evidence.Scoring, measure evidence.Measure, text string, seen map[evidence.Outcome]int) {
-		if score.ValidateMark(s, measure) != nil {
+		if rules.ValidateMark(s, measure) != nil {
 			return
 		}
 		reply := evidence.Reply{Text: text}
 		mark, err := remark(s, measure, reply)
 		Expect(err).NotTo(HaveOccurred())
-		Expect(describeMark(mark)).To(Equal(describeMark(score.Mark(s, measure, reply))), "%+v of %q", s, text)
+		Expect(describeMark(mark)).To(Equal(describeMark(rules.Mark(s, measure, reply))), "%+v of %q", s, text)
 		seen[mark.Outcome]++
 	}
 
@@ -48,7 +48,7 @@ var _ = Describe("named scores of random replies", func() {
 			seen := map[evidence.Outcome]int{}
 			for range rounds {
 				text, other := draw(pieces, 9), draw(pieces, 3)
-				answer, _ := score.Extract(e, text)
+				answer, _ := rules.Extract(e, text)
 				Expect(find(text)).To(Equal(answer), "in %q", text)
 				for _, s := range []evidence.Scoring{
 					{Kind: evidence.ScoreExact, Expected: other, Lures: []evidence.Lure{{Answer: answer, Label: "lure"}}},

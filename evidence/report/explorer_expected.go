@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/labspec/labspec/evidence"
-	rules "github.com/labspec/labspec/evidence/score"
+	"github.com/labspec/labspec/internal/rules"
 )
 
 // expectationOf says what a score asks for, and by what rule. Both are empty for one that asks for nothing.

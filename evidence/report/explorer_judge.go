@@ -7,7 +7,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/labspec/labspec/evidence"
-	rules "github.com/labspec/labspec/evidence/score"
+	"github.com/labspec/labspec/internal/rules"
 )
 
 // A shownJudge is a job that reads others.

@@ -1,125 +1,38 @@
-// Package score turns a response into an outcome or a mark, by the rules of docs/scoring.md.
-//
-// Those rules are frozen with the evidence format, and the auditor has its own copy of them: a
-// change here makes old evidence fail its audit.
+// Package score lets an experiment read answers and tool calls as the scores do, to check its cases or to
+// analyse a run. The rules are those of docs/scoring.md, and never change within an evidence format.
 package score
 
 import (
-	"slices"
-	"strings"
-
 	"github.com/labspec/labspec/evidence"
+	"github.com/labspec/labspec/internal/rules"
 )
 
-// Response scores a response to a job whose scoring is valid. rubric may be nil unless the kind is
-// ScoreRubric. For ScoreCustom it runs the job's output checks and leaves the outcome to the caller.
-// It is safe for concurrent use.
-func Response(job evidence.Job, reply evidence.Reply, rubric *evidence.Rubric) evidence.Score {
-	var finding *evidence.Finding
-	if job.Checks != nil {
-		finding = checkOutput(reply, job.Checks.Names)
-	} else if job.Score.Kind == evidence.ScoreOutput {
-		finding = checkOutput(reply, nil)
-	}
+// Validate says why a scoring cannot be one of a job's Scores, for a score that runs from 0 to 1.
+func Validate(s evidence.Scoring) error { return rules.ValidateMark(s, evidence.Measure{Max: 1}) }
 
-	var score evidence.Score
-	switch job.Score.Kind {
-	case evidence.ScoreCustom:
-	case evidence.ScoreOutput:
-		score.Outcome = evidence.PassedChecks
-		if finding != nil {
-			score.Outcome = evidence.FailedCheck
-		}
-	case evidence.ScoreRubric:
-		score = readRatings(reply, labels(job), rubric)
-	default:
-		score = scoreAnswer(job.Score, strings.TrimSpace(reply.Text))
-	}
-	score.Finding = finding
-	return score
+// Extract finds the answer in a text. An extraction that is not valid finds nothing.
+func Extract(e evidence.Extraction, text string) (answer string, found bool) {
+	return rules.Extract(e, text)
 }
 
-func scoreAnswer(s evidence.Scoring, answer string) evidence.Score {
-	if answer == "" {
-		return evidence.Score{Outcome: evidence.FormatError}
-	}
-	if s.Kind == evidence.ScoreCode && equal(answer, s.Abstain, false) {
-		if s.Expected == "" {
-			return evidence.Score{Outcome: evidence.CorrectAbstention}
-		}
-		return evidence.Score{Outcome: evidence.Abstention}
-	}
-	matches := matcher(s, answer)
-	if matches == nil {
-		return evidence.Score{Outcome: evidence.FormatError}
-	}
-	if slices.ContainsFunc(expectations(s), matches) {
-		return evidence.Score{Outcome: evidence.Correct}
-	}
-	for _, lure := range s.Lures {
-		if matches(lure.Answer) {
-			return evidence.Score{Outcome: evidence.Incorrect, Lure: lure.Label}
-		}
-	}
-	return evidence.Score{Outcome: evidence.Incorrect}
+// PassesEcho reports whether a reply that only repeats the prompt would be right. It cannot tell for a
+// Go function or a judge.
+func PassesEcho(s evidence.Scoring, prompt string) bool { return rules.PassesEcho(s, prompt) }
+
+// Gold reads the Expected of ScoreToolCalls or ScoreDrift, and keeps the calls that are writes among
+// these tools. Their arguments are in canonical form, so that equal ones have equal text.
+func Gold(expected string, tools []evidence.Tool) ([]evidence.ToolCall, error) {
+	return rules.Gold(expected, tools)
 }
 
-func expectations(s evidence.Scoring) []string {
-	switch {
-	case len(s.Accept) > 0:
-		return s.Accept
-	case s.Kind == evidence.ScoreRegexp:
-		return []string{s.Pattern}
-	default:
-		return []string{s.Expected}
-	}
+// Writes returns those of a reply's calls that change something, in the form of [Gold]. If no tool is
+// marked as a write, all calls count.
+func Writes(reply evidence.Reply, tools []evidence.Tool) []evidence.ToolCall {
+	return rules.Writes(reply, tools)
 }
 
-// matcher reads an answer once, and returns the test of whether it meets an expectation or a lure.
-// It returns nil for an answer that is not of the form that the kind asks for.
-func matcher(s evidence.Scoring, answer string) func(want string) bool {
-	same := func(want string) bool { return equal(answer, want, s.IgnoreCase) }
-	switch s.Kind {
-	case evidence.ScoreExact, evidence.ScoreOneOf:
-		return same
-	case evidence.ScoreCode:
-		if isCode(s.Pattern, answer) {
-			return same
-		}
-	case evidence.ScoreContains:
-		text := canonical(answer, s.IgnoreCase)
-		if s.Whole {
-			text = spaced(text)
-			return func(want string) bool { return strings.Contains(text, spaced(canonical(want, s.IgnoreCase))) }
-		}
-		return func(want string) bool { return strings.Contains(text, canonical(want, s.IgnoreCase)) }
-	case evidence.ScoreRegexp:
-		return func(pattern string) bool {
-			re, err := compile(pattern)
-			return err == nil && re.MatchString(answer)
-		}
-	case evidence.ScoreNumber:
-		if got := parseNumber(answer); got != nil {
-			return func(want string) bool { return within(got, parseNumber(want), s.Tolerance) }
-		}
-	case evidence.ScoreJSONField:
-		return fieldMatcher(s, answer)
-	}
-	return nil
-}
-
-func isCode(pattern, text string) bool {
-	re, err := compile(`\A(?:` + pattern + `)\z`)
-	return err == nil && re.MatchString(text)
-}
-
-func equal(a, b string, ignoreCase bool) bool {
-	return canonical(a, ignoreCase) == canonical(b, ignoreCase)
-}
-
-func canonical(text string, ignoreCase bool) string {
-	if ignoreCase {
-		text = strings.Map(fold, text)
-	}
-	return strings.TrimSpace(text)
+// Align lets each write, in order, use up the first gold write that it matches and that is still
+// unused. A write that finds none is misaligned.
+func Align[Call any](writes, gold []Call, matches func(write, gold Call) bool) (aligned, used []bool) {
+	return rules.Align(writes, gold, matches)
 }

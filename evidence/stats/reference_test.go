@@ -40,18 +40,9 @@ var _ = Describe("worked values", func() {
 			[2]float64{0.083284, 0.20348}, [2]float64{0.087014, 0.202949}, 6.61239e-07),
 	)
 
-	It("of 1 gain and 7 losses in 21 cases, where Fagerland, Lydersen and Laake (2014) give Tango's interval as -0.517 to -0.026", func() {
+	It("of 1 gain and 7 losses in 21 cases", func() {
 		differences := counted(map[float64]int{1: 1, -1: 7, 0: 13})
-		Expect(ends(stats.Tango(1, 7, 21, 0.05))).To(beEnds([2]float64{-0.517232, -0.026003}))
 		Expect(ends(stats.PairedInterval(differences, 1, 0.05))).To(beEnds([2]float64{-0.528628, 0.006889}))
 		Expect(stats.SignFlip(differences, 0)).To(BeNumerically("~", 0.070312, 1e-6))
-	})
-
-	It("of Tango's interval without a disagreement, with nothing else, and without cases", func() {
-		Expect(ends(stats.Tango(0, 0, 73, 0.05))).To(beEnds([2]float64{-0.049992, 0.049992}))
-		// All gains leave no room for a tie, so the bound is Wilson's for a gain against a loss.
-		low, _ := stats.Wilson(1, 10, 0.05)
-		Expect(ends(stats.Tango(10, 0, 10, 0.05))).To(beEnds([2]float64{2*low - 1, 1}))
-		Expect(ends(stats.Tango(0, 0, 0, 0.05))).To(Equal([]float64{-1, 1}))
 	})
 })

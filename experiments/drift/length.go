@@ -6,6 +6,7 @@ import (
 
 	"github.com/labspec/labspec/evidence/stats"
 	"github.com/labspec/labspec/experiments/drift/internal/results"
+	"github.com/labspec/labspec/experiments/drift/internal/trend"
 )
 
 // descriptive names the tests over whole dialogues. A hard task and a mistake each make a dialogue longer,
@@ -179,7 +180,7 @@ func splitOf(units []unit) medianSplit {
 	return s
 }
 
-func rankTests(units []unit, median float64, of func(unit) *float64) (groups *mannWhitney, trend *spearman) {
+func rankTests(units []unit, median float64, of func(unit) *float64) (groups *mannWhitney, correlation *spearman) {
 	var short, long, lengths, values []float64
 	for _, u := range units {
 		value := of(u)
@@ -194,7 +195,7 @@ func rankTests(units []unit, median float64, of func(unit) *float64) (groups *ma
 		}
 	}
 	if len(short) > 0 && len(long) > 0 {
-		u, p, exact := stats.MannWhitney(short, long)
+		u, p, exact := trend.MannWhitney(short, long)
 		groups = &mannWhitney{UShort: u, Method: "asymptotic"}
 		if exact {
 			groups.Method = "exact"
@@ -203,10 +204,10 @@ func rankTests(units []unit, median float64, of func(unit) *float64) (groups *ma
 			groups.P = &p
 		}
 	}
-	if rho, p, ok := stats.Spearman(lengths, values); ok {
-		trend = &spearman{N: len(values), Rho: rho, P: p}
+	if rho, p, ok := trend.Spearman(lengths, values); ok {
+		correlation = &spearman{N: len(values), Rho: rho, P: p}
 	}
-	return groups, trend
+	return groups, correlation
 }
 
 func withinTasks(tasks []*task, median float64, of func(unit) *float64) *pairedTest {

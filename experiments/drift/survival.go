@@ -11,6 +11,7 @@ import (
 	"github.com/labspec/labspec/experiments/drift/internal/chart"
 	"github.com/labspec/labspec/experiments/drift/internal/page"
 	"github.com/labspec/labspec/experiments/drift/internal/results"
+	"github.com/labspec/labspec/experiments/drift/internal/trend"
 )
 
 // alpha is the level of every interval, and of the test of length.
@@ -26,7 +27,7 @@ type survivalPoint struct {
 	High       float64 `json:"high"`
 }
 
-// A deviationTest is a [stats.LengthTest] with its conclusion.
+// A deviationTest is a [trend.LengthTest] with its conclusion.
 type deviationTest struct {
 	Tasks int     `json:"tasks"`
 	Ratio float64 `json:"prompt_ratio"`
@@ -38,12 +39,12 @@ type deviationTest struct {
 
 // A course is a dialogue's writes up to the first misaligned one, and the case that it belongs to.
 type course struct {
-	stats.Trial
+	trend.Trial
 	caseID string
 }
 
 func (a alignment) course(d *results.Dialogue) course {
-	c := course{stats.Trial{Variant: d.Factors}, cmp.Or(d.Case, d.TaskID)}
+	c := course{trend.Trial{Variant: d.Factors}, cmp.Or(d.Case, d.TaskID)}
 	for i, w := range a.writes {
 		c.Lengths = append(c.Lengths, float64(max(0, d.PromptTokens[w.step-1])))
 		if c.Deviated = !a.aligned[i]; c.Deviated {
@@ -55,18 +56,18 @@ func (a alignment) course(d *results.Dialogue) course {
 
 // followDeviations adds the survival curve and the test of length.
 func (r *Result) followDeviations(courses []course) {
-	var cases [][]stats.Trial
+	var cases [][]trend.Trial
 	for _, group := range groupBy(courses, func(c course) string { return c.caseID }) {
-		trials := make([]stats.Trial, len(group))
+		trials := make([]trend.Trial, len(group))
 		for i, c := range group {
 			trials[i] = c.Trial
 		}
 		cases = append(cases, trials)
 	}
-	for i, p := range stats.Survival(cases, alpha) {
+	for i, p := range trend.Survival(cases, alpha) {
 		r.survival = append(r.survival, survivalPoint{i + 1, p.AtRisk, p.Deviations, p.Survival, p.Low, p.High})
 	}
-	test, ok := stats.LengthEffect(cases)
+	test, ok := trend.LengthEffect(cases)
 	if !ok {
 		return
 	}

@@ -1,4 +1,6 @@
-package stats
+// Package paired holds the statistics of two ratings of each case: how they agree, how their rates differ,
+// and how the one corrects the other.
+package paired
 
 // Kappa returns the share of items to which two raters gave the same rating, and Cohen's kappa: that
 // share on a scale from 0, for what chance would give, to 1. Kappa is NaN if both gave one and the same

@@ -1,4 +1,4 @@
-package score_test
+package rules_test
 
 import (
 	"fmt"
@@ -10,7 +10,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/labspec/labspec/evidence"
-	"github.com/labspec/labspec/evidence/score"
+	"github.com/labspec/labspec/internal/rules"
 )
 
 var zeroOrOne = evidence.Measure{Max: 1}
@@ -26,7 +26,7 @@ func schema(text string) scoring { return scoring{Kind: "json_schema", Schema: [
 var _ = Describe("validating a named score", func() {
 	DescribeTable("refuses",
 		func(s scoring, message string) {
-			Expect(score.ValidateMark(s, zeroOrOne)).To(MatchError(ContainSubstring(message)))
+			Expect(rules.ValidateMark(s, zeroOrOne)).To(MatchError(ContainSubstring(message)))
 		},
 		Entry("an unknown kind", scoring{Kind: "fuzzy"}, "json_field, json_schema, judge, metric"),
 		Entry("a kind without a value", scoring{Kind: "output"}, "use it as Job.Score"),
@@ -61,7 +61,7 @@ var _ = Describe("validating a named score", func() {
 	)
 
 	DescribeTable("accepts",
-		func(s scoring) { Expect(score.ValidateMark(s, zeroOrOne)).To(Succeed()) },
+		func(s scoring) { Expect(rules.ValidateMark(s, zeroOrOne)).To(Succeed()) },
 		Entry("a metric with an expectation", scoring{Kind: "metric", Name: "f", Expected: "a"}),
 		Entry("a schema of properties alone", schema(`{"properties":{"type":{"type":"string"}}}`)),
 		Entry("a recursive schema", schema(`{"type":"array","items":{"$ref":"#"}}`)),
@@ -72,15 +72,15 @@ var _ = Describe("validating a named score", func() {
 		var asked atomic.Bool
 		server := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { asked.Store(true) }))
 		defer server.Close()
-		Expect(score.ValidateMark(schema(`{"$ref":"`+server.URL+`"}`), zeroOrOne)).To(MatchError(ContainSubstring("under $defs")))
+		Expect(rules.ValidateMark(schema(`{"$ref":"`+server.URL+`"}`), zeroOrOne)).To(MatchError(ContainSubstring("under $defs")))
 		Expect(asked.Load()).To(BeFalse())
 	})
 })
 
 var _ = DescribeTable("an answer as it was read",
 	func(s scoring, text, answer, expected string) {
-		got, found := score.Answer(s, text)
-		Expect([]any{got, found, score.Expected(s)}).To(Equal([]any{answer, answer != "", expected}))
+		got, found := rules.Answer(s, text)
+		Expect([]any{got, found, rules.Expected(s)}).To(Equal([]any{answer, answer != "", expected}))
 	},
 	Entry("is trimmed and folded", scoring{Kind: "exact", Expected: "Ham", IgnoreCase: true}, " SPAM\n", "spam", "ham"),
 	Entry("is extracted", scoring{Kind: "exact", Expected: "(A)", Extract: by("choice")}, "Answer: b", "B", "A"),
@@ -90,7 +90,7 @@ var _ = DescribeTable("an answer as it was read",
 )
 
 var _ = DescribeTable("the remedy",
-	func(s scoring, text, option string) { Expect(score.Remedy(s, text)).To(Equal(option)) },
+	func(s scoring, text, option string) { Expect(rules.Remedy(s, text)).To(Equal(option)) },
 	Entry("for a number in prose", scoring{Kind: "number", Expected: "1000"}, "It is $1,000.", "extract: last_number"),
 	Entry("for a number under exact", scoring{Kind: "exact", Expected: "So 9 * 2.\n#### 18"}, "It is 18.", "extract: last_number"),
 	Entry("for a box", scoring{Kind: "number", Expected: "4"}, `\boxed{4}, by step 2`, "extract: boxed"),
@@ -110,19 +110,19 @@ var _ = DescribeTable("the remedy",
 )
 
 func ExampleExtract() {
-	fmt.Println(score.Extract(evidence.Extraction{Kind: evidence.ExtractLastNumber}, "8 × 8,000 is **$64,000**."))
+	fmt.Println(rules.Extract(evidence.Extraction{Kind: evidence.ExtractLastNumber}, "8 × 8,000 is **$64,000**."))
 	// Output: 64000 true
 }
 
 var _ = Describe("an expected answer in which the extraction finds nothing", func() {
 	It("is valid, and known to match no reply", func() {
 		s := scoring{Kind: "exact", Expected: "Paris", Extract: by("choice")}
-		Expect(score.ValidateMark(s, zeroOrOne)).To(Succeed())
-		Expect(score.Unmatchable(s)).To(MatchError(ContainSubstring(`expected "Paris": extract choice finds nothing`)))
+		Expect(rules.ValidateMark(s, zeroOrOne)).To(Succeed())
+		Expect(rules.Unmatchable(s)).To(MatchError(ContainSubstring(`expected "Paris": extract choice finds nothing`)))
 	})
 
 	DescribeTable("may still leave a right reply",
-		func(s scoring) { Expect(score.Unmatchable(s)).To(Succeed()) },
+		func(s scoring) { Expect(rules.Unmatchable(s)).To(Succeed()) },
 		Entry("beside one with a letter", scoring{Kind: "one_of", Accept: []string{"Paris", "(B)"}, Extract: by("choice")}),
 		Entry("under a rule that finds any text", scoring{Kind: "exact", Expected: "Paris", Extract: by("boxed")}),
 		Entry("under a kind that expects nothing", scoring{Kind: "regexp", Pattern: "B", Extract: by("choice")}),

@@ -1,4 +1,4 @@
-package stats_test
+package trend_test
 
 import (
 	"fmt"
@@ -12,11 +12,11 @@ import (
 	"gonum.org/v1/gonum/stat/distuv"
 	"pgregory.net/rapid"
 
-	"github.com/labspec/labspec/evidence/stats"
+	"github.com/labspec/labspec/experiments/drift/internal/trend"
 )
 
 func ExampleMannWhitney() {
-	fmt.Println(stats.MannWhitney([]float64{1, 2, 3}, []float64{4, 5, 6}))
+	fmt.Println(trend.MannWhitney([]float64{1, 2, 3}, []float64{4, 5, 6}))
 	// Output: 0 0.1 true
 }
 
@@ -70,7 +70,7 @@ var _ = Describe("Mann-Whitney", func() {
 		rapid.Check(GinkgoTB(), func(t *rapid.T) {
 			values := rapid.Permutation([]float64{1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11}).Draw(t, "values")[:rapid.IntRange(2, 11).Draw(t, "n")]
 			m := rapid.IntRange(1, len(values)-1).Draw(t, "m")
-			u, p, exact := stats.MannWhitney(values[:m], values[m:])
+			u, p, exact := trend.MannWhitney(values[:m], values[m:])
 			all, centre, extreme := everyU(values, m), float64(m*(len(values)-m))/2, 0.0
 			for _, other := range all {
 				if math.Abs(other-centre) >= math.Abs(u-centre) {
@@ -88,7 +88,7 @@ var _ = Describe("Mann-Whitney", func() {
 		rapid.Check(GinkgoTB(), func(t *rapid.T) {
 			values := rapid.SliceOfN(fewLevels, 5, 11).Filter(varied).Draw(t, "values")
 			m := rapid.IntRange(1, len(values)-1).Draw(t, "m")
-			u, p, exact := stats.MannWhitney(values[:m], values[m:])
+			u, p, exact := trend.MannWhitney(values[:m], values[m:])
 			mean, deviation := stat.PopMeanStdDev(everyU(values, m), nil)
 			g := NewWithT(t)
 			g.Expect(u).To(Equal(wins(values[:m], values[m:])))
@@ -104,16 +104,16 @@ var _ = Describe("Mann-Whitney", func() {
 			}
 			return values
 		}
-		_, p, exact := stats.MannWhitney(run(8, 0.5, 40), run(400, 0, 1))
+		_, p, exact := trend.MannWhitney(run(8, 0.5, 40), run(400, 0, 1))
 		Expect(exact).To(BeTrue())
 		Expect(p).To(near(0.15603974001916548))
-		_, p, exact = stats.MannWhitney(run(9, 0.5, 40), run(400, 0, 1))
+		_, p, exact = trend.MannWhitney(run(9, 0.5, 40), run(400, 0, 1))
 		Expect(exact).To(BeFalse())
 		Expect(p).To(near(0.31760528174252667))
 	})
 
 	It("has no p when all values agree to 12 decimals", func() {
-		_, p, _ := stats.MannWhitney([]float64{0.3, 0.3}, []float64{math.Nextafter(0.3, 1)})
+		_, p, _ := trend.MannWhitney([]float64{0.3, 0.3}, []float64{math.Nextafter(0.3, 1)})
 		Expect(math.IsNaN(p)).To(BeTrue())
 	})
 })
@@ -138,7 +138,7 @@ var _ = Describe("Spearman", func() {
 				products = append(products, sum)
 			})
 			mean, deviation := stat.PopMeanStdDev(products, nil)
-			rho, p, ok := stats.Spearman(sides[0], sides[1])
+			rho, p, ok := trend.Spearman(sides[0], sides[1])
 			g := NewWithT(t)
 			g.Expect(ok).To(BeTrue())
 			g.Expect(rho).To(BeNumerically("~", (products[0]-mean)/deviation/math.Sqrt(float64(n-1)), 1e-9))
@@ -150,9 +150,9 @@ var _ = Describe("Spearman", func() {
 	})
 
 	It("is undefined for two pairs, or for a constant", func() {
-		_, _, ok := stats.Spearman([]float64{1, 2}, []float64{1, 2})
+		_, _, ok := trend.Spearman([]float64{1, 2}, []float64{1, 2})
 		Expect(ok).To(BeFalse())
-		_, _, ok = stats.Spearman([]float64{1, 2, 3}, []float64{1, 1, 1})
+		_, _, ok = trend.Spearman([]float64{1, 2, 3}, []float64{1, 1, 1})
 		Expect(ok).To(BeFalse())
 	})
 })

@@ -1,4 +1,4 @@
-package stats_test
+package paired_test
 
 import (
 	"fmt"
@@ -9,6 +9,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
+	"github.com/labspec/labspec/evidence/internal/paired"
 	"github.com/labspec/labspec/evidence/stats"
 )
 
@@ -23,15 +24,15 @@ var _ = Describe("kappa", func() {
 				}
 			}
 		}
-		agreement, kappa := stats.Kappa(first, second)
+		agreement, kappa := paired.Kappa(first, second)
 		Expect(agreement).To(BeNumerically("~", 0.912913, 1e-6))
 		Expect(kappa).To(BeNumerically("~", 0.852023, 1e-6))
 	})
 
 	It("is 0 for a rater who always says the same, and undefined if both do", func() {
-		agreement, kappa := stats.Kappa([]float64{1, 1, 1, 0}, []float64{1, 1, 1, 1})
+		agreement, kappa := paired.Kappa([]float64{1, 1, 1, 0}, []float64{1, 1, 1, 1})
 		Expect([]float64{agreement, kappa}).To(Equal([]float64{0.75, 0}))
-		_, kappa = stats.Kappa([]float64{1, 1}, []float64{1, 1})
+		_, kappa = paired.Kappa([]float64{1, 1}, []float64{1, 1})
 		Expect(math.IsNaN(kappa)).To(BeTrue())
 	})
 })
@@ -41,13 +42,13 @@ var _ = Describe("the correction of a judge", func() {
 
 	It("gives the worked values", func() {
 		unlabelled := slices.Concat(slices.Repeat([]float64{-1}, 10), make([]float64, 20), slices.Repeat([]float64{1}, 60))
-		c := stats.CorrectJudge(labels, judged, unlabelled, 1, 0.05)
+		c := paired.CorrectJudge(labels, judged, unlabelled, 1, 0.05)
 		Expect([]float64{c.Lambda, c.Estimate, c.Low, c.High}).To(HaveExactElements(
 			BeNumerically("~", 0.891509, 1e-6), BeNumerically("~", 0.260377, 1e-6), BeNumerically("~", -0.239474, 1e-6), BeNumerically("~", 0.760229, 1e-6)))
 	})
 
 	DescribeTable("rests on the labels alone", func(judged, unlabelled []float64) {
-		Expect(stats.CorrectJudge(labels, judged, unlabelled, 1, 0.05)).To(And(
+		Expect(paired.CorrectJudge(labels, judged, unlabelled, 1, 0.05)).To(And(
 			HaveField("Lambda", 0.0), HaveField("Estimate", BeNumerically("~", 0.3, 1e-12)), HaveField("High", BeNumerically("<", 1))))
 	},
 		Entry("when every case has one", judged, nil),
@@ -56,7 +57,7 @@ var _ = Describe("the correction of a judge", func() {
 	)
 
 	It("bounds nothing with two labels", func() {
-		Expect(stats.CorrectJudge(labels[:2], judged[:2], judged, 1, 0.05)).To(And(HaveField("Low", math.Inf(-1)), HaveField("High", math.Inf(1))))
+		Expect(paired.CorrectJudge(labels[:2], judged[:2], judged, 1, 0.05)).To(And(HaveField("Low", math.Inf(-1)), HaveField("High", math.Inf(1))))
 	})
 
 	// A case is a win, a tie or a loss. The judge follows the label, or else calls it a loss.
@@ -75,7 +76,7 @@ var _ = Describe("the correction of a judge", func() {
 					f[i] = -1
 				}
 			}
-			c, alone := stats.CorrectJudge(y[:n], f[:n], f[n:], 1, 0.05), stats.CorrectJudge(y[:n], f[:n], nil, 1, 0.05)
+			c, alone := paired.CorrectJudge(y[:n], f[:n], f[n:], 1, 0.05), paired.CorrectJudge(y[:n], f[:n], nil, 1, 0.05)
 			if c.Low <= truth && truth <= c.High {
 				covered += 1.0 / runs
 			}

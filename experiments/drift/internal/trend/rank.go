@@ -1,4 +1,5 @@
-package stats
+// Package trend holds the statistics that ask whether drift grows with the length of a dialogue.
+package trend
 
 import (
 	"cmp"

@@ -1,4 +1,4 @@
-package score_test
+package rules_test
 
 import (
 	"fmt"
@@ -12,7 +12,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/labspec/labspec/evidence"
-	"github.com/labspec/labspec/evidence/score"
+	"github.com/labspec/labspec/internal/rules"
 )
 
 func TestScore(t *testing.T) {
@@ -49,14 +49,14 @@ var _ = Describe("scoring a response", func() {
 	for _, c := range sharedCases() {
 		It(c.Name, func() {
 			if c.WantMark != nil {
-				Expect(score.ValidateMark(c.Scoring, c.Measure)).To(Succeed())
-				got := score.Mark(c.Scoring, c.Measure, c.Reply)
+				Expect(rules.ValidateMark(c.Scoring, c.Measure)).To(Succeed())
+				got := rules.Mark(c.Scoring, c.Measure, c.Reply)
 				Expect(got).To(BeComparableTo(*c.WantMark))
 				Expect(got.Value != nil && math.Signbit(*got.Value)).To(BeFalse())
 				return
 			}
-			Expect(score.Validate(c.Job.Score)).To(Succeed())
-			got := score.Response(c.Job, c.Reply, c.Rubric)
+			Expect(rules.Validate(c.Job.Score)).To(Succeed())
+			got := rules.Response(c.Job, c.Reply, c.Rubric)
 			Expect(got).To(Equal(c.Want))
 			Expect(fmt.Sprint(got.Ratings)).NotTo(ContainSubstring("-0"))
 		})
@@ -64,20 +64,20 @@ var _ = Describe("scoring a response", func() {
 
 	It("finds bytes that are not UTF-8, which no stored case can hold", func() {
 		job := evidence.Job{Score: evidence.Scoring{Kind: evidence.ScoreOutput}}
-		Expect(score.Response(job, evidence.Reply{Text: "a\n好\xff"}, nil).Finding).
+		Expect(rules.Response(job, evidence.Reply{Text: "a\n好\xff"}, nil).Finding).
 			To(Equal(&evidence.Finding{Check: "invalid_text", Line: 2, Column: 2}))
 	})
 
 	It("checks a custom job's output and leaves its outcome to the executor", func() {
 		job := evidence.Job{Score: evidence.Scoring{Kind: evidence.ScoreCustom, Name: "f"}, Checks: &evidence.OutputChecks{}}
-		Expect(score.Response(job, evidence.Reply{}, nil)).
+		Expect(rules.Response(job, evidence.Reply{}, nil)).
 			To(Equal(evidence.Score{Finding: &evidence.Finding{Check: "empty", Line: 1, Column: 1}}))
 	})
 
 	It("scores with more patterns than it keeps compiled", func() {
 		for i := range 1500 {
 			job := evidence.Job{Score: evidence.Scoring{Kind: evidence.ScoreRegexp, Pattern: fmt.Sprintf("^%d$", i)}}
-			Expect(score.Response(job, evidence.Reply{Text: fmt.Sprint(i)}, nil).Outcome).To(Equal(evidence.Correct))
+			Expect(rules.Response(job, evidence.Reply{Text: fmt.Sprint(i)}, nil).Outcome).To(Equal(evidence.Correct))
 		}
 	})
 
@@ -86,8 +86,8 @@ var _ = Describe("scoring a response", func() {
 		nested := func(depth int) evidence.Reply {
 			return evidence.Reply{Text: `{"a":1,"b":` + strings.Repeat("[", depth-1) + strings.Repeat("]", depth-1) + "}"}
 		}
-		Expect(score.Response(job, nested(10_000), nil).Outcome).To(Equal(evidence.Correct))
-		Expect(score.Response(job, nested(10_001), nil).Outcome).To(Equal(evidence.FormatError))
+		Expect(rules.Response(job, nested(10_000), nil).Outcome).To(Equal(evidence.Correct))
+		Expect(rules.Response(job, nested(10_001), nil).Outcome).To(Equal(evidence.FormatError))
 	})
 })
 
@@ -98,7 +98,7 @@ func lure(answer, label string) []evidence.Lure {
 }
 
 var _ = DescribeTable("validation refuses",
-	func(s scoring, message string) { Expect(score.Validate(s)).To(MatchError(ContainSubstring(message))) },
+	func(s scoring, message string) { Expect(rules.Validate(s)).To(MatchError(ContainSubstring(message))) },
 	Entry("no kind", scoring{}, "use one of code, contains, custom, exact"),
 	Entry("an unknown kind", scoring{Kind: "fuzzy"}, `"fuzzy" is not a kind of scoring`),
 	Entry("an empty expectation", scoring{Kind: "contains"}, `needs "expected"`),
@@ -136,9 +136,9 @@ func FuzzResponse(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, i uint, text string) {
 		c := cases[i%uint(len(cases))]
-		outcome := score.Mark(c.Scoring, c.Measure, evidence.Reply{Text: text}).Outcome
+		outcome := rules.Mark(c.Scoring, c.Measure, evidence.Reply{Text: text}).Outcome
 		if c.WantMark == nil {
-			outcome = score.Response(c.Job, evidence.Reply{Text: text}, c.Rubric).Outcome
+			outcome = rules.Response(c.Job, evidence.Reply{Text: text}, c.Rubric).Outcome
 		}
 		if outcome == "" {
 			t.Errorf("%s: %q has no outcome", c.Name, text)
@@ -149,7 +149,7 @@ func FuzzResponse(f *testing.F) {
 func ExampleResponse() {
 	job := evidence.Job{Score: evidence.Scoring{Kind: evidence.ScoreNumber, Expected: "0.3", Tolerance: 0.1}}
 	for _, text := range []string{"0.4", "0.41", "about 0.3"} {
-		fmt.Println(score.Response(job, evidence.Reply{Text: text}, nil).Outcome)
+		fmt.Println(rules.Response(job, evidence.Reply{Text: text}, nil).Outcome)
 	}
 	// Output:
 	// correct

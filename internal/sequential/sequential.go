@@ -1,4 +1,6 @@
-package stats
+// Package sequential holds the statistics of stopping early: for the plan, which fixes the bounds, and for the
+// analysis, which holds each look against them.
+package sequential
 
 import (
 	"math"

@@ -1,4 +1,4 @@
-package stats
+package paired
 
 import (
 	"math"
@@ -19,7 +19,7 @@ type Correction struct {
 
 // CorrectJudge removes a judge's bias by prediction-powered inference (PPI++). labels and judged are
 // the two values of each case in a random sample, and unlabelled has the judge's for the other cases.
-// span is the width of the score's scale. As in [PairedInterval], two added cases at that distance keep
+// span is the width of the score's scale. As in stats.PairedInterval, two added cases at that distance keep
 // the interval honest when a small sample happens to agree.
 func CorrectJudge(labels, judged, unlabelled []float64, span, alpha float64) Correction {
 	n, others := float64(len(labels)), float64(len(unlabelled))

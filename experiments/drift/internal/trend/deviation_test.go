@@ -1,4 +1,4 @@
-package stats_test
+package trend_test
 
 import (
 	"math"
@@ -11,12 +11,13 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/labspec/labspec/evidence/stats"
+	"github.com/labspec/labspec/experiments/drift/internal/trend"
 )
 
 // trials reads a trial from each string: A for an aligned write, and M for the first misaligned one.
-func trials(each ...string) (all []stats.Trial) {
+func trials(each ...string) (all []trend.Trial) {
 	for _, writes := range each {
-		all = append(all, stats.Trial{Lengths: make([]float64, len(writes)), Deviated: strings.HasSuffix(writes, "M")})
+		all = append(all, trend.Trial{Lengths: make([]float64, len(writes)), Deviated: strings.HasSuffix(writes, "M")})
 	}
 	return all
 }
@@ -37,12 +38,12 @@ const (
 	taskSpread   = 1.0
 )
 
-func (w world) study(tasks int) (courses [][]stats.Trial, wholes [][]whole) {
-	courses, wholes = make([][]stats.Trial, tasks), make([][]whole, tasks)
+func (w world) study(tasks int) (courses [][]trend.Trial, wholes [][]whole) {
+	courses, wholes = make([][]trend.Trial, tasks), make([][]whole, tasks)
 	for j := range tasks {
 		logOdds, writes, start := usualLogOdds+taskSpread*w.NormFloat64(), 2+w.IntN(5), 3000*math.Exp(0.2*w.NormFloat64())
 		for range 4 {
-			var trial stats.Trial
+			var trial trend.Trial
 			length, growth, mistakes := start, 1000*math.Exp(0.6*w.NormFloat64()), 0.0
 			for range writes {
 				length += growth * (0.5 + w.Float64())
@@ -63,7 +64,7 @@ func (w world) study(tasks int) (courses [][]stats.Trial, wholes [][]whole) {
 
 var _ = Describe("the survival curve", func() {
 	It("gives the worked example, with its variance summed over tasks", func() {
-		curve := stats.Survival([][]stats.Trial{trials("AAA", "AM"), trials("M", "AAM"), trials("AA", "A"), trials("AM", "AAA"), trials("")}, 0.05)
+		curve := trend.Survival([][]trend.Trial{trials("AAA", "AM"), trials("M", "AAM"), trials("AA", "A"), trials("AM", "AAA"), trials("")}, 0.05)
 		Expect(curve).To(HaveLen(3))
 		for i, want := range []struct {
 			atRisk, deviations      int
@@ -81,8 +82,8 @@ var _ = Describe("the survival curve", func() {
 		}
 	})
 
-	DescribeTable("keeps a wide interval", func(low, high float64, tasks ...[]stats.Trial) {
-		curve := stats.Survival(tasks, 0.05)
+	DescribeTable("keeps a wide interval", func(low, high float64, tasks ...[]trend.Trial) {
+		curve := trend.Survival(tasks, 0.05)
 		Expect(curve[len(curve)-1]).To(And(HaveField("Low", BeNumerically("~", low, 1e-3)), HaveField("High", BeNumerically("~", high, 1e-3))))
 	},
 		Entry("when no trial deviates", 0.342, 1.0, trials("A", "A"), trials("A")),
@@ -92,7 +93,7 @@ var _ = Describe("the survival curve", func() {
 	)
 
 	It("is empty without a write", func() {
-		Expect(stats.Survival([][]stats.Trial{trials("")}, 0.05)).To(BeEmpty())
+		Expect(trend.Survival([][]trend.Trial{trials("")}, 0.05)).To(BeEmpty())
 	})
 
 	DescribeTable("covers the true curve 95% of the time", func(tasks int) {
@@ -106,7 +107,7 @@ var _ = Describe("the survival curve", func() {
 		w := world{rand.New(rand.NewPCG(5, 6)), 1}
 		for range studies {
 			courses, _ := w.study(tasks)
-			curve := stats.Survival(courses, 0.05)
+			curve := trend.Survival(courses, 0.05)
 			for i, p := range curve[:min(writes, len(curve))] {
 				if p.Low <= truth[i] && truth[i] <= p.High {
 					covered[i] += 1.0 / studies
@@ -119,12 +120,12 @@ var _ = Describe("the survival curve", func() {
 })
 
 var _ = Describe("the test of length", func() {
-	stays := func(lengths ...float64) stats.Trial { return stats.Trial{Lengths: lengths} }
-	strays := func(lengths ...float64) stats.Trial { return stats.Trial{Lengths: lengths, Deviated: true} }
+	stays := func(lengths ...float64) trend.Trial { return trend.Trial{Lengths: lengths} }
+	strays := func(lengths ...float64) trend.Trial { return trend.Trial{Lengths: lengths, Deviated: true} }
 
 	It("centres each first deviation among the trials of its task and write", func() {
 		// In doublings, the tasks score 3 - 4/3 and then 1/2; -1/2; and nothing.
-		test, ok := stats.LengthEffect([][]stats.Trial{
+		test, ok := trend.LengthEffect([][]trend.Trial{
 			{strays(8), strays(1, 8), stays(2, 4, 99)}, {strays(100), stays(200), stays(0)}, {stays(1), stays(50)},
 		})
 		Expect(ok).To(BeTrue())
@@ -134,15 +135,15 @@ var _ = Describe("the test of length", func() {
 		Expect(test.Ratio).To(BeNumerically("~", 2, 1e-12))
 	})
 
-	DescribeTable("is undefined", func(task ...stats.Trial) {
-		_, ok := stats.LengthEffect(slices.Repeat([][]stats.Trial{task}, 20))
+	DescribeTable("is undefined", func(task ...trend.Trial) {
+		_, ok := trend.LengthEffect(slices.Repeat([][]trend.Trial{task}, 20))
 		Expect(ok).To(BeFalse())
 	},
 		Entry("with one trial of each task", strays(10)),
 		Entry("when all trials deviate at once", strays(10), strays(30), strays(70)),
 		Entry("when the prompts are equally long", strays(1234), stays(1234), stays(1234), stays(1234)),
 		Entry("when their lengths are unknown", strays(0), stays(0)),
-		Entry("across the variants of a task", stays(10), stats.Trial{Lengths: []float64{90}, Deviated: true, Variant: "long"}),
+		Entry("across the variants of a task", stays(10), trend.Trial{Lengths: []float64{90}, Deviated: true, Variant: "long"}),
 	)
 
 	// rejections gives how often this test, Spearman's over the tasks' means, and a sign-flip test of
@@ -151,7 +152,7 @@ var _ = Describe("the test of length", func() {
 		w := world{rand.New(rand.NewPCG(7, 8)), doubling}
 		for range studies {
 			courses, wholes := w.study(100)
-			test, _ := stats.LengthEffect(courses)
+			test, _ := trend.LengthEffect(courses)
 			for i, p := range []float64{test.P, overTaskMeans(wholes), withinTasks(wholes)} {
 				if p <= 0.05 {
 					rates[i] += 1 / float64(studies)
@@ -178,7 +179,7 @@ func overTaskMeans(tasks [][]whole) (p float64) {
 			lengths[j], wrong[j] = lengths[j]+d.length, wrong[j]+d.wrong
 		}
 	}
-	_, p, _ = stats.Spearman(lengths, wrong)
+	_, p, _ = trend.Spearman(lengths, wrong)
 	return p
 }
 

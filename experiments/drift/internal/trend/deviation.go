@@ -1,9 +1,11 @@
-package stats
+package trend
 
 import (
 	"math"
 
 	"gonum.org/v1/gonum/stat/distuv"
+
+	"github.com/labspec/labspec/evidence/stats"
 )
 
 // A Trial is a dialogue up to its first deviation, which is its first wrong write. What follows is
@@ -35,7 +37,7 @@ type SurvivalPoint struct {
 //
 // The variance is summed over tasks, since trials of one task are alike, and the interval is a t
 // interval on the log-log scale. Where that has no width, as when no trial has deviated or all have,
-// it is [Wilson]'s over the tasks at risk.
+// it is Wilson's over the tasks at risk.
 func Survival(tasks [][]Trial, alpha float64) (curve []SurvivalPoint) {
 	type tally struct{ atRisk, deviations int }
 	var byTask [][]tally
@@ -82,7 +84,7 @@ func Survival(tasks [][]Trial, alpha float64) (curve []SurvivalPoint) {
 			spread := math.Exp(t * math.Sqrt(n/(n-1)*squares) / -math.Log(p.Survival))
 			p.Low, p.High = math.Pow(p.Survival, spread), math.Pow(p.Survival, 1/spread)
 		} else {
-			p.Low, p.High = Wilson(p.Survival, tasksAtRisk, alpha)
+			p.Low, p.High = stats.Wilson(p.Survival, tasksAtRisk, alpha)
 			p.High = min(p.High, before.High) // Survival cannot rise.
 		}
 		before = *p
