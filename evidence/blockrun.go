@@ -8,9 +8,11 @@ import (
 
 // A BlockRun is a block with what became of each of its jobs.
 type BlockRun struct {
-	// Number counts from 1.
+	// Number is the block's in the plan, from 1.
 	Number int
-	Block  Block
+	// Index counts the run's own blocks from 0, which in a shard are not all of the plan's.
+	Index int
+	Block Block
 	// Jobs is parallel to Block.Jobs.
 	Jobs []JobRun
 }
@@ -75,13 +77,13 @@ func (f *Folder) BlockRuns() iter.Seq2[BlockRun, error] {
 			yield(BlockRun{}, err)
 			return
 		}
-		number, looks, holds := 0, f.Setup.Design.Analysis.Looks, f.Setup.Shard.holder()
+		number, own, looks, holds := 0, 0, f.Setup.Design.Analysis.Looks, f.Setup.Shard.holder()
 		for block, err := range f.Blocks() {
 			if number++; err == nil && !holds(block) {
 				continue
 			}
-			run := BlockRun{Number: number, Block: block, Jobs: make([]JobRun, len(block.Jobs))}
-			if err == nil {
+			run := BlockRun{Number: number, Index: own, Block: block, Jobs: make([]JobRun, len(block.Jobs))}
+			if own++; err == nil {
 				err = index.join(run)
 			}
 			if !yield(run, err) || err != nil || index.look > 0 && index.look <= len(looks) && number == looks[index.look-1].Blocks {

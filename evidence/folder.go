@@ -42,7 +42,15 @@ func Open(dir string) (*Folder, error) {
 	if err := f.read(); err != nil {
 		return nil, err
 	}
+	if whole := filepath.Join(dir, "..", ".."); f.Setup.Shard.Of > 0 && !holdsPlan(dir) && holdsPlan(whole) {
+		return nil, fmt.Errorf("%s is %w: it is a part of the merged run %s; name that", dir, ErrNotEvidence, whole)
+	}
 	return f, nil
+}
+
+func holdsPlan(dir string) bool {
+	_, err := os.Lstat(filepath.Join(dir, "plan.jsonl"))
+	return err == nil
 }
 
 func (f *Folder) read() error {

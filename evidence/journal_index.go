@@ -103,7 +103,10 @@ func (x *journalIndex) scan(segment indexedSegment, lines iter.Seq2[[]byte, erro
 		}
 		block := cmp.Or(record.Attempt.Block, record.Reused.Attempt.Block, record.Skip.Block, record.Observation.Block, record.Done.Block, blockOf[record.Result.N])
 		s := span{int32(block), int32(len(line)), x.size}
-		x.size, blockOf[record.Attempt.N], x.look = s.end(), record.Attempt.Block, record.End.Look
+		x.size, blockOf[record.Attempt.N] = s.end(), record.Attempt.Block
+		if segment.Seal != "" { // an end record without its seal has stopped nothing
+			x.look = record.End.Look
+		}
 		x.attempts = max(x.attempts, segment.before+record.Attempt.N+record.Reused.Attempt.N)
 		delete(blockOf, record.Result.N)
 		switch last := len(x.spans) - 1; {

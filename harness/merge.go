@@ -11,6 +11,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/go-json-experiment/json"
+
 	"github.com/labspec/labspec/evidence"
 	"github.com/labspec/labspec/evidence/audit"
 	"github.com/labspec/labspec/harness/internal/store"
@@ -115,13 +117,18 @@ func foreignTo(usual, run *audit.Run) string {
 	}
 	for _, role := range slices.Sorted(maps.Keys(a.Targets)) {
 		if differs == "" && !reflect.DeepEqual(a.Targets[role], b.Targets[role]) {
-			differs = fmt.Sprintf("its %s target is %+v, and not %+v", role, b.Targets[role], a.Targets[role])
+			differs = fmt.Sprintf("its %s target is %s, and not %s", role, asStored(b.Targets[role]), asStored(a.Targets[role]))
 		}
 	}
 	if differs == "" {
 		return ""
 	}
 	return fmt.Sprintf("is of another run than %s: %s. Leave it out, or run it again with the same config and settings", usual.Dir, differs)
+}
+
+func asStored(target Target) []byte {
+	data, _ := json.Marshal(target) // it was read from JSON
+	return data
 }
 
 func writeMerged(dir string, shards []*audit.Run) error {

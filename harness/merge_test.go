@@ -141,6 +141,7 @@ var _ = Describe("a plan in shards", func() {
 		Entry("with looks", harness.Protocol{Looks: 2}, 1, 2, "looks cannot be sharded"),
 		Entry("with too few cases", harness.Protocol{}, 1, 12, "11 cases, too few for 12 shards"),
 		Entry("if another shard would get no rate", harness.Protocol{RPM: 2}, 3, 3, "rpm is too small to share among 3 shards: shard 1"),
+		Entry("if a request would pass its shard's tokens a minute", harness.Protocol{TPM: 400}, 1, 3, "shard 3 would get 110, and one request may need 185"),
 		Entry("from 0", harness.Protocol{}, 0, 2, "counting from 1"),
 	)
 
@@ -152,6 +153,7 @@ var _ = Describe("a plan in shards", func() {
 			ContainSubstring(other+" is of another run than "+parts[0]+": its design hash"), ContainSubstring("shard 1/3 is there twice"),
 			ContainSubstring(whole+" is not a shard"), ContainSubstring("one of 2 shards, and not of 3"), ContainSubstring("shard 2/3 is missing"),
 		)))
+		Expect(harness.Merge(dir, filepath.Join(merged(parts...).Dir, "shards", "1"))).Error().To(MatchError(ContainSubstring("a part of the merged run")))
 		renamed := yes
 		renamed.ServedModel = "newer"
 		Expect(harness.Merge(dir, parts[0], parts[1], run(exp, shard(3, 3, always(renamed))).Dir)).Error().To(MatchError(ContainSubstring(`served by "newer"`)))

@@ -52,6 +52,8 @@ type Plan struct {
 	twins     []twins
 	// caseLoads are in order of first use.
 	caseLoads []load
+	// longestPrompt is in bytes, and longestReply is the highest max_tokens that a job sets for itself.
+	longestPrompt, longestReply int64
 }
 
 // Inspect generates the plan, and checks every invariant and the frozen design. It writes nothing.
@@ -277,12 +279,14 @@ func (p *Plan) count(block Block, ofCase *load) {
 		}
 		p.MaxCalls, ofCase.jobs, ofCase.calls = p.MaxCalls+calls, ofCase.jobs+1, ofCase.calls+calls
 		p.MaxOutputTokens += int64(calls) * int64(cmp.Or(job.Params.MaxTokens, p.Design.Protocol.MaxTokens))
+		size := mostInput(Request{Messages: job.Messages})
 		for _, m := range job.Messages {
 			p.InputTokens += estimateTokens(m.Content)
 			for _, part := range m.Parts {
-				p.InputTokens += estimateTokens(part.Text)
+				p.InputTokens, size = p.InputTokens+estimateTokens(part.Text), size+int64(len(part.Text))
 			}
 		}
+		p.longestPrompt, p.longestReply = max(p.longestPrompt, size), max(p.longestReply, int64(job.Params.MaxTokens))
 	}
 }
 

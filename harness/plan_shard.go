@@ -49,7 +49,7 @@ func (p Plan) shareOf(shard Shard, protocol Protocol) (share evidence.Share, err
 	if protocol.Resend != nil {
 		resends = *protocol.Resend
 	}
-	part := func(name string, limit int64) (own int64) {
+	part := func(name string, limit, least int64) (own int64) {
 		weight, dealt := 0, int64(0)
 		for i, l := range loads {
 			weight += l.calls + l.jobs*resends
@@ -58,15 +58,17 @@ func (p Plan) shareOf(shard Shard, protocol Protocol) (share evidence.Share, err
 			if dealt += next; i == shard.Index-1 {
 				own = next
 			}
-			if limit > 0 && next == 0 {
-				err = fmt.Errorf("%s is too small to share among %d shards: shard %d would get none of it. Use fewer shards, or raise it", name, shard.Of, i+1)
+			if limit > 0 && next < least {
+				err = fmt.Errorf("%s is too small to share among %d shards: shard %d would get %d, and one request may need %d. Use fewer shards, or raise it", name, shard.Of, i+1, next, least)
 			}
 		}
 		return own
 	}
+	// A request above its shard's tpm would go alone in every shard at once.
+	largest := p.longestPrompt + max(p.longestReply, int64(protocol.MaxTokens))
 	share = evidence.Share{
-		Budget: int(part("budget", int64(protocol.Budget))), TokenBudget: part("token_budget", protocol.TokenBudget),
-		MaxCost: evidence.Micros(part("max_cost", int64(capOf(protocol)))), RPM: int(part("rpm", int64(protocol.RPM))), TPM: part("tpm", protocol.TPM),
+		Budget: int(part("budget", int64(protocol.Budget), 1)), TokenBudget: part("token_budget", protocol.TokenBudget, 1),
+		MaxCost: evidence.Micros(part("max_cost", int64(capOf(protocol)), 1)), RPM: int(part("rpm", int64(protocol.RPM), 1)), TPM: part("tpm", protocol.TPM, largest),
 	}
 	return share, err
 }

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"hash/fnv"
 	"math/rand/v2"
+	"os"
+	"path/filepath"
 	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -71,6 +73,14 @@ var _ = Describe("a design with looks", func() {
 		Expect(r.Conclusion).To(HaveSuffix("was decided at look %d of 10, which spared %d of its 200 cases.", result.Looks, 200-20*result.Looks))
 		Expect(r.Warnings).NotTo(ContainElement(HaveField("Code", BeElementOf("incomplete_blocks", "min_complete"))))
 		Expect(r.Exceeds("a", "b", 0)).To(HaveField("Shown", true))
+	})
+
+	It("has not stopped, and claims nothing, if it was killed before its seal", func() {
+		dir := run(looking(harness.Protocol{Looks: 10}, pairs(200)), on(better)).Dir
+		Expect(os.Remove(filepath.Join(dir, "journal-0001.seal"))).To(Succeed())
+		Expect(os.Rename(filepath.Join(dir, "journal-0001.jsonl"), filepath.Join(dir, "journal-0001.open.jsonl"))).To(Succeed())
+		Expect(analysis.Folder(dir)).To(HaveField("Contrasts", ConsistOf(HaveField("Conclusion", analysis.Inconclusive))))
+		Expect(analysed(resume(dir, on(fakes.Script()))).Contrasts).To(ConsistOf(HaveField("Conclusion", analysis.Higher)))
 	})
 
 	It("stops as futile, and claims nothing", func() {

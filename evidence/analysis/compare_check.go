@@ -149,6 +149,9 @@ func conditionsOf(family []Contrast) (conditions []string) {
 
 // completing names the runs that lack values.
 func (p *runPair) completing() string {
+	if p.scores[0].old.ofShard || p.scores[0].new.ofShard {
+		return "Merge the shards with labspec merge, and compare the merged run."
+	}
 	var runs []string
 	for i, t := range []*table{p.scores[0].old, p.scores[0].new} {
 		if t.blocksLeftOut() > 0 && !t.onlyLacksWrites() {

@@ -33,7 +33,7 @@ type Pairing struct {
 	Cases []Pair `json:"-"`
 	// Scores has every pair of scores, in the order of the comparison.
 	Scores []Pair `json:"-"`
-	// Blocks has every pair of blocks, as indexes in the old plan and the new.
+	// Blocks has every pair of blocks, as indexes in the old run and the new.
 	Blocks [][2]int `json:"-"`
 }
 
@@ -67,7 +67,7 @@ func readSide(run *audit.Run, outlined bool) (*side, error) {
 	s, seen := &side{run: run, rowOf: map[string]int{}}, map[string]bool{}
 	var err error
 	s.Result, err = Of(run, func(block evidence.BlockRun) error {
-		s.rowOf[block.Block.ID] = block.Number - 1
+		s.rowOf[block.Block.ID] = block.Index
 		if id := block.Block.Case.ID; outlined && !seen[id] {
 			seen[id], s.firstBlocks = true, append(s.firstBlocks, outlineOf(block.Block, run.Setup.Design.Conditions))
 		}

@@ -62,6 +62,8 @@ type table struct {
 	contrasts []Contrast
 	// unfit says why the run may settle no hypothesis, if its protocol says so.
 	unfit string
+	// ofShard is true of a run that has only some of the cases.
+	ofShard bool
 }
 
 // A row is a block. Its values are in the order of the conditions, and NaN where there is none.

@@ -100,11 +100,7 @@ func (r *Result) analyse(run *audit.Run, watchers []func(evidence.BlockRun) erro
 	primary.adapter.describe(primary, r)
 	r.Conclusion += r.stopInWords(primary.looks)
 	if shard := run.Setup.Shard; shard.Of > 0 {
-		part := fmt.Sprintf("this is only shard %s", shard)
-		r.Conclusion = fmt.Sprintf("No conclusion yet: %s. Merge the shards, and report on the merged run.", part)
-		for _, t := range r.tables {
-			t.unfit = part
-		}
+		r.withhold(shard)
 	}
 	if short := Shortfall(run); short != "" {
 		r.Conclusion += fmt.Sprintf(" The run does not count as a success: %s.", short)
@@ -118,6 +114,21 @@ func (r *Result) analyse(run *audit.Run, watchers []func(evidence.BlockRun) erro
 		r.Warnings = slices.Concat(r.Warnings, t.unevenMissing(), readers[i].warnings())
 	}
 	return nil
+}
+
+// withhold takes back every claim of a shard, since of several shards one may show anything by chance.
+func (r *Result) withhold(shard evidence.Shard) {
+	part := fmt.Sprintf("this is only shard %s", shard)
+	r.Conclusion = fmt.Sprintf("No conclusion yet: %s. Merge the shards, and report on the merged run.", part)
+	if r.Judged != nil {
+		r.Verdict = InsufficientEvidence
+	}
+	for _, t := range r.tables {
+		t.unfit, t.ofShard = part, true
+		for i := range t.contrasts {
+			t.contrasts[i].Conclusion, t.contrasts[i].SurvivesMissing = Exploratory, nil
+		}
+	}
 }
 
 func provenanceOf(run *audit.Run) Provenance {

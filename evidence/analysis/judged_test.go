@@ -65,7 +65,11 @@ var statedScore = regexp.MustCompile(`score=(\S+)`)
 
 func (t trial) run() string {
 	GinkgoHelper()
-	return run(t.experiment(), responder(func(request harness.Request) harness.Reply {
+	return run(t.experiment(), t.model())
+}
+
+func (t trial) model() responder {
+	return func(request harness.Request) harness.Reply {
 		if reply, scripted := t.replies[request.Messages[0].Content]; scripted {
 			return reply
 		}
@@ -75,7 +79,7 @@ func (t trial) run() string {
 		stated := statedScore.FindAllStringSubmatch(request.Messages[1].Content, 2)
 		x, _ := strconv.ParseFloat(stated[0][1], 64)
 		return fakes.Say(fmt.Sprintf(`{"X": {"d1": %[1]v, "d2": %[1]v}, "Y": {"d1": %[2]s, "d2": %[2]s}}`, x+t.bias, stated[1][1]))
-	}))
+	}
 }
 
 func (t trial) result() *analysis.Result { GinkgoHelper(); return analysed(t.run()) }

@@ -109,7 +109,11 @@ func WithLabels(run *audit.Run, labels FilledSheet) (*Result, error) {
 		check.Means = append(check.Means, CorrectedMean{condition, t.corrected(s, level, t.scale)})
 	}
 	for _, pair := range t.planned {
-		check.Contrasts = append(check.Contrasts, t.correctContrast(pair, cases))
+		contrast := t.correctContrast(pair, cases)
+		if t.ofShard {
+			contrast.Conclusion, contrast.SurvivesMissing = Exploratory, nil
+		}
+		check.Contrasts = append(check.Contrasts, contrast)
 	}
 	check.Conclusion = check.inWords(t)
 	result.Labels, result.Conclusion = check, result.Conclusion+" "+check.Conclusion
@@ -269,6 +273,8 @@ func (c CorrectedContrast) inWords(alpha float64) string {
 	switch {
 	case c.Conclusion == TooFewCases:
 		return fmt.Sprintf("nothing is concluded about %s and %s from only %s", c.B, c.A, text.Count(c.Labelled, "labelled case"))
+	case c.Conclusion == Exploratory:
+		form = "nothing is concluded about %s and %s from one shard (%s)"
 	case c.Conclusion == Higher:
 		form = "%s scores higher than %s (%s)"
 	case c.Conclusion == Lower:

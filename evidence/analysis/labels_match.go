@@ -88,7 +88,7 @@ func (m *labelMatcher) match(t *table, run evidence.BlockRun, job int, id string
 		}
 	}
 	if delete(m.wanted, id); labels != nil {
-		m.replies = append(m.replies, labelledReply{run.Number - 1, t.column(run.Block.Jobs[job].Condition), labels, adapter.judgements(run, job)})
+		m.replies = append(m.replies, labelledReply{run.Index, t.column(run.Block.Jobs[job].Condition), labels, adapter.judgements(run, job)})
 	}
 }
 

@@ -179,7 +179,7 @@ func DrawSheet(run *audit.Run, score string, cases int) (*Sheet, error) {
 		if err != nil {
 			return nil, err
 		}
-		if place := places[block.Number-1]; place > 0 {
+		if place := places[block.Index]; place > 0 {
 			rows := t.sheetRows(block, place)
 			unblind = unblind || slices.ContainsFunc(rows, func(r SheetRow) bool { return r.Material != rows[0].Material || r.Asks != rows[0].Asks })
 			sheet.Rows = append(sheet.Rows, rows...)

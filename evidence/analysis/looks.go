@@ -101,7 +101,11 @@ func (r *Result) stopInWords(planned []evidence.Look) string {
 	case evidence.StopCompleted:
 		return ""
 	case evidence.StopDecided:
-		return fmt.Sprintf(" The run was decided at look %d of %d, which spared %s of its %s.", taken, len(planned), spared(planned, taken), text.Count(planned[len(planned)-1].Cases, "case"))
+		ended := "was decided"
+		if r.Judged != nil && r.Verdict == InsufficientEvidence { // too many scenarios were excluded
+			ended = "stopped"
+		}
+		return fmt.Sprintf(" The run %s at look %d of %d, which spared %s of its %s.", ended, taken, len(planned), spared(planned, taken), text.Count(planned[len(planned)-1].Cases, "case"))
 	case evidence.StopFutile:
 		return fmt.Sprintf(" The run stopped as futile at look %d of %d: the other %s cases were unlikely to show a difference. Any in the interval remains possible.", taken, len(planned), spared(planned, taken))
 	}

@@ -90,11 +90,11 @@ func (t *table) blocksOf(run *audit.Run, caseIndex int) iter.Seq2[evidence.Block
 		last := 0
 		for i, r := range t.rows {
 			if r.caseIndex == caseIndex {
-				last = i + 1
+				last = i
 			}
 		}
 		for block, err := range run.BlockRuns() {
-			if wanted := err != nil || block.Block.Case.ID == t.cases.list[caseIndex]; wanted && !yield(block, err) || block.Number == last {
+			if wanted := err != nil || block.Block.Case.ID == t.cases.list[caseIndex]; wanted && !yield(block, err) || block.Index == last {
 				return
 			}
 		}

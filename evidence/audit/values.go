@@ -41,11 +41,12 @@ func primaryValues(b *openBlock, design evidence.Design) blockValues {
 			v.complete = false
 		case design.Analysis.Judging != nil:
 			v.complete = v.complete && response.Finding == nil && (job.Score.Kind != evidence.ScoreRubric || response.Outcome == evidence.Rated)
+			rated := map[string][]float64{}
 			for _, part := range shownParts(job) {
-				if rated := response.Ratings[part.Label]; len(rated) > 0 {
-					condition := b.conditionOf(part.Output, "")
-					ratings[condition] = append(ratings[condition], stat.Mean(rated, nil))
-				}
+				rated[b.conditionOf(part.Output, "")] = response.Ratings[part.Label]
+			}
+			if a, b := design.Analysis.Judging.Baseline, design.Analysis.Judging.Candidate; len(rated[a]) > 0 && len(rated[b]) > 0 {
+				ratings[a], ratings[b] = append(ratings[a], stat.Mean(rated[a], nil)), append(ratings[b], stat.Mean(rated[b], nil))
 			}
 		case response.Outcome == evidence.Correct || response.Outcome == evidence.CorrectAbstention:
 			v.under[job.Condition] = 1

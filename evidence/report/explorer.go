@@ -17,7 +17,7 @@ type explorer struct {
 	Scores  []shownScore  `json:"scores"`
 	// Pair holds the columns that are compared at first: the baseline, and the other.
 	Pair [2]int `json:"pair"`
-	// Blocks pairs the blocks of two runs, by their indexes in the plans.
+	// Blocks pairs the blocks of two runs, by their indexes in the runs.
 	Blocks [][2]int `json:"blocks,omitempty"`
 
 	// A link may lead past the top of the page, so the section says again where its replies come from.

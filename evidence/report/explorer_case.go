@@ -11,7 +11,7 @@ import (
 
 // A row is what the list shows of a block, and what its filters read.
 type row struct {
-	// Index is the block's in the plan.
+	// Index is the block's in the run.
 	Index int    `json:"index"`
 	ID    string `json:"id"`
 	// Case is left out where it is the ID.
@@ -80,7 +80,7 @@ type shownScoring struct {
 
 func (s *source) add(c *chunk, run evidence.BlockRun) error {
 	block, conditions := run.Block, s.Setup.Design.Conditions
-	r := row{Index: run.Number - 1, ID: block.ID, Group: block.Group(), Cells: make([]cell, len(conditions))}
+	r := row{Index: run.Index, ID: block.ID, Group: block.Group(), Cells: make([]cell, len(conditions))}
 	if block.Case.ID != block.ID {
 		r.Case = block.Case.ID
 	}

@@ -61,7 +61,7 @@ func lookChart(r *analysis.Result) *chart {
 	}
 	notes := append(direction(primary.Name, primary.LowerIsBetter), fmt.Sprintf("Each upright line is a %s that allows for all the looks. One that leaves out 0 shows a difference, "+
 		"unless missing values could undo it.", intervalHeading(r.Alpha)))
-	if last.Stop != "" {
+	if last.Stop == r.Audit.Stop {
 		notes = append(notes, fmt.Sprintf("The run stopped at look %d, as %s.", len(r.Looks), last.Stop))
 	}
 	if len(last.Contrasts) > mostSeries {

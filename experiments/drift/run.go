@@ -62,7 +62,7 @@ func analyzeRun(ctx context.Context, dir string, catalog match.Catalog, options 
 			r.warn("left_out", "left out %d of %s (%s), so the conditions may not cover the same tasks. labspec report compares them in pairs", n, text.Count(n+r.Overall.N, "job"), from.reasons())
 		}
 		for _, w := range run.Report.Warnings {
-			if w.Code == "replay" || w.Code == "deviations" {
+			if w.Code == "replay" || w.Code == "deviations" || w.Code == "shard" {
 				r.warn(w.Code, "%s", strings.TrimSuffix(w.Message, "."))
 			}
 		}

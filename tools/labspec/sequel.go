@@ -83,7 +83,7 @@ func (s sequel) higherLimit(folder *evidence.Folder, summary harness.Summary) st
 	if p.TokenBudget > 0 {
 		limits = append(limits, fmt.Sprintf("token_budget (%d)", p.TokenBudget))
 	}
-	if len(limits) == 0 || summary.Attempts >= p.Budget {
+	if len(limits) == 0 || summary.Attempts >= folder.Setup.Protocol().Budget {
 		limits = append(limits, fmt.Sprintf("budget (%d)", p.Budget))
 	}
 	where := "the design's config, and name that config in the command"
