@@ -57,7 +57,7 @@ func (b BlockRun) Mark(job int, name string) Mark {
 type AttemptRun struct {
 	Attempt
 	// From is set if the reply was reused, and so nothing was sent.
-	From    *Origin
+	From    *ReusedReply
 	Segment int
 	Started time.Time
 	// Ended and Result are zero for an unknown attempt.

@@ -9,7 +9,7 @@ type Episode struct {
 	MaxCalls int    `json:"max_calls"`
 	Tools    []Tool `json:"tools,omitempty"`
 	// Environment answers the tools that have no Returns.
-	Environment *Environment `json:"environment,omitzero"`
+	Environment *PlannedEnvironment `json:"environment,omitzero"`
 	// Followups are the user's later messages: one follows each reply that calls no tool.
 	Followups []string `json:"followups,omitempty"`
 	// User goes on with the dialogue once the Followups are used up.
@@ -23,8 +23,8 @@ type Episode struct {
 	Roles []string `json:"roles,omitempty"`
 }
 
-// An Environment names the code that answers an episode's tools. Each episode gets a new one.
-type Environment struct {
+// A PlannedEnvironment names the code that answers an episode's tools. Each episode gets a new one.
+type PlannedEnvironment struct {
 	Name string `json:"name"`
 	// Setup is what that code starts from, such as a case's orders.
 	Setup json.RawMessage `json:"setup,omitzero"`

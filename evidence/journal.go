@@ -62,13 +62,13 @@ type Reserve struct {
 // Reused takes the place of an attempt and its result, for a reply that an earlier run had. Nothing was
 // sent, and it counts against no limit.
 type Reused struct {
-	From    Origin  `json:"from"`
-	Attempt Attempt `json:"attempt"`
-	Result  Result  `json:"result"`
+	From    ReusedReply `json:"from"`
+	Attempt Attempt     `json:"attempt"`
+	Result  Result      `json:"result"`
 }
 
-// An Origin names a reply in an earlier run.
-type Origin struct {
+// A ReusedReply names a reply in an earlier run.
+type ReusedReply struct {
 	// Source counts Setup.Reuses from 1, and N is the attempt's number there.
 	Source int `json:"source"`
 	N      int `json:"n"`

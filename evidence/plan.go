@@ -150,7 +150,7 @@ type Setup struct {
 	// Prices are by the model's name. They are in neither hash.
 	Prices map[string]Price `json:"prices,omitempty"`
 	// Reuses lists the earlier runs whose replies this one may take.
-	Reuses []Source `json:"reuses,omitempty"`
+	Reuses []ReusedRun `json:"reuses,omitempty"`
 	// Shard and Share are set in a run of only some cases, and Shards counts those that a merged run was made
 	// of. They are in neither hash, so that the shards and their merger all have those of a whole run.
 	Shard  Shard `json:"shard,omitzero"`
@@ -158,8 +158,8 @@ type Setup struct {
 	Shards int   `json:"shards,omitzero"`
 }
 
-// A Source is an earlier run.
-type Source struct {
+// A ReusedRun is an earlier run that replies may be taken from.
+type ReusedRun struct {
 	// Manifest is the SHA-256 of its manifest.json, which no other run has.
 	Manifest string `json:"manifest"`
 	// Path is where it was, from this run's folder, with forward slashes. It is in no hash.

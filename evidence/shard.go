@@ -66,8 +66,8 @@ func (f *Folder) Shards() (shards []*Folder, _ error) {
 }
 
 // sourceNumber counts from 1, and is 0 for a run that this one does not reuse.
-func (f *Folder) sourceNumber(source Source) int {
-	return 1 + slices.IndexFunc(f.Setup.Reuses, func(own Source) bool { return own.Manifest == source.Manifest })
+func (f *Folder) sourceNumber(source ReusedRun) int {
+	return 1 + slices.IndexFunc(f.Setup.Reuses, func(own ReusedRun) bool { return own.Manifest == source.Manifest })
 }
 
 // holder returns a function that is given the plan's blocks in order, and says which the shard has.

@@ -13,7 +13,7 @@ import (
 type Environment interface {
 	// Call runs a tool whose arguments are a JSON object. An error is shown to the model as the tool's
 	// result, unless it wraps [ErrBroken]. The same calls must give the same results, so that a resume
-	// can rebuild the episode; if they cannot, set [evidence.Environment].Once.
+	// can rebuild the episode; if they cannot, set [evidence.PlannedEnvironment].Once.
 	Call(ctx context.Context, call ToolCall) (string, error)
 	// State describes where the calls have led, for scores to read. It may be empty.
 	State(ctx context.Context) (string, error)

@@ -55,7 +55,7 @@ type counting struct {
 }
 
 func newCounting(cases int) *counting {
-	c := &counting{episode: &harness.Episode{Tools: counterTools, Environment: &evidence.Environment{Name: "counter"}}}
+	c := &counting{episode: &harness.Episode{Tools: counterTools, Environment: &evidence.PlannedEnvironment{Name: "counter"}}}
 	const gold = `[{"name": "add", "arguments": {"n": 2}}, {"name": "add", "arguments": {"n": 1.0}}]`
 	blocks := make([]harness.Block, cases)
 	for i := range blocks {
@@ -388,7 +388,7 @@ var _ = Describe("an episode", func() {
 				task.Note("killed")
 				return "", ctx.Err()
 			})
-			c.episode.Environment, c.Design.Protocol.Timeout = &evidence.Environment{Name: "counter"}, harness.Duration(300*time.Millisecond)
+			c.episode.Environment, c.Design.Protocol.Timeout = &evidence.PlannedEnvironment{Name: "counter"}, harness.Duration(300*time.Millisecond)
 			result := run(c.Experiment, on(fakes.Script()))
 			Expect(firstBlock(result.Dir).Jobs[0].Done).To(And(HaveField("Ending", evidence.EndingTimeout), HaveField("State", "5"), HaveField("Note", "killed")))
 			Expect(result.Warnings).To(ContainElement(HavePrefix("unmetered: in 1 episode")))

@@ -154,7 +154,7 @@ func writeMerged(dir string, shards []*audit.Run) error {
 			manifest.Source = nil
 		}
 		for _, source := range shard.Setup.Reuses {
-			if !slices.ContainsFunc(setup.Reuses, func(listed evidence.Source) bool { return listed.Manifest == source.Manifest }) {
+			if !slices.ContainsFunc(setup.Reuses, func(listed evidence.ReusedRun) bool { return listed.Manifest == source.Manifest }) {
 				source.Path = pathFrom(dir, filepath.Join(shard.Dir, filepath.FromSlash(source.Path)))
 				setup.Reuses = append(setup.Reuses, source)
 			}

@@ -33,13 +33,13 @@ type Plan struct {
 	// Roles are in order of first use.
 	Roles               []string
 	Cases, Blocks, Jobs int
-	// Episodes counts the jobs that are dialogues, and MaxCalls the most requests that all jobs could
+	// Episodes counts the jobs that are dialogues, and MostCalls the most requests that all jobs could
 	// make, without retries.
-	Episodes, MaxCalls int
+	Episodes, MostCalls int
 	// InputTokens is a rough estimate: four ASCII characters or one other character to a token.
 	// It leaves out the outputs that a judge will be shown, and all but the first call of an episode.
 	InputTokens int64
-	// MaxOutputTokens is the sum of the output limits of MaxCalls.
+	// MaxOutputTokens is the sum of the output limits of MostCalls.
 	MaxOutputTokens int64
 
 	// fileHash is the SHA-256 of plan.jsonl.
@@ -277,7 +277,7 @@ func (p *Plan) count(block Block, ofCase *load) {
 				p.InputTokens += estimateTokens(tool.Name + tool.Description + string(tool.Parameters))
 			}
 		}
-		p.MaxCalls, ofCase.jobs, ofCase.calls = p.MaxCalls+calls, ofCase.jobs+1, ofCase.calls+calls
+		p.MostCalls, ofCase.jobs, ofCase.calls = p.MostCalls+calls, ofCase.jobs+1, ofCase.calls+calls
 		p.MaxOutputTokens += int64(calls) * int64(cmp.Or(job.Params.MaxTokens, p.Design.Protocol.MaxTokens))
 		size := mostInput(Request{Messages: job.Messages})
 		for _, m := range job.Messages {
@@ -304,7 +304,7 @@ func (p *Plan) completeAllowances() {
 	if protocol.Resend = &resends; resends == 0 && p.Episodes == 0 {
 		protocol.Resend = nil
 	}
-	protocol.Budget = cmp.Or(protocol.Budget, (p.MaxCalls+p.Jobs*resends)*tries)
+	protocol.Budget = cmp.Or(protocol.Budget, (p.MostCalls+p.Jobs*resends)*tries)
 	p.format = max(p.format, evidence.Setup{Design: p.Design}.Format())
 }
 

@@ -17,8 +17,8 @@ type Outlook struct {
 	// Assumed of those have an agent or an environment, whose code is taken to act as it did. If it does
 	// not, they make new requests, so they leave Most without a bound too.
 	Assumed int
-	// Jobs are the others, and MaxCalls the most requests that they could make, without retries.
-	Jobs, MaxCalls int
+	// Jobs are the others, and MostCalls the most requests that they could make, without retries.
+	Jobs, MostCalls int
 	// Likely takes [Plan.InputTokens]' rough count of the prompts, one call for each job, and a quarter of
 	// the output limit. Most is the sum of the first tries' worst cases, but no more than max_cost. Without
 	// max_cost it is nil for episodes, whose prompts grow by what tools return. Both are nil without prices.
@@ -148,7 +148,7 @@ func (f *foresight) add(block Block, repeat int) {
 				input, likelyInput = input+4*limit, likelyInput+limit/4
 			}
 		}
-		f.Jobs, f.MaxCalls = f.Jobs+1, f.MaxCalls+calls
+		f.Jobs, f.MostCalls = f.Jobs+1, f.MostCalls+calls
 		f.most += price.Most(input, int64(request.MaxTokens))
 		f.likely += *price.Cost(evidence.Usage{Input: &likelyInput, Output: new(int64(request.MaxTokens+3) / 4)})
 	}

@@ -54,7 +54,7 @@ func (p Plan) shareOf(shard Shard, protocol Protocol) (share evidence.Share, err
 		for i, l := range loads {
 			weight += l.calls + l.jobs*resends
 			upTo := new(big.Int).Mul(big.NewInt(limit), big.NewInt(int64(weight)))
-			next := upTo.Div(upTo, big.NewInt(int64(p.MaxCalls+p.Jobs*resends))).Int64() - dealt
+			next := upTo.Div(upTo, big.NewInt(int64(p.MostCalls+p.Jobs*resends))).Int64() - dealt
 			if dealt += next; i == shard.Index-1 {
 				own = next
 			}

@@ -108,7 +108,7 @@ var _ = Describe("money", func() {
 		exp := priced(harness.Protocol{}, 10)
 		outlook, err := harness.Foresee(exp, nil, harness.Deviations{}, nil)
 		Expect(err).NotTo(HaveOccurred())
-		Expect(outlook).To(And(HaveField("Jobs", 20), HaveField("MaxCalls", 20), HaveField("Reused", 0)))
+		Expect(outlook).To(And(HaveField("Jobs", 20), HaveField("MostCalls", 20), HaveField("Reused", 0)))
 		Expect(*run(exp, on(always(billedFor(30, 100)))).Cost).To(And(BeNumerically("<=", outlook.Most.Dollars()), BeNumerically(">", outlook.Likely.Dollars())))
 	})
 })

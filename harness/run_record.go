@@ -81,7 +81,7 @@ func (e *executor) recordResult(l *lane, result *evidence.Result) {
 	e.report(l)
 }
 
-func (e *executor) recordReused(l *lane, result *evidence.Result, from *evidence.Origin) {
+func (e *executor) recordReused(l *lane, result *evidence.Result, from *evidence.ReusedReply) {
 	attempt := e.newAttempt(l)
 	result.N, attempt.From, attempt.Ended, attempt.Result, l.news = attempt.N, from, attempt.Started, result, news{}
 	e.write(evidence.Record{At: attempt.Ended, Reused: &evidence.Reused{From: *from, Attempt: attempt.Attempt, Result: *result}})

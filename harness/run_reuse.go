@@ -79,9 +79,9 @@ func answerer(t Target) string {
 }
 
 // sourcesFrom describes runs as the folder dir stores them.
-func sourcesFrom(dir string, runs []*audit.Run) (sources []evidence.Source) {
+func sourcesFrom(dir string, runs []*audit.Run) (sources []evidence.ReusedRun) {
 	for _, run := range runs {
-		sources = append(sources, evidence.Source{Manifest: run.ID, Path: pathFrom(dir, run.Dir)})
+		sources = append(sources, evidence.ReusedRun{Manifest: run.ID, Path: pathFrom(dir, run.Dir)})
 	}
 	return sources
 }

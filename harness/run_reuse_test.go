@@ -149,9 +149,9 @@ var _ = Describe("a run that reuses another", func() {
 	It("takes an episode up at the first step that differs", func() {
 		c := newCounting(1)
 		first := run(c.Experiment, on(fakes.Script(add(1), add(2), fakes.Say("3"))))
-		Expect(foreseen(c.Experiment, first.Dir)).To(And(HaveField("Reused", 1), HaveField("MaxCalls", 0)))
+		Expect(foreseen(c.Experiment, first.Dir)).To(And(HaveField("Reused", 1), HaveField("MostCalls", 0)))
 		c.episode.Context = evidence.ContextPolicy{Policy: evidence.PolicyDropMiddle, Chars: 64}
-		Expect(foreseen(c.Experiment, first.Dir).MaxCalls).To(Equal(30))
+		Expect(foreseen(c.Experiment, first.Dir).MostCalls).To(Equal(30))
 		second := run(c.Experiment, reusing(fakes.Script(fakes.Say("2")), first.Dir))
 		Expect(second).To(And(HaveField("Reused", 2), HaveField("Attempts", 1)))
 		Expect(firstBlock(second.Dir).Jobs[0].Done).To(And(HaveField("Text", "2"), HaveField("State", "3")))

@@ -36,7 +36,7 @@ type owner struct {
 }
 
 type stocked struct {
-	evidence.Origin
+	evidence.ReusedReply
 	reply      Reply
 	role, hash string
 	owner      owner
@@ -87,7 +87,7 @@ func newStock(sources []*audit.Run, setup evidence.Setup, plan iter.Seq2[Block, 
 					known, role := seen[ids[0]] || seen[ids[len(ids)-1]], cmp.Or(try.Role, job.Role)
 					seen[ids[0]], seen[ids[len(ids)-1]] = true, true
 					if !known && answerer(source.Setup.Targets[role]) == answerer(setup.Targets[role]) && reusable(try, run.Jobs[j], setup.Design.Protocol) {
-						r := &stocked{Origin: evidence.Origin{Source: i + 1, N: try.N}, reply: try.Result.Reply, role: role, hash: try.RequestHash, owner: ownerOf(run.Block, job, repeat)}
+						r := &stocked{ReusedReply: evidence.ReusedReply{Source: i + 1, N: try.N}, reply: try.Result.Reply, role: role, hash: try.RequestHash, owner: ownerOf(run.Block, job, repeat)}
 						if losesReasoning(try, setup.Design.Protocol) {
 							r.only = courseOf(*job.Episode, run.Jobs[j].Done)
 						}
@@ -195,13 +195,13 @@ func (s *stock) take(hash string, by owner, fits func(*stocked) bool) *stocked {
 }
 
 // withdraw takes out what earlier segments of this run have used.
-func (s *stock) withdraw(used map[evidence.Origin]bool) {
+func (s *stock) withdraw(used map[evidence.ReusedReply]bool) {
 	if s == nil {
 		return
 	}
 	for _, list := range s.replies {
 		for _, r := range list {
-			r.taken = used[r.Origin]
+			r.taken = used[r.ReusedReply]
 		}
 	}
 }
@@ -226,7 +226,7 @@ func (e *executor) reuse(l *lane) bool {
 	result := e.forDisk(&evidence.Result{Reply: found.reply})
 	e.pinModel(request.Role, result)
 	e.away(l, func(ev *event) {
-		if ev.result, ev.from = result, &found.Origin; job.Score.Kind != "" && job.Episode == nil {
+		if ev.result, ev.from = result, &found.ReusedReply; job.Score.Kind != "" && job.Episode == nil {
 			e.score(job, ev)
 		}
 	})

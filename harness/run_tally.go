@@ -16,7 +16,7 @@ type tally struct {
 	jobs, attempts int
 	// responses counts the jobs that have one, and reused holds the replies taken from other runs.
 	responses int
-	reused    map[evidence.Origin]bool
+	reused    map[evidence.ReusedReply]bool
 	// rated says that the protocol limits a rate.
 	rated bool
 	spending
@@ -30,7 +30,7 @@ type tally struct {
 }
 
 func readTally(folder *evidence.Folder) (t tally, err error) {
-	t.rated, t.reused = folder.Setup.Design.Protocol.RPM > 0 || folder.Setup.Design.Protocol.TPM > 0, map[evidence.Origin]bool{}
+	t.rated, t.reused = folder.Setup.Design.Protocol.RPM > 0 || folder.Setup.Design.Protocol.TPM > 0, map[evidence.ReusedReply]bool{}
 	segments, err := folder.Segments()
 	for _, segment := range segments {
 		for entry, err := range folder.Entries(segment) {

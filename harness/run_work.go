@@ -17,7 +17,7 @@ type event struct {
 	done        *evidence.Done
 	news        *news
 	// from is set with a result that is reused.
-	from *evidence.Origin
+	from *evidence.ReusedReply
 	// abandoned says that we cut the work short, so its outcome says nothing about the endpoint.
 	abandoned bool
 	// queued is the time spent waiting for other processes.

@@ -62,7 +62,7 @@ type CompareOptions struct {
 type ComparedScore struct {
 	Name    string `json:"name"`
 	Primary bool   `json:"primary"`
-	Range   Range  `json:"range"`
+	Scale   Range  `json:"scale"`
 	// LowerIsBetter is as in [Score].
 	LowerIsBetter bool `json:"lower_is_better,omitzero"`
 	// Paired counts the blocks that have this score under every condition in both runs.
@@ -131,7 +131,7 @@ func CompareRuns(before, after *audit.Run, opts CompareOptions) (*Comparison, er
 	}
 	primary := &c.Scores[0]
 	primary.Primary = true
-	c.Scale, c.Paired, c.Cases, c.Contrasts = primary.Range, primary.Paired, primary.Cases, primary.Contrasts
+	c.Scale, c.Paired, c.Cases, c.Contrasts = primary.Scale, primary.Paired, primary.Cases, primary.Contrasts
 	for i, r := range []*side{p.old, p.new} {
 		c.Runs[i] = Run{
 			Name: p.names[i], Provenance: r.Provenance, DesignHash: r.Audit.DesignHash, PlanHash: r.Audit.PlanHash,
@@ -182,7 +182,7 @@ func runNames(dirs [2]string) [2]string {
 }
 
 func (p *runPair) compare(score scorePair) ComparedScore {
-	c := ComparedScore{Name: score.new.id, Range: score.new.scale, LowerIsBetter: score.new.lowerIsBetter, Means: [2]map[string]*float64{{}, {}}}
+	c := ComparedScore{Name: score.new.id, Scale: score.new.scale, LowerIsBetter: score.new.lowerIsBetter, Means: [2]map[string]*float64{{}, {}}}
 	conditionsDone := make([]int, len(p.blocks))
 	for _, condition := range p.Conditions {
 		t := p.table(score, condition)

@@ -63,10 +63,10 @@ func (s *Score) Reaches(condition string, level float64) (Answer, error) {
 	switch rubric, judged := s.table.adapter.(*ratings); {
 	case judged:
 		return Answer{}, fmt.Errorf("a judged run has scores and no accuracy; compare %s with %s instead", rubric.Candidate, rubric.Baseline)
-	case level > s.Range.Low && level < s.Range.High:
+	case level > s.Scale.Low && level < s.Scale.High:
 		return s.table.reaches(condition, level), nil
 	case s.table.numeric:
-		return Answer{}, fmt.Errorf("no run can settle a mean of %g; give one between %g and %g", level, s.Range.Low, s.Range.High)
+		return Answer{}, fmt.Errorf("no run can settle a mean of %g; give one between %g and %g", level, s.Scale.Low, s.Scale.High)
 	}
 	return Answer{}, fmt.Errorf("no run can settle an accuracy of %g; give a share between 0 and 1, such as 0.9", level)
 }

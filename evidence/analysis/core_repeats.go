@@ -17,12 +17,12 @@ type PassK struct {
 	// Cases counts those that have a task with at least K trials.
 	Cases int `json:"cases"`
 	// All is pass^k, the chance that all K trials succeed. Any is pass@k, the chance that one or more do.
-	All Estimate `json:"pass_hat_k"`
-	Any Estimate `json:"pass_at_k"`
+	All PassRate `json:"pass_hat_k"`
+	Any PassRate `json:"pass_at_k"`
 }
 
-// An Estimate is a rate with its interval.
-type Estimate struct {
+// A PassRate is a rate with its interval.
+type PassRate struct {
 	Rate float64 `json:"rate"`
 	Range
 }
@@ -94,7 +94,7 @@ func (t *table) passKOf(tasks []*task, group string, most int) (list []PassK) {
 	return list
 }
 
-func (t *table) estimate(rates []float64) Estimate {
+func (t *table) estimate(rates []float64) PassRate {
 	low, high := stats.RateInterval(rates, t.drawnAt())
-	return Estimate{mean(rates), Range{low, high}}
+	return PassRate{mean(rates), Range{low, high}}
 }

@@ -18,8 +18,8 @@ type Effort struct {
 	// in [Spend.PerJob].
 	Cost   *float64 `json:"mean_cost"`
 	Tokens *float64 `json:"mean_tokens"`
-	// LatencyMS is the median of the time that a job's requests took in all. Jobs with a reused reply are left out.
-	LatencyMS *float64 `json:"median_latency_ms"`
+	// MedianLatencyMS is of the time that a job's requests took in all. Jobs with a reused reply are left out.
+	MedianLatencyMS *float64 `json:"median_latency_ms"`
 }
 
 // An effortTally has NaN for a sum that is not known.
@@ -64,7 +64,7 @@ func (a *accounts) effort() (list []Effort) {
 		tally := a.efforts[condition]
 		e := Effort{Condition: condition, Cost: defined(tally.dollars / tally.jobs), Tokens: defined(tally.tokens / tally.jobs)}
 		if slices.Sort(tally.latencies); len(tally.latencies) > 0 {
-			e.LatencyMS = new(stat.Quantile(0.5, stat.Empirical, tally.latencies, nil))
+			e.MedianLatencyMS = new(stat.Quantile(0.5, stat.Empirical, tally.latencies, nil))
 		}
 		list = append(list, e)
 	}

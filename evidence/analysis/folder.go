@@ -90,8 +90,8 @@ func (r *Result) analyse(run *audit.Run, watchers []func(evidence.BlockRun) erro
 		r.Looks = append(r.Looks, primary.look(number+1))
 	}
 	r.Cases, r.Gaps, r.Contrasts, r.Exploratory = primary.casesCompared(), primary.gaps, primary.contrasts, primary.exploratory()
-	r.Episodes, r.Spending, r.Sources = episodes.summary(primary.conditions), accounts.summary(), accounts.sources
-	r.Efforts = accounts.effort()
+	r.Episodes, r.Spending, r.Reuses = episodes.summary(primary.conditions), accounts.summary(), accounts.sources
+	r.PerJob = accounts.effort()
 	r.Conclusion = concludeInWords(r.Contrasts, r.Cases, r.Alpha) + primary.direction()
 	if primary.onlyLacksWrites() {
 		r.Conclusion += fmt.Sprintf(" This leaves out %s in which an episode made no write, and so has no drift.", text.Count(primary.blocksLeftOut(), "block"))

@@ -9,9 +9,9 @@ import (
 	"github.com/labspec/labspec/evidence/audit"
 )
 
-// A Job is what became of one case under one condition in one block. Its JSON form is a row of
+// A JobRow is what became of one case under one condition in one block. Its JSON form is a row of
 // labspec report --rows jobs.
-type Job struct {
+type JobRow struct {
 	Block     string `json:"block"`
 	Case      string `json:"case"`
 	Condition string `json:"condition"`
@@ -77,8 +77,8 @@ func NewJobReader(run *audit.Run) *JobReader {
 }
 
 // Jobs yields a block's jobs that have a condition, whether or not they ran, each with its index in the block.
-func (r *JobReader) Jobs(run evidence.BlockRun) iter.Seq2[int, Job] {
-	return func(yield func(int, Job) bool) {
+func (r *JobReader) Jobs(run evidence.BlockRun) iter.Seq2[int, JobRow] {
+	return func(yield func(int, JobRow) bool) {
 		for i, planned := range run.Block.Jobs {
 			if planned.Condition != "" && !yield(i, r.job(run, i)) {
 				return
@@ -87,8 +87,8 @@ func (r *JobReader) Jobs(run evidence.BlockRun) iter.Seq2[int, Job] {
 	}
 }
 
-func (r *JobReader) job(run evidence.BlockRun, i int) Job {
-	job := Job{Block: run.Block.ID, Case: run.Block.Case.ID, Condition: run.Block.Jobs[i].Condition, Scores: map[string]*float64{}, Simulated: r.Provenance.Simulated}
+func (r *JobReader) job(run evidence.BlockRun, i int) JobRow {
+	job := JobRow{Block: run.Block.ID, Case: run.Block.Case.ID, Condition: run.Block.Jobs[i].Condition, Scores: map[string]*float64{}, Simulated: r.Provenance.Simulated}
 	job.Calls, job.Ending = len(run.Jobs[i].Attempts), endingOf(run.Jobs[i])
 	if !unmetered(run.Block.Jobs[i], run.Jobs[i]) {
 		job.Cost = Paid(r.setup, run.Jobs[i].Attempts...)

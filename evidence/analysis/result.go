@@ -32,13 +32,13 @@ type Result struct {
 	Looks []Look `json:"looks,omitempty"`
 	// Episodes has an entry for each condition whose jobs are episodes.
 	Episodes []Episodes `json:"episodes,omitempty"`
-	// Spending is set for a run that has prices or reuses replies, and Sources for one that reuses them.
-	Spending []Spend  `json:"spending,omitempty"`
-	Sources  []Source `json:"sources,omitempty"`
+	// Spending is set for a run that has prices or reuses replies, and Reuses for one that reuses them.
+	Spending []Spend     `json:"spending,omitempty"`
+	Reuses   []ReusedRun `json:"reuses,omitempty"`
 	// Labels is set by [WithLabels].
 	Labels *JudgeCheck `json:"labels,omitzero"`
-	// Efforts has an entry for each condition.
-	Efforts []Effort `json:"per_job,omitempty"`
+	// PerJob has an entry for each condition.
+	PerJob []Effort `json:"per_job,omitempty"`
 	// Gaps say why blocks that were started could not be compared.
 	Gaps  []Gap        `json:"gaps"`
 	Audit audit.Result `json:"audit"`

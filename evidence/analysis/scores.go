@@ -15,7 +15,7 @@ type Score struct {
 	Name string `json:"name"`
 	// Primary is true of the score that carries the run's conclusion.
 	Primary bool  `json:"primary"`
-	Range   Range `json:"range"`
+	Scale   Range `json:"scale"`
 	// LowerIsBetter does not turn the contrasts round: Higher is always the larger number.
 	LowerIsBetter bool `json:"lower_is_better,omitzero"`
 	// Cases is the number of cases that were compared.
@@ -41,7 +41,7 @@ type Score struct {
 
 func (t *table) summary(run *audit.Run, primary bool, confusion *Confusion) Score {
 	s := Score{
-		Name: t.id, Primary: primary, Range: t.scale, LowerIsBetter: t.lowerIsBetter, Cases: t.casesCompared(), Contrasts: t.contrasts, Gaps: t.gaps, Confusion: confusion, PassK: t.passK(),
+		Name: t.id, Primary: primary, Scale: t.scale, LowerIsBetter: t.lowerIsBetter, Cases: t.casesCompared(), Contrasts: t.contrasts, Gaps: t.gaps, Confusion: confusion, PassK: t.passK(),
 		Means: map[string]*float64{}, Intervals: map[string]*Range{}, Missing: map[string]int{}, table: t, run: run,
 	}
 	for _, condition := range t.conditions {

@@ -18,8 +18,8 @@ type Spend struct {
 	// Condition is empty for a job that serves several, such as a judge that reads a pair.
 	Condition string `json:"condition,omitempty"`
 	Role      string `json:"role"`
-	// Requests were sent by this run, and Reused replies were taken from others.
-	Requests int `json:"requests"`
+	// Attempts were sent by this run, and Reused replies were taken from others.
+	Attempts int `json:"attempts"`
 	Reused   int `json:"reused"`
 	// Cost is what this run paid. It is nil without prices, or if Unpriced of the requests have no known
 	// cost. KnownCost is that of the others.
@@ -30,12 +30,12 @@ type Spend struct {
 	// tokens would be billed now, so that reuse makes no condition look cheaper.
 	PerJob *float64 `json:"cost_per_job"`
 	// The latencies are those of the responses to this run's own requests.
-	MedianMS *float64 `json:"median_latency_ms"`
-	P95MS    *float64 `json:"p95_latency_ms"`
+	MedianLatencyMS *float64 `json:"median_latency_ms"`
+	P95LatencyMS    *float64 `json:"p95_latency_ms"`
 }
 
-// A Source is an earlier run that replies were taken from.
-type Source struct {
+// A ReusedRun is an earlier run that replies were taken from.
+type ReusedRun struct {
 	// Path starts at the folder of the run that reuses it.
 	Path    string `json:"path"`
 	Replies int    `json:"replies"`
@@ -54,14 +54,14 @@ type bill struct {
 type accounts struct {
 	setup   evidence.Setup
 	bills   map[payer]*bill
-	sources []Source
+	sources []ReusedRun
 	efforts map[string]effortTally
 }
 
 func newAccounts(setup evidence.Setup) *accounts {
 	a := &accounts{setup: setup, bills: map[payer]*bill{}, efforts: map[string]effortTally{}}
 	for _, source := range setup.Reuses {
-		a.sources = append(a.sources, Source{Path: source.Path})
+		a.sources = append(a.sources, ReusedRun{Path: source.Path})
 	}
 	return a
 }
@@ -116,7 +116,7 @@ func (b *bill) add(try *evidence.AttemptRun) {
 		b.Reused++
 		return
 	}
-	if b.Requests++; try.Result == nil || try.Result.Cost == nil {
+	if b.Attempts++; try.Result == nil || try.Result.Cost == nil {
 		b.Unpriced++
 	} else {
 		b.paid += *try.Result.Cost
@@ -141,7 +141,7 @@ func (a *accounts) summary() (list []Spend) {
 			b.Cost = new(b.KnownCost)
 		}
 		if slices.Sort(b.latencies); len(b.latencies) > 0 {
-			b.MedianMS, b.P95MS = new(stat.Quantile(0.5, stat.Empirical, b.latencies, nil)), new(stat.Quantile(0.95, stat.Empirical, b.latencies, nil))
+			b.MedianLatencyMS, b.P95LatencyMS = new(stat.Quantile(0.5, stat.Empirical, b.latencies, nil)), new(stat.Quantile(0.95, stat.Empirical, b.latencies, nil))
 		}
 		list = append(list, b.Spend)
 	}

@@ -37,13 +37,13 @@ var _ = Describe("spending", func() {
 		first := runWith(quiz(3, oneSize, "a"), billing(never))
 		result := analysed(runWith(priced(quiz(5, oneSize, "a", "b")), billing(never, first)))
 		Expect(result.Spending).To(HaveExactElements(
-			And(HaveField("Condition", "a"), HaveField("Requests", 2), HaveField("Reused", 3), HaveField("Cost", near(0.0056)), HaveField("PerJob", near(0.0028)), HaveField("MedianMS", near(3000))),
-			And(HaveField("Condition", "b"), HaveField("Requests", 5), HaveField("Cost", near(0.014)), HaveField("PerJob", near(0.0028)), HaveField("MedianMS", near(2000)), HaveField("P95MS", near(4000))),
+			And(HaveField("Condition", "a"), HaveField("Attempts", 2), HaveField("Reused", 3), HaveField("Cost", near(0.0056)), HaveField("PerJob", near(0.0028)), HaveField("MedianLatencyMS", near(3000))),
+			And(HaveField("Condition", "b"), HaveField("Attempts", 5), HaveField("Cost", near(0.014)), HaveField("PerJob", near(0.0028)), HaveField("MedianLatencyMS", near(2000)), HaveField("P95LatencyMS", near(4000))),
 		))
-		Expect(result.Sources).To(HaveExactElements(HaveField("Replies", 3)))
-		Expect(result.Efforts).To(HaveExactElements(
-			And(HaveField("Cost", near(0.0028)), HaveField("Tokens", near(1100)), HaveField("LatencyMS", near(3000))),
-			And(HaveField("Cost", near(0.0028)), HaveField("LatencyMS", near(2000))),
+		Expect(result.Reuses).To(HaveExactElements(HaveField("Replies", 3)))
+		Expect(result.PerJob).To(HaveExactElements(
+			And(HaveField("Cost", near(0.0028)), HaveField("Tokens", near(1100)), HaveField("MedianLatencyMS", near(3000))),
+			And(HaveField("Cost", near(0.0028)), HaveField("MedianLatencyMS", near(2000))),
 		))
 	})
 
@@ -53,7 +53,7 @@ var _ = Describe("spending", func() {
 			HaveField("Cost", near(0.0084)),
 			And(HaveField("Cost", BeNil()), HaveField("PerJob", BeNil()), HaveField("Unpriced", 1), HaveField("KnownCost", 0.0056)),
 		))
-		Expect(result.Efforts[1]).To(And(HaveField("Cost", BeNil()), HaveField("Tokens", BeNil())))
+		Expect(result.PerJob[1]).To(And(HaveField("Cost", BeNil()), HaveField("Tokens", BeNil())))
 	})
 
 	It("puts a judge under the condition that it reads", func() {
@@ -65,11 +65,11 @@ var _ = Describe("spending", func() {
 	})
 
 	It("gives a job the effort of all its steps, and none of its judge's or its simulated user's", func() {
-		Expect(analysed(runWith(priced(scoredQuiz(2, rightOrWrong, tone, length)), billing(never))).Efforts).To(HaveEach(HaveField("Cost", near(0.0028))))
+		Expect(analysed(runWith(priced(scoredQuiz(2, rightOrWrong, tone, length)), billing(never))).PerJob).To(HaveEach(HaveField("Cost", near(0.0028))))
 		exp := errands(1, func(e *harness.Episode) {
 			e.User = &evidence.SimulatedUser{Stop: "END", Messages: []harness.Message{{Role: "user", Content: "Hi"}}}
 		})
-		efforts := analysed(run(exp, fakes.Script(costing(10, 1, save), costing(20, 3, done), costing(7, 1, done), costing(500, 1, fakes.Say("END"))))).Efforts
+		efforts := analysed(run(exp, fakes.Script(costing(10, 1, save), costing(20, 3, done), costing(7, 1, done), costing(500, 1, fakes.Say("END"))))).PerJob
 		Expect(efforts).To(HaveExactElements(And(HaveField("Tokens", near(34)), HaveField("Cost", BeNil())), HaveField("Tokens", near(8))))
 	})
 

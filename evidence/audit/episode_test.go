@@ -66,7 +66,7 @@ var _ = Describe("with every hash recomputed, the audit rejects", func() {
 
 	DescribeTable("in an episode",
 		rejects(func() string {
-			return refunding(harness.Episode{Environment: &evidence.Environment{Name: "till"}, Tools: []harness.Tool{{Name: "look", Returns: new("paid")}, {Name: "refund", Writes: true}}})
+			return refunding(harness.Episode{Environment: &evidence.PlannedEnvironment{Name: "till"}, Tools: []harness.Tool{{Name: "look", Returns: new("paid")}, {Name: "refund", Writes: true}}})
 		}),
 		Entry("a changed result of a tool", func(f *forgery) { f.observation().Text = "refused" }, hashDiffers),
 		Entry("a result called an error", func(f *forgery) { f.observation().IsError = true }, hashDiffers),

@@ -23,7 +23,7 @@ type replay struct {
 	tokens      int64
 	meter
 	sources []map[int]sourceReply
-	taken   map[evidence.Origin]bool
+	taken   map[evidence.ReusedReply]bool
 	segmentState
 }
 
@@ -45,7 +45,7 @@ type segmentState struct {
 
 func (a *auditor) checkRun() {
 	r := &replay{ledger: ledger{auditor: a, plan: readPlan(a.folder), open: map[int]*openBlock{}, watch: newWatch(a.folder.Setup.Design)}, protocol: a.folder.Setup.Protocol()}
-	r.sent, r.sources, r.taken = map[int]*charge{}, a.readSources(), map[evidence.Origin]bool{}
+	r.sent, r.sources, r.taken = map[int]*charge{}, a.readSources(), map[evidence.ReusedReply]bool{}
 	segments, err := a.folder.Segments()
 	switch {
 	case err != nil:

@@ -102,7 +102,7 @@ func (a *auditor) repliesOf(source *evidence.Folder) map[int]sourceReply {
 }
 
 // sender follows a reply of a run back to the run that sent its request, or to the first on the way that is gone.
-func (a *auditor) sender(run *evidence.Folder, from *evidence.Origin) string {
+func (a *auditor) sender(run *evidence.Folder, from *evidence.ReusedReply) string {
 	if from == nil {
 		return run.ID
 	}

@@ -74,7 +74,7 @@ func runCharts(r *analysis.Result, conditions []string) (charts []*chart) {
 		if s.Primary && len(r.Conditions) > 0 {
 			c = accuracyChart(r)
 		}
-		if note := c.addEfforts(r.Efforts); note != "" && !explained {
+		if note := c.addEfforts(r.PerJob); note != "" && !explained {
 			c.Note, explained = strings.TrimSpace(c.Note+" "+note), true
 		}
 		if charts = append(charts, c.trimmed()); s.Primary && r.Judged != nil {
@@ -110,7 +110,7 @@ func (c *chart) addEfforts(efforts []analysis.Effort) string {
 	if !column("cost per job", "mean cost", func(e analysis.Effort) *float64 { return e.Cost }, dollars) {
 		column("tokens per job", "mean tokens", func(e analysis.Effort) *float64 { return e.Tokens }, func(n *float64) string { return whole(n) + " tokens" })
 	}
-	column("latency", "median latency", func(e analysis.Effort) *float64 { return e.LatencyMS }, latency)
+	column("latency", "median latency", func(e analysis.Effort) *float64 { return e.MedianLatencyMS }, latency)
 	if len(notes) == 0 {
 		return ""
 	}
@@ -119,11 +119,11 @@ func (c *chart) addEfforts(efforts []analysis.Effort) string {
 
 func meansChart(r *analysis.Result, s analysis.Score, conditions []string) *chart {
 	notes := append(direction(s.Name, s.LowerIsBetter), fmt.Sprintf("Each line is a %s.", intervalHeading(r.Alpha)))
-	c := &chart{Heading: "Mean by condition: " + s.Name, Note: strings.Join(notes, " "), Ticks: ticks(s.Range, plainTick)}
+	c := &chart{Heading: "Mean by condition: " + s.Name, Note: strings.Join(notes, " "), Ticks: ticks(s.Scale, plainTick)}
 	for _, condition := range conditions {
 		if mean, between := s.Means[condition], s.Intervals[condition]; mean != nil {
 			c.Rows = append(c.Rows, track{
-				Label: condition, Value: score(mean), From: position(between.Low, s.Range), To: position(between.High, s.Range), At: position(*mean, s.Range),
+				Label: condition, Value: score(mean), From: position(between.Low, s.Scale), To: position(between.High, s.Scale), At: position(*mean, s.Scale),
 			})
 		}
 	}
@@ -174,11 +174,11 @@ func accuracyChart(r *analysis.Result) *chart {
 
 func comparisonCharts(comparison *analysis.Comparison) (charts []*chart) {
 	for _, s := range comparedScores(comparison) {
-		c := pairChart(ofScore("Scores by condition", s.Name, len(comparison.Scores)), s.Range, "A: "+comparison.Runs[0].Name, "B: "+comparison.Runs[1].Name)
+		c := pairChart(ofScore("Scores by condition", s.Name, len(comparison.Scores)), s.Scale, "A: "+comparison.Runs[0].Name, "B: "+comparison.Runs[1].Name)
 		c.Note = strings.Join(direction(s.Name, s.LowerIsBetter), "")
 		for _, contrast := range s.Contrasts {
 			if contrast.Cases > 0 {
-				c.addPair(contrast.Condition, *s.Means[0][contrast.Condition], *s.Means[1][contrast.Condition], *contrast.Difference, s.Range)
+				c.addPair(contrast.Condition, *s.Means[0][contrast.Condition], *s.Means[1][contrast.Condition], *contrast.Difference, s.Scale)
 			}
 		}
 		charts = append(charts, c.trimmed())

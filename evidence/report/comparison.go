@@ -93,5 +93,5 @@ func comparedScores(c *analysis.Comparison) []analysis.ComparedScore {
 	if len(c.Scores) > 0 {
 		return c.Scores
 	}
-	return []analysis.ComparedScore{{Name: "score", Primary: true, Range: c.Scale, Means: [2]map[string]*float64{c.Runs[0].Means, c.Runs[1].Means}, Contrasts: c.Contrasts}}
+	return []analysis.ComparedScore{{Name: "score", Primary: true, Scale: c.Scale, Means: [2]map[string]*float64{c.Runs[0].Means, c.Runs[1].Means}, Contrasts: c.Contrasts}}
 }

@@ -188,7 +188,7 @@ var _ = Describe("the report of episodes", Ordered, func() {
 				for _, condition := range exp.Design.Conditions {
 					block.Jobs = append(block.Jobs, harness.Job{
 						Condition: condition, Messages: []harness.Message{{Role: "user", Content: condition}}, Score: harness.Scoring{Kind: evidence.ScoreOutput}, Checks: &evidence.OutputChecks{},
-						Episode: &harness.Episode{Agent: "coder", Roles: []string{"critic"}, Environment: &evidence.Environment{Name: "files"}},
+						Episode: &harness.Episode{Agent: "coder", Roles: []string{"critic"}, Environment: &evidence.PlannedEnvironment{Name: "files"}},
 					})
 				}
 				block.Jobs = append(block.Jobs, harness.Job{Name: "judge", Role: evidence.RoleJudge, Score: harness.Scoring{Kind: evidence.ScoreRubric}, Messages: []harness.Message{{Role: "user", Parts: []evidence.Part{

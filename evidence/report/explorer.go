@@ -56,7 +56,7 @@ func runExplorer(run *audit.Run, result *analysis.Result) *explorer {
 		e.Columns = append(e.Columns, shownColumn{Name: condition, Job: i})
 	}
 	for _, s := range result.Scores {
-		e.Scores, from.scores = append(e.Scores, shownScore{s.Name, s.Range, s.LowerIsBetter}), append(from.scores, s.Name)
+		e.Scores, from.scores = append(e.Scores, shownScore{s.Name, s.Scale, s.LowerIsBetter}), append(from.scores, s.Name)
 	}
 	planned := design.Analysis.Contrasts
 	if judging := design.Analysis.Judging; judging != nil {
@@ -94,7 +94,7 @@ func comparisonExplorer(c *analysis.Comparison) *explorer {
 	before, after := e.sources[0], e.sources[1]
 	for i, s := range comparedScores(c) {
 		pair := c.Pairing.Scores[i]
-		e.Scores = append(e.Scores, shownScore{pair.New, s.Range, s.LowerIsBetter})
+		e.Scores = append(e.Scores, shownScore{pair.New, s.Scale, s.LowerIsBetter})
 		before.scores, after.scores = append(before.scores, pair.Old), append(after.scores, pair.New)
 	}
 	return e

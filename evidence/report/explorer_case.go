@@ -139,7 +139,7 @@ func showJob(c *chunk, setup evidence.Setup, run evidence.BlockRun, i int) shown
 	return job
 }
 
-func (s *source) scored(run evidence.BlockRun, i int, job analysis.Job) (listed cell, scoring []shownScoring) {
+func (s *source) scored(run evidence.BlockRun, i int, job analysis.JobRow) (listed cell, scoring []shownScoring) {
 	planned, ran := run.Block.Jobs[i], run.Jobs[i]
 	listed = cell{State: stateOf(run, i), Also: failuresOf(ran)}
 	if planned.Episode != nil {

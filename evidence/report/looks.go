@@ -40,7 +40,7 @@ func lookChart(r *analysis.Result) *chart {
 		return nil
 	}
 	primary, last := r.Scores[0], r.Looks[len(r.Looks)-1]
-	fifth := (primary.Range.High - primary.Range.Low) / 5
+	fifth := (primary.Scale.High - primary.Scale.Low) / 5
 	reach = math.Ceil(reach/fifth) * fifth
 	room := float64(last.Cases) / float64(len(r.Looks))
 	p := newPlot("cases", analysis.Range{Low: room / 2, High: float64(last.Cases) + room/2}, analysis.Range{Low: -reach, High: reach}, plainTick)

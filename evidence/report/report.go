@@ -42,7 +42,7 @@ type Rows string
 const (
 	// Attempts are the requests, in the order sent.
 	Attempts Rows = "attempts"
-	// Jobs are each an [analysis.Job], in the order of the plan.
+	// Jobs are each an [analysis.JobRow], in the order of the plan.
 	Jobs Rows = "jobs"
 )
 

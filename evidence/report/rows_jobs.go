@@ -24,7 +24,7 @@ func jobColumns(scores []string) []string {
 	return append(columns, jobColumnsAfter...)
 }
 
-func jobFields(job analysis.Job, scores []string) []string {
+func jobFields(job analysis.JobRow, scores []string) []string {
 	fields := []string{field(&job.Block), field(&job.Case), field(&job.Condition), field(job.Text), field(&job.Calls)}
 	for _, name := range scores {
 		fields = append(fields, number(job.Scores[name]))
@@ -34,11 +34,11 @@ func jobFields(job analysis.Job, scores []string) []string {
 
 func writeJobRows(w io.Writer, run *audit.Run, format Format) error {
 	reader := analysis.NewJobReader(run)
-	write := func(job analysis.Job) error { return writeJSON(w, job) }
+	write := func(job analysis.JobRow) error { return writeJSON(w, job) }
 	out := csv.NewWriter(w)
 	if format == CSV {
 		_ = out.Write(jobColumns(reader.Scores)) // Error reports it below.
-		write = func(job analysis.Job) error { return out.Write(jobFields(job, reader.Scores)) }
+		write = func(job analysis.JobRow) error { return out.Write(jobFields(job, reader.Scores)) }
 	}
 	for block, err := range run.BlockRuns() {
 		if err != nil {

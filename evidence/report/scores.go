@@ -88,7 +88,7 @@ func (d *document) addMeans(r *analysis.Result, conditions []string) {
 			if i := s.Intervals[condition]; i != nil {
 				between = interval(&i.Low, &i.High, score)
 			}
-			t.Rows = append(t.Rows, []string{s.Name, rangeInWords(s.Range), condition, score(s.Means[condition]), between, strconv.Itoa(s.Cases), strconv.Itoa(s.Missing[condition])})
+			t.Rows = append(t.Rows, []string{s.Name, rangeInWords(s.Scale), condition, score(s.Means[condition]), between, strconv.Itoa(s.Cases), strconv.Itoa(s.Missing[condition])})
 		}
 	}
 	d.add(section{Heading: "Scores", Table: t, scores: len(r.Scores), Notes: notes})

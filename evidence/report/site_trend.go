@@ -33,7 +33,7 @@ type level struct {
 
 func newLevel(r *analysis.Result, design evidence.Design) *level {
 	s := r.Scores[0]
-	return &level{measure{r.Experiment, s.Name, s.Range, s.LowerIsBetter, r.Simulated}, design.Conditions, s.Cases, r.Alpha, s.Means, s.Intervals}
+	return &level{measure{r.Experiment, s.Name, s.Scale, s.LowerIsBetter, r.Simulated}, design.Conditions, s.Cases, r.Alpha, s.Means, s.Intervals}
 }
 
 // A trend follows an experiment's primary score over its runs, from the oldest.

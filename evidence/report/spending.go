@@ -12,11 +12,11 @@ import (
 
 // reuseLines say where a run's replies came from, if not all from its own requests.
 func reuseLines(r *analysis.Result) []string {
-	if len(r.Sources) == 0 {
+	if len(r.Reuses) == 0 {
 		return nil
 	}
 	var sources []string
-	for _, source := range r.Sources {
+	for _, source := range r.Reuses {
 		if source.Replies > 0 || r.Audit.Reused == 0 {
 			sources = append(sources, text.Thousands(source.Replies)+" from "+source.Path)
 		}
@@ -47,7 +47,7 @@ func spendingSection(spends []analysis.Spend, runs ...string) section {
 	s := section{Heading: "Latency", Table: t, Notes: []string{"The median and the 95th percentile are the latencies of responses."}}
 	column("condition", func(s analysis.Spend) string { return groupLabel(s.Condition) })
 	column("role", func(s analysis.Spend) string { return s.Role })
-	column("sent", func(s analysis.Spend) string { return text.Thousands(s.Requests) })
+	column("sent", func(s analysis.Spend) string { return text.Thousands(s.Attempts) })
 	if reused {
 		column("reused", func(s analysis.Spend) string { return text.Thousands(s.Reused) })
 		s.Notes[0] += " A reused reply has none."
@@ -60,8 +60,8 @@ func spendingSection(spends []analysis.Spend, runs ...string) section {
 	if priced && reused {
 		s.Notes[0] += " It adds nothing to what was paid, but counts per job at this run's prices: compare conditions by that."
 	}
-	column("median", func(s analysis.Spend) string { return latency(s.MedianMS) })
-	column("95th", func(s analysis.Spend) string { return latency(s.P95MS) })
+	column("median", func(s analysis.Spend) string { return latency(s.MedianLatencyMS) })
+	column("95th", func(s analysis.Spend) string { return latency(s.P95LatencyMS) })
 	return s
 }
 

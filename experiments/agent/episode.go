@@ -127,8 +127,8 @@ func (p *planner) complete(c input.Case, condition int, job *harness.Job) (err e
 	return err
 }
 
-func (p *planner) environment(c input.Case) (*evidence.Environment, error) {
-	environment := &evidence.Environment{MaxResult: p.MaxResult, Once: p.Once}
+func (p *planner) environment(c input.Case) (*evidence.PlannedEnvironment, error) {
+	environment := &evidence.PlannedEnvironment{MaxResult: p.MaxResult, Once: p.Once}
 	switch {
 	case len(p.MCP) > 0:
 		listed, err := p.serverTools(c)

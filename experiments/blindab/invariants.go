@@ -157,7 +157,7 @@ func (c *comparison) checkSubject(job harness.Job, s scenario) error {
 }
 
 func setupOf(job harness.Job) []byte {
-	return cmp.Or(job.Episode.Environment, &evidence.Environment{}).Setup
+	return cmp.Or(job.Episode.Environment, &evidence.PlannedEnvironment{}).Setup
 }
 
 func (c *comparison) checkOrders(block harness.Block) error {

@@ -136,7 +136,7 @@ func (c *comparison) planDialogues(dir input.Dir) (err error) {
 			episode.Tools = append(episode.Tools, tool)
 		}
 		if len(c.MCP) > 0 {
-			episode.Environment = &evidence.Environment{Name: mcpEnvironment, Setup: mcp.Server{Command: s.fillAll(c.MCP)}.Setup(served)}
+			episode.Environment = &evidence.PlannedEnvironment{Name: mcpEnvironment, Setup: mcp.Server{Command: s.fillAll(c.MCP)}.Setup(served)}
 		}
 		c.scenarios[i].episodes = [2]*harness.Episode{episode, episode}
 	}

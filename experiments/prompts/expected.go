@@ -24,7 +24,7 @@ func (s scorer) scoring() harness.Scoring {
 	if isFunction(s.Kind) {
 		scoring.Name = s.Name
 	}
-	if s.Extract != (Extract{}) {
+	if s.Extract != (Extraction{}) {
 		scoring.Extract = new(evidence.Extraction(s.Extract))
 	}
 	return scoring

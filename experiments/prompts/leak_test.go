@@ -122,7 +122,7 @@ var _ = Describe("an expected answer", func() {
 			Expect(warned(prompts.New(config))).To(ContainSubstring("may leak"))
 		},
 		Entry("as one of several", prompts.Score{Kind: "one_of"}, "New York|NYC;Rome"),
-		Entry("as a worked solution", prompts.Score{Extract: prompts.Extract{Kind: "last_line"}}, "It is large.\nNYC;Rome"),
+		Entry("as a worked solution", prompts.Score{Extract: prompts.Extraction{Kind: "last_line"}}, "It is large.\nNYC;Rome"),
 		Entry("as a pattern", prompts.Score{Kind: "regexp"}, `(?i)\bnyc$;Rome`),
 	)
 })

@@ -23,7 +23,7 @@ type Score struct {
 	// judge is shown the expected answer only if this is set.
 	Expected string `json:"expected"`
 	// Extract finds the answer in the reply, and in the expected answer if it can.
-	Extract Extract `json:"extract"`
+	Extract Extraction `json:"extract"`
 	// IgnoreCase applies to the kinds that compare text.
 	IgnoreCase bool `json:"ignore_case"`
 	// Whole makes contains match only whole words and numbers.
@@ -61,8 +61,8 @@ type Score struct {
 	Metric harness.Metric `json:"-"`
 }
 
-// Extract says where in a reply its answer is. In a config file it is a kind, or {pattern: ...}.
-type Extract struct {
+// An Extraction says where in a reply its answer is. In a config file it is a kind, or {pattern: ...}.
+type Extraction struct {
 	// Kind is "last_number", "boxed", "choice", "json" or "last_line".
 	Kind evidence.ExtractKind `json:"kind"`
 	// Pattern is an RE2 expression, in place of a Kind. The answer is the first group of its last match.
@@ -70,8 +70,8 @@ type Extract struct {
 }
 
 // UnmarshalText reads a kind alone, as in "extract: last_number".
-func (e *Extract) UnmarshalText(text []byte) error {
-	*e = Extract{Kind: evidence.ExtractKind(keyword(string(text)))}
+func (e *Extraction) UnmarshalText(text []byte) error {
+	*e = Extraction{Kind: evidence.ExtractKind(keyword(string(text)))}
 	return nil
 }
 

@@ -71,7 +71,7 @@ var _ = Describe("several scores", func() {
 	It("warn of an expected answer that no reply could match, and are refused if all are such", func() {
 		choosing := func(expected ...string) harness.Experiment {
 			config := asking(expected, "{{question}}")
-			config.Score = prompts.Score{Kind: "exact", Extract: prompts.Extract{Kind: "choice"}}
+			config.Score = prompts.Score{Kind: "exact", Extract: prompts.Extraction{Kind: "choice"}}
 			return prompts.New(config)
 		}
 		Expect(warned(choosing("(B)", "(C)"))).To(BeEmpty())

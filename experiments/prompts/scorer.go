@@ -133,7 +133,7 @@ func (s Score) options() (set settings) {
 	set.add(s.Tolerance != 0, "tolerance", s.Tolerance)
 	set.add(s.Field != "", "field", s.Field)
 	set.add(s.Expected != "", "expected", s.Expected)
-	set.add(s.Extract != Extract{}, "extract", strings.TrimSpace(string(s.Extract.Kind)+" "+s.Extract.Pattern))
+	set.add(s.Extract != Extraction{}, "extract", strings.TrimSpace(string(s.Extract.Kind)+" "+s.Extract.Pattern))
 	set.add(s.Whole, "whole", true)
 	set.add(s.Any, "any", true)
 	set.add(s.Schema != nil, "schema", canonicalJSON(s.Schema))
@@ -160,7 +160,7 @@ func (s Score) checkOptions() error {
 
 // checkValues refuses what no case could be scored by.
 func (s scorer) checkValues() error {
-	if s.Extract != (Extract{}) {
+	if s.Extract != (Extraction{}) {
 		if err := score.Validate(harness.Scoring{Kind: evidence.ScoreRegexp, Pattern: "x", Extract: s.scoring().Extract}); err != nil {
 			return cmp.Or(errors.Unwrap(err), err)
 		}
@@ -198,5 +198,5 @@ func (s scorer) fitsJobScore() bool {
 	case evidence.ScoreJSONSchema, evidence.ScoreJudge, evidence.ScoreMetric, kindCommand:
 		return false
 	}
-	return s.Expected == "" && s.Extract == Extract{} && !s.Whole && !s.Any
+	return s.Expected == "" && s.Extract == Extraction{} && !s.Whole && !s.Any
 }

@@ -107,7 +107,7 @@ func (c Config) job(condition Condition, task string, setup json.RawMessage) har
 		Messages: []harness.Message{{Role: "user", Content: fmt.Sprintf("τ²-bench, domain %s, task %s", c.Domain, task)}},
 		Episode: &harness.Episode{
 			Agent: trial.Name, Roles: otherRoles, MaxCalls: c.MaxCalls, Context: condition.Context,
-			Environment: &evidence.Environment{Name: Environment, Setup: setup},
+			Environment: &evidence.PlannedEnvironment{Name: Environment, Setup: setup},
 		},
 		Scores: map[string]harness.Scoring{reward: {Kind: evidence.ScoreJSONField, Field: reward, Expected: "1", State: true}},
 	}

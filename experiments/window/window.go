@@ -130,7 +130,7 @@ func block(t task, length harness.Factor, turns int, contexts []evidence.Context
 			Condition: nameOf(context),
 			Messages:  []harness.Message{{Role: "system", Content: instruction}, {Role: "user", Content: says[0]}},
 			Episode: &harness.Episode{
-				Tools: tools, Environment: &evidence.Environment{Name: shopName, Setup: encode(t.start)},
+				Tools: tools, Environment: &evidence.PlannedEnvironment{Name: shopName, Setup: encode(t.start)},
 				Followups: says[1:], MaxCalls: callsPerTurn * turns, Context: context,
 			},
 			Scores: map[string]harness.Scoring{

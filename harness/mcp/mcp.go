@@ -4,7 +4,7 @@
 //	server := mcp.Server{Command: []string{"python3", "shop.py"}}
 //	tools, err := server.Tools(ctx, dir)
 //	...
-//	episode := &harness.Episode{Tools: tools, Environment: &evidence.Environment{Name: "shop", Setup: server.Setup(tools)}}
+//	episode := &harness.Episode{Tools: tools, Environment: &evidence.PlannedEnvironment{Name: "shop", Setup: server.Setup(tools)}}
 //	experiment.Environments = map[string]harness.OpenEnvironment{"shop": mcp.Open(dir)}
 //
 // The model is shown a result's texts, joined by line feeds, or its structured content if it has no
@@ -54,7 +54,7 @@ func (s Server) Tools(ctx context.Context, dir string) ([]harness.Tool, error) {
 	return started.tools, started.Close()
 }
 
-// Setup returns the [evidence.Environment]'s Setup for an episode with this server. Give it all that
+// Setup returns the [evidence.PlannedEnvironment]'s Setup for an episode with this server. Give it all that
 // [Server.Tools] returned, for this command or one with other arguments. The episode itself may offer
 // fewer tools, or reword them.
 func (s Server) Setup(tools []harness.Tool) json.RawMessage {

@@ -82,7 +82,7 @@ var _ = Describe("an MCP server", func() {
 				for i, server := range servers {
 					job := harness.Job{
 						Condition: "a", Messages: []harness.Message{{Role: "user", Content: fmt.Sprint("Task ", i)}},
-						Episode: &harness.Episode{Tools: tools, Environment: &evidence.Environment{Name: "shop", Setup: server.Setup(tools)}},
+						Episode: &harness.Episode{Tools: tools, Environment: &evidence.PlannedEnvironment{Name: "shop", Setup: server.Setup(tools)}},
 						Scores:  map[string]harness.Scoring{"total": {Kind: evidence.ScoreNumber, Expected: "3", State: true}},
 					}
 					if !yield(harness.Block{ID: fmt.Sprint("c", i), Jobs: []harness.Job{job}}, nil) {

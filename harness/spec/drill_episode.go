@@ -83,7 +83,7 @@ func (d *drill) dialogues() (_ *drill, calling harness.Reply, steps int) {
 			tool = e.Tools[0].Name
 		}
 		if e.Environment != nil {
-			e.Environment = &evidence.Environment{Name: e.Environment.Name} // the stand-in can be repeated
+			e.Environment = &evidence.PlannedEnvironment{Name: e.Environment.Name} // the stand-in can be repeated
 		}
 		steps += e.MaxCalls - 1
 	})

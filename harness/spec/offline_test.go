@@ -46,7 +46,7 @@ func talking() harness.Experiment {
 		for block, err := range plain {
 			for i, episode := range []*harness.Episode{
 				{Agent: "own"},
-				{Tools: []harness.Tool{{Name: "pay"}}, Environment: &evidence.Environment{Name: "bank", Once: true}, Followups: []string{"Sure?"},
+				{Tools: []harness.Tool{{Name: "pay"}}, Environment: &evidence.PlannedEnvironment{Name: "bank", Once: true}, Followups: []string{"Sure?"},
 					Context: evidence.ContextPolicy{Policy: evidence.PolicySummarize, Chars: 40}},
 			} {
 				job := &block.Jobs[i]

@@ -45,7 +45,7 @@ func mergeShards(plan harness.Plan) (string, error) {
 }
 
 func completes(later, earlier *evidence.Folder) bool {
-	return later.Setup.Shard == earlier.Setup.Shard && slices.ContainsFunc(later.Setup.Reuses, func(s evidence.Source) bool { return s.Manifest == earlier.ID })
+	return later.Setup.Shard == earlier.Setup.Shard && slices.ContainsFunc(later.Setup.Reuses, func(s evidence.ReusedRun) bool { return s.Manifest == earlier.ID })
 }
 
 // mergedFrom keeps an earlier merger from passing for that of shards which have gone on since.

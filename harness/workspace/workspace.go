@@ -135,7 +135,7 @@ func (h *Home) Episode(s Setup) (*harness.Episode, error) {
 		}
 	}
 	encoded, _ := json.Marshal(planned) // strings always encode
-	return &harness.Episode{Agent: Name, Environment: &evidence.Environment{Name: Name, Setup: encoded}}, nil
+	return &harness.Episode{Agent: Name, Environment: &evidence.PlannedEnvironment{Name: Name, Setup: encoded}}, nil
 }
 
 func (h *Home) fixture(name string) (source, *tree, error) {

@@ -84,7 +84,7 @@ func refunds() (harness.Experiment, harness.Transport) {
 	block := harness.Block{ID: "late-parcel"}
 	for _, condition := range []string{"full", "trimmed"} {
 		episode := &harness.Episode{
-			Tools: []harness.Tool{{Name: "refund", Writes: true, Returns: new("Refunded.")}}, Environment: &evidence.Environment{Name: "files"},
+			Tools: []harness.Tool{{Name: "refund", Writes: true, Returns: new("Refunded.")}}, Environment: &evidence.PlannedEnvironment{Name: "files"},
 			Followups: []string{"It is late, and I have waited for three whole weeks now. Please refund it."},
 		}
 		if condition == "trimmed" {

@@ -151,7 +151,7 @@ func (c *prepareCmd) Run(a *app) error {
 	source := pathWord(folderAsSource(c.Out))
 	jobs := fmt.Sprint(plan.Jobs, " requests")
 	if plan.Episodes > 0 {
-		jobs = fmt.Sprintf("%s, of at most %d calls in all,", text.Count(plan.Jobs, "job"), plan.MaxCalls)
+		jobs = fmt.Sprintf("%s, of at most %d calls in all,", text.Count(plan.Jobs, "job"), plan.MostCalls)
 	}
 	fmt.Fprintf(a.stdout, "%s\nPrepared %s in %s. Nothing was sent.\nTo send them: labspec run %s --out DIR\n", headline(plan), jobs, c.Out, source)
 	return nil

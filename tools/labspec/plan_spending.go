@@ -58,7 +58,7 @@ func (f forecast) print(out io.Writer, plan harness.Plan) {
 	if f.reuse {
 		fmt.Fprintf(out, "Reused\t%d of %s\nTo send\t", f.Reused, text.Count(plan.Jobs, "job"))
 		if plan.Episodes > 0 {
-			fmt.Fprintf(out, "%s, of at most %s; an episode that was begun still reuses its first steps\n", text.Count(f.Jobs, "job"), text.Count(f.MaxCalls, "call"))
+			fmt.Fprintf(out, "%s, of at most %s; an episode that was begun still reuses its first steps\n", text.Count(f.Jobs, "job"), text.Count(f.MostCalls, "call"))
 		} else {
 			fmt.Fprintf(out, "%s, and any retries\n", text.Count(f.Jobs, "request"))
 		}

@@ -54,7 +54,7 @@ func surveyOf(exp harness.Experiment, plan harness.Plan) (survey, error) {
 			}
 		}
 	}
-	s.leastCalls = min(s.leastCalls, plan.MaxCalls)
+	s.leastCalls = min(s.leastCalls, plan.MostCalls)
 	return s, nil
 }
 
@@ -91,8 +91,8 @@ func (s survey) printEpisodes(out io.Writer, plan harness.Plan) {
 	if others := plan.Jobs - plan.Episodes; others > 0 {
 		fmt.Fprintf(out, ", and %s", text.Count(others, "single request"))
 	}
-	fmt.Fprintf(out, "\nCalls\tat least %d if every episode finishes, and at most %d; the budget is %d", s.leastCalls, plan.MaxCalls, budget)
-	if budget < plan.MaxCalls {
+	fmt.Fprintf(out, "\nCalls\tat least %d if every episode finishes, and at most %d; the budget is %d", s.leastCalls, plan.MostCalls, budget)
+	if budget < plan.MostCalls {
 		fmt.Fprint(out, ", which may stop the run early")
 	}
 	fmt.Fprintf(out, "\nEstimated tokens\tabout %d in for the first calls, at most %d out in all\n", plan.InputTokens, plan.MaxOutputTokens)

@@ -50,7 +50,7 @@ func (c *powerCmd) Run(a *app) error {
 		Effect: c.Effect, Baseline: c.Baseline, Spread: c.Spread, Seed: c.Seed,
 	}
 	if plan.Episodes > 0 {
-		opts.CallsPerCase = float64(plan.MaxCalls) / float64(cases)
+		opts.CallsPerCase = float64(plan.MostCalls) / float64(cases)
 	}
 	if c.Discordance != nil {
 		if opts.Discordance = *c.Discordance; opts.Discordance == 0 {

@@ -43,11 +43,11 @@ func run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	_, err = harness.Run(ctx, experiment(tool, &evidence.Environment{Name: "shop"}), *out, harness.Options{Transports: harness.Use(model)})
+	_, err = harness.Run(ctx, experiment(tool, &evidence.PlannedEnvironment{Name: "shop"}), *out, harness.Options{Transports: harness.Use(model)})
 	return err
 }
 
-func experiment(tool harness.Tool, environment *evidence.Environment) harness.Experiment {
+func experiment(tool harness.Tool, environment *evidence.PlannedEnvironment) harness.Experiment {
 	return harness.Experiment{
 		Design: harness.Design{
 			Experiment: "bench", Conditions: []string{"full"}, Scores: []harness.Measure{{Name: "calls"}},

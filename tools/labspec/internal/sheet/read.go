@@ -16,7 +16,7 @@ import (
 // Read takes the ids and the labels from a sheet, in any format of a file of cases.
 func Read(name string) (analysis.FilledSheet, error) {
 	labels := analysis.FilledSheet{Name: name}
-	for row, err := range (input.Dir{}).Sheet(name) {
+	for row, err := range (input.Dir{}).KnownRows(name) {
 		if err != nil && labels.Rows == nil {
 			return labels, fmt.Errorf("%w\nLabels go into a sheet that labspec label wrote, under its header", err)
 		} else if err != nil {
