@@ -10,14 +10,13 @@ import (
 	"cmp"
 	"embed"
 	"fmt"
-	"path/filepath"
 	"reflect"
 	"strconv"
 	"time"
 
 	"github.com/labspec/labspec/evidence"
+	"github.com/labspec/labspec/experiments/internal/extension"
 	"github.com/labspec/labspec/harness"
-	"github.com/labspec/labspec/harness/input"
 )
 
 // shippedVersion is that of the zero Config. Raise it to change that design, and run make freeze.
@@ -33,23 +32,17 @@ func New(config Config) harness.Experiment {
 	if reflect.ValueOf(config).IsZero() {
 		origin.FS, config.Version = shipped, shippedVersion
 	}
-	exp, err := build(config)
-	exp.Origin, exp.Err = origin, err
-	return exp
+	return buildAt(config, origin)
 }
 
 // Load returns the experiment that a YAML or JSON file configures. It is frozen beside the file.
 func Load(path string) harness.Experiment {
-	var config Config
-	var exp harness.Experiment
-	err := input.Dir{}.Config(path, &config)
-	if err == nil {
-		if exp, err = build(config); err != nil {
-			err = fmt.Errorf("%s: %w", path, err)
-		}
-	}
-	exp.Origin = harness.Origin{Dir: filepath.Dir(path), Config: filepath.Base(path), Source: "position", Inputs: []string{path}}
-	exp.Err = err
+	return extension.Load("position", extension.File(path), buildAt)
+}
+
+func buildAt(config Config, origin harness.Origin) harness.Experiment {
+	exp, err := build(config)
+	exp.Origin, exp.Err = origin, err
 	return exp
 }
 

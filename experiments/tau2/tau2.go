@@ -9,14 +9,13 @@ import (
 	"embed"
 	"encoding/json"
 	"fmt"
-	"path/filepath"
 	"reflect"
 	"slices"
 
 	"github.com/labspec/labspec/evidence"
+	"github.com/labspec/labspec/experiments/internal/extension"
 	"github.com/labspec/labspec/experiments/internal/trial"
 	"github.com/labspec/labspec/harness"
-	"github.com/labspec/labspec/harness/input"
 )
 
 // Environment is the name of the environment that runs tau2, in Experiment.Environments.
@@ -43,23 +42,17 @@ func New(config Config) harness.Experiment {
 	if reflect.ValueOf(config).IsZero() {
 		origin.FS, config = frozen, shipped
 	}
-	exp, err := build(config)
-	exp.Origin, exp.Err = origin, err
-	return exp
+	return buildAt(config, origin)
 }
 
 // Load returns the experiment that a YAML or JSON file configures. It is frozen beside the file.
 func Load(path string) harness.Experiment {
-	var config Config
-	var exp harness.Experiment
-	err := input.Dir{}.Config(path, &config)
-	if err == nil {
-		if exp, err = build(config); err != nil {
-			err = fmt.Errorf("%s: %w", path, err)
-		}
-	}
-	exp.Origin = harness.Origin{Dir: filepath.Dir(path), Config: filepath.Base(path), Source: trial.Name, Inputs: []string{path}}
-	exp.Err = err
+	return extension.Load(trial.Name, extension.File(path), buildAt)
+}
+
+func buildAt(config Config, origin harness.Origin) harness.Experiment {
+	exp, err := build(config)
+	exp.Origin, exp.Err = origin, err
 	return exp
 }
 

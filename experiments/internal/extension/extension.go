@@ -1,5 +1,5 @@
 // Package extension is how experiments/agent builds on experiments/prompts, which has the cases, the
-// conditions, the scores and the judge of both.
+// conditions, the scores and the judge of both. It also loads the config files of other experiments.
 package extension
 
 import (
