@@ -1,6 +1,7 @@
 package analysis
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -76,7 +77,7 @@ func (f *Forecast) expect(s sequence, opts PowerOptions) {
 	}
 	if opts.CostPerCase > 0 {
 		f.ExpectedCost = new(float64(f.ExpectedCases) * opts.CostPerCase)
-		f.Assumptions = append(f.Assumptions, opts.CostFrom)
+		f.Assumptions = append(f.Assumptions, cmp.Or(opts.CostFrom, "A case costs "+text.Dollars(opts.CostPerCase)+"."))
 	}
 }
 

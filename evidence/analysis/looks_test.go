@@ -132,6 +132,6 @@ var _ = Describe("looks", func() {
 		_, _, cases := calibrate(d, calibrationRuns, 0.2, disagreeing(0.3, 0.2))
 		forecast, err := Power(d, PowerOptions{Cases: 1000, Effect: 0.2, Discordance: 0.3, CostPerCase: 0.01})
 		Expect(forecast, err).To(And(HaveField("ExpectedCases", BeNumerically("~", cases, 8)), HaveField("CasesIfEqual", BeNumerically("~", 706, 25)),
-			HaveField("ExpectedCost", HaveValue(BeNumerically("~", cases/100, 0.08)))))
+			HaveField("ExpectedCost", HaveValue(BeNumerically("~", cases/100, 0.08))), HaveField("Assumptions", ContainElement("A case costs $0.010000."))))
 	})
 })
