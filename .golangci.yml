@@ -32,7 +32,7 @@ linters:
     depguard:
       rules:
         evidence-knows-nothing-of-how-it-was-made:
-          files: ["**/evidence/**", "**/internal/{policy,rules,sequential}/**", "!$test"]
+          files: ["**/evidence/**", "**/internal/{money,policy,rules,sequential}/**", "!$test"]
           deny:
             - pkg: github.com/labspec/labspec/harness
             - pkg: github.com/labspec/labspec/fakes
@@ -50,6 +50,7 @@ linters:
         experiments-use-what-a-user-could:
           files: ["**/experiments/**", "!$test"]
           deny:
+            - pkg: github.com/labspec/labspec/internal/money
             - pkg: github.com/labspec/labspec/internal/policy
             - pkg: github.com/labspec/labspec/internal/rules
             - pkg: github.com/labspec/labspec/internal/sequential

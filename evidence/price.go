@@ -38,7 +38,7 @@ func (p Price) Cost(u Usage) *Micros {
 		left, sum = left-tokens, sum+tokens*rate(dollars)
 	}
 	count := func(n *int64) int64 { return *cmp.Or(n, new(int64)) }
-	cached, write, long := p.cacheRates()
+	cached, write, long := *cmp.Or(p.CachedInput, &p.Input), *cmp.Or(p.CacheWrite, new(1.25*p.Input)), *cmp.Or(p.CacheWriteLong, new(2*p.Input))
 	take(count(u.Cached), cached)
 	take(count(u.CacheWriteLong), long)
 	take(count(u.CacheWrite)-count(u.CacheWriteLong), write)
@@ -46,16 +46,6 @@ func (p Price) Cost(u Usage) *Micros {
 	// Some providers show reasoning only in the total, and bill it as output.
 	sum += min(max(*u.Output, count(u.Total)-*u.Input), mostBilled) * rate(p.Output)
 	return new(Micros((sum + 999_999) / 1e6))
-}
-
-// Most returns the most that so many tokens can cost, however the input is cached.
-func (p Price) Most(input, output int64) Micros {
-	cached, write, long := p.cacheRates()
-	return *Price{Input: max(p.Input, cached, write, long), Output: p.Output}.Cost(Usage{Input: &input, Output: &output})
-}
-
-func (p Price) cacheRates() (cached, write, long float64) {
-	return *cmp.Or(p.CachedInput, &p.Input), *cmp.Or(p.CacheWrite, new(1.25*p.Input)), *cmp.Or(p.CacheWriteLong, new(2*p.Input))
 }
 
 // rate is the price of a million tokens in Micros.

@@ -149,7 +149,7 @@ func (f *foresight) add(block Block, repeat int) {
 			}
 		}
 		f.Jobs, f.MostCalls = f.Jobs+1, f.MostCalls+calls
-		f.most += price.Most(input, int64(request.MaxTokens))
+		f.most += mostCost(price, input, int64(request.MaxTokens))
 		f.likely += *price.Cost(evidence.Usage{Input: &likelyInput, Output: new(int64(request.MaxTokens+3) / 4)})
 	}
 }

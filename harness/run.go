@@ -36,16 +36,17 @@ type Options struct {
 	Progress func(Progress)
 	// Warn is called with each of the plan's warnings, before Run sends anything.
 	Warn func(string)
-	// Scorers, Metrics, Environments and Agents are the experiment's, for Resume. See [Options.With].
-	Scorers      map[string]Scorer
-	Metrics      map[string]Metric
-	Environments map[string]OpenEnvironment
-	Agents       map[string]Agent
+	// Scorers are the experiment's, for Resume. [Options.With] sets them, with the rest of its Go code.
+	Scorers map[string]Scorer
+
+	metrics      map[string]Metric
+	environments map[string]OpenEnvironment
+	agents       map[string]Agent
 }
 
 // With adds the experiment's Go code, which a folder cannot hold and [Resume] needs.
 func (o Options) With(exp Experiment) Options {
-	o.Scorers, o.Metrics, o.Environments, o.Agents = exp.Scorers, exp.Metrics, exp.Environments, exp.Agents
+	o.Scorers, o.metrics, o.environments, o.agents = exp.Scorers, exp.Metrics, exp.Environments, exp.Agents
 	return o
 }
 
@@ -132,7 +133,7 @@ func Resume(ctx context.Context, dir string, opts Options) (Summary, error) {
 		return Summary{Stop: audited.Stop, Gaps: audited.Planned - audited.Responses, NotRun: audited.NotRun, Planned: audited.Planned}, nil
 	}
 
-	stored := Experiment{Design: folder.Setup.Design, Blocks: folder.Blocks(), Prices: folder.Setup.Prices, Scorers: opts.Scorers, Metrics: opts.Metrics, Environments: opts.Environments, Agents: opts.Agents}
+	stored := Experiment{Design: folder.Setup.Design, Blocks: folder.Blocks(), Prices: folder.Setup.Prices, Scorers: opts.Scorers, Metrics: opts.metrics, Environments: opts.environments, Agents: opts.agents}
 	plan, err := generate(ctx, stored, stored.soundness(), nil)
 	if err != nil {
 		return Summary{}, err

@@ -78,7 +78,7 @@ func (e *executor) startAgent(l *lane) *runningAgent {
 		Environment: l.session.environment, Note: func(note string) { a.note.Store(&note) }}
 	go func() {
 		defer close(a.returned)
-		a.answer, a.err = within(context.Background(), func() (string, error) { return e.Agents[job.Episode.Agent](ctx, task, model) })
+		a.answer, a.err = within(context.Background(), func() (string, error) { return e.agents[job.Episode.Agent](ctx, task, model) })
 	}()
 	return a
 }

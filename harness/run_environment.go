@@ -113,7 +113,7 @@ func (e *executor) openEnvironment(l *lane) {
 		ctx, cancel := e.workContext()
 		defer cancel()
 		environment, err := within(ctx, func() (Environment, error) {
-			opened, err := e.Environments[planned.Name](ctx, planned.Setup)
+			opened, err := e.environments[planned.Name](ctx, planned.Setup)
 			if err == nil && opened != nil && ctx.Err() != nil { // nobody waits for it any more
 				return nil, errors.Join(ctx.Err(), opened.Close())
 			}

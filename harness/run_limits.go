@@ -130,7 +130,7 @@ func (e *executor) reserveFor(r Request) *evidence.Reserve {
 		return nil
 	}
 	reserve := &evidence.Reserve{Input: mostInput(r) + e.overInput, Output: max(int64(r.MaxTokens), e.overOutput)}
-	reserve.Cost = e.setup.Prices[r.Model].Most(reserve.Input, reserve.Output)
+	reserve.Cost = mostCost(e.setup.Prices[r.Model], reserve.Input, reserve.Output)
 	return reserve
 }
 
@@ -171,3 +171,12 @@ func (e *executor) describeCap(need evidence.Micros) string {
 }
 
 func capOf(p Protocol) evidence.Micros { return evidence.Micros(math.Round(p.MaxCost * 1e6)) }
+
+// mostCost is the most that so many tokens can cost, however the input is cached.
+func mostCost(price Price, input, output int64) (most evidence.Micros) {
+	for _, usage := range []evidence.Usage{{}, {Cached: &input}, {CacheWrite: &input}, {CacheWrite: &input, CacheWriteLong: &input}} {
+		usage.Input, usage.Output = &input, &output
+		most = max(most, *price.Cost(usage))
+	}
+	return most
+}

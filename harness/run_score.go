@@ -109,7 +109,7 @@ func (e *executor) measure(s Scoring, measure Measure, answer Answer) (mark evid
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(min(time.Duration(e.protocol.Timeout), windUpTime), giveUp) })()
 	var note atomic.Pointer[string]
 	answer.Note = func(text string) { note.Store(&text) }
-	value, err := within(patience, func() (float64, error) { return e.Metrics[s.Name](ctx, answer) })
+	value, err := within(patience, func() (float64, error) { return e.metrics[s.Name](ctx, answer) })
 	if cause, crashed := errors.AsType[crash](err); crashed && patience.Err() == nil {
 		panic(strings.TrimPrefix(string(cause), panicked)) // for finishJob, which keeps the replies
 	}

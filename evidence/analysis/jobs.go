@@ -7,6 +7,7 @@ import (
 
 	"github.com/labspec/labspec/evidence"
 	"github.com/labspec/labspec/evidence/audit"
+	"github.com/labspec/labspec/internal/money"
 )
 
 // A JobRow is what became of one case under one condition in one block. Its JSON form is a row of
@@ -28,7 +29,7 @@ type JobRow struct {
 	// Expected is the answer that the first score with one expects, or else the case's.
 	Expected  *string `json:"expected"`
 	Simulated bool    `json:"simulated"`
-	// Cost is what this run [Paid] for the Calls, of which ReusedCalls were answered from other runs. It is
+	// Cost is what this run paid for the Calls, of which ReusedCalls were answered from other runs. It is
 	// also nil for an agent that made no call that the run saw.
 	Cost        *float64 `json:"cost"`
 	ReusedCalls int      `json:"reused_calls"`
@@ -91,7 +92,7 @@ func (r *JobReader) job(run evidence.BlockRun, i int) JobRow {
 	job := JobRow{Block: run.Block.ID, Case: run.Block.Case.ID, Condition: run.Block.Jobs[i].Condition, Scores: map[string]*float64{}, Simulated: r.Provenance.Simulated}
 	job.Calls, job.Ending = len(run.Jobs[i].Attempts), endingOf(run.Jobs[i])
 	if !unmetered(run.Block.Jobs[i], run.Jobs[i]) {
-		job.Cost = Paid(r.setup, run.Jobs[i].Attempts...)
+		job.Cost = money.Paid(r.setup, run.Jobs[i].Attempts...)
 	}
 	for _, try := range run.Jobs[i].Attempts {
 		if try.From != nil {

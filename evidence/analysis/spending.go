@@ -10,6 +10,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/labspec/labspec/evidence"
+	"github.com/labspec/labspec/internal/money"
 )
 
 // A Spend is what one role's requests under one condition cost, in dollars, and how long they took. It
@@ -45,7 +46,7 @@ type payer struct{ condition, role string }
 
 type bill struct {
 	Spend
-	paid evidence.Micros
+	paid money.Tally
 	// worth has the cost of each answered job's replies, reused or not. It is NaN where that is not known.
 	worth, latencies []float64
 }
@@ -80,7 +81,7 @@ func (a *accounts) add(run evidence.BlockRun) {
 		}
 		worth := map[*bill]float64{}
 		if unmetered(job, run.Jobs[i]) {
-			a.billOf(payer{condition, job.Role}).Unpriced++
+			a.billOf(payer{condition, job.Role}).paid.Unpriced++
 		}
 		for _, try := range run.Jobs[i].Attempts {
 			by := payer{condition, cmp.Or(try.Role, job.Role)}
@@ -116,11 +117,8 @@ func (b *bill) add(try *evidence.AttemptRun) {
 		b.Reused++
 		return
 	}
-	if b.Attempts++; try.Result == nil || try.Result.Cost == nil {
-		b.Unpriced++
-	} else {
-		b.paid += *try.Result.Cost
-	}
+	b.Attempts++
+	b.paid.Add(try)
 	if responded(try) {
 		b.latencies = append(b.latencies, float64(try.Ended.Sub(try.Started).Milliseconds()))
 	}
@@ -135,7 +133,8 @@ func (a *accounts) summary() (list []Spend) {
 	}
 	for _, by := range slices.SortedFunc(maps.Keys(a.bills), inOrder) {
 		b := a.bills[by]
-		if b.KnownCost, b.PerJob = b.paid.Dollars(), defined(mean(b.worth)); len(a.setup.Prices) == 0 {
+		b.KnownCost, b.Unpriced, b.PerJob = b.paid.Known.Dollars(), b.paid.Unpriced, defined(mean(b.worth))
+		if len(a.setup.Prices) == 0 {
 			b.Unpriced = 0
 		} else if b.Unpriced == 0 {
 			b.Cost = new(b.KnownCost)
@@ -146,17 +145,4 @@ func (a *accounts) summary() (list []Spend) {
 		list = append(list, b.Spend)
 	}
 	return list
-}
-
-// Paid is what a run paid for these attempts, in dollars. A reused reply cost it nothing. It is nil if the
-// run has no prices, or the cost of one of them is not known.
-func Paid(setup evidence.Setup, attempts ...*evidence.AttemptRun) *float64 {
-	var b bill
-	for _, try := range attempts {
-		b.add(try)
-	}
-	if len(setup.Prices) == 0 || b.Unpriced > 0 {
-		return nil
-	}
-	return new(b.paid.Dollars())
 }

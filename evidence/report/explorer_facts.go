@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/labspec/labspec/evidence"
-	"github.com/labspec/labspec/evidence/analysis"
 	"github.com/labspec/labspec/evidence/text"
+	"github.com/labspec/labspec/internal/money"
 )
 
 // facts make the small print under a reply, or beside a step.
@@ -64,7 +64,7 @@ func episodeFacts(setup evidence.Setup, ran evidence.JobRun) facts {
 	if known {
 		list.tokens(input, output)
 	}
-	if paid := analysis.Paid(setup, ran.Attempts...); paid != nil {
+	if paid := money.Paid(setup, ran.Attempts...); paid != nil {
 		list = append(list, text.Dollars(*paid))
 	}
 	if ran.Done != nil {

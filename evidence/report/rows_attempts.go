@@ -14,6 +14,7 @@ import (
 	"github.com/labspec/labspec/evidence/analysis"
 	"github.com/labspec/labspec/evidence/audit"
 	"github.com/labspec/labspec/evidence/text"
+	"github.com/labspec/labspec/internal/money"
 )
 
 // An attemptRow is a line of the JSONL and CSV reports. What is not known is nil.
@@ -148,7 +149,7 @@ func attemptRows(run *audit.Run, write func(*attemptRow) error) error {
 			decided := deciding(ran.Jobs[i])
 			for _, try := range ran.Jobs[i].Attempts {
 				row := newAttemptRow(ran.Block, job, try)
-				row.Expected, row.Cost = jobs[i].Expected, analysis.Paid(run.Setup, try)
+				row.Expected, row.Cost = jobs[i].Expected, money.Paid(run.Setup, try)
 				row.Simulated, row.Model = reader.Provenance.Simulated, reader.Provenance.Models[row.Role]
 				if try == decided {
 					scored := outcomeOf(run.Setup.Design, ran, i)
