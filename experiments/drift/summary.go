@@ -107,7 +107,7 @@ func (r *Result) about(source string) string {
 		about += ", agent " + r.Model
 	}
 	if r.origin != nil {
-		about += fmt.Sprintf(", condition %s. Reward is the score %s, from 0 at worst to 1 at best", r.Condition, r.origin.Reward)
+		about += fmt.Sprintf(", condition %s. Reward is the primary score (%s), from 0 at worst to 1 at best", r.Condition, r.origin.Reward)
 	}
 	return about
 }

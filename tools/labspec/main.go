@@ -48,7 +48,7 @@ type commands struct {
 	Freeze  freezeCmd  `cmd:"" group:"Before spending" help:"Write a config's design to frozen/vN.json beside it."`
 
 	Run    runCmd    `cmd:"" group:"Running" help:"Check a design, send its plan and record the evidence."`
-	Resume resumeCmd `cmd:"" group:"Running" help:"Continue a stopped or killed run, sending only what was never attempted."`
+	Resume resumeCmd `cmd:"" group:"Running" help:"Continue a stopped or killed run. No request that has a reply is sent again."`
 	Merge  mergeCmd  `cmd:"" group:"Running" help:"Audit the shards of a run, and join them into one folder."`
 
 	Audit   auditCmd   `cmd:"" group:"Evidence" help:"Recompute everything in a folder, offline, and say whether it is consistent."`
@@ -56,7 +56,7 @@ type commands struct {
 	Label   labelCmd   `cmd:"" group:"Evidence" help:"Draw a blind sample of a judge's work into a sheet, for a person to rate."`
 	Compare compareCmd `cmd:"" group:"Evidence" help:"Pair two runs, such as two models or two versions of a prompt, and check for a regression."`
 	Index   indexCmd   `cmd:"" group:"Evidence" help:"Audit a folder of runs, and write a site with their list, trends and pages."`
-	Drift   driftCmd   `cmd:"" group:"Evidence" help:"Compute goal-drift tables and figures from τ²-bench results."`
+	Drift   driftCmd   `cmd:"" group:"Evidence" help:"Show at which step an agent left the path, in runs or in τ²-bench's results."`
 	Gate    gateCmd    `cmd:"" group:"Evidence" help:"Fail if a frozen design or a committed run has changed since a git ref."`
 }
 
