@@ -165,12 +165,17 @@ func HomeOf(folder *evidence.Folder, dir, config string) (string, error) {
 	for i, word := range command {
 		command[i] = text.ShellWord(text.Line(word))
 	}
+	shown := strings.Join(command, " ")
 	return "", UntrustedError{fmt.Errorf("%s would start a program, and you have not planned it here, so nothing was started or sent:\n  %s\n"+
-		"If you trust it, add --config FILE with the config that it was planned from. Programs run in that file's folder", dir, strings.Join(command, " "))}
+		"If you trust it, add --config FILE with the config that it was planned from. Programs run in that file's folder", dir, shown), shown}
 }
 
 // An UntrustedError refuses a plan that names a program which the user has not vouched for.
-type UntrustedError struct{ error }
+type UntrustedError struct {
+	error
+	// Command is the program's, made safe for a terminal.
+	Command string
+}
 
 // checkConfigOf tries each kind of config, since a folder does not say which it came from.
 func checkConfigOf(designHash, config string) error {

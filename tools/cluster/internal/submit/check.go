@@ -1,0 +1,151 @@
+package submit
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/labspec/labspec/evidence"
+	"github.com/labspec/labspec/experiments/agent"
+	"github.com/labspec/labspec/harness"
+	"github.com/labspec/labspec/harness/workspace"
+)
+
+// A survey is what a plan needs besides itself.
+type survey struct {
+	harness.Plan
+	// sources are the paths of its fixtures and installed files, and words are those of its commands.
+	sources, words map[string]bool
+}
+
+// check refuses a plan that no worker could run in these shards.
+func (r Request) check() (survey, error) {
+	s := survey{sources: map[string]bool{}, words: map[string]bool{}}
+	exp := harness.Prepared(r.Prepared)
+	if exp.Err != nil {
+		return s, exp.Err
+	}
+	exp.Scorers, exp.Metrics = map[string]harness.Scorer{}, map[string]harness.Metric{}
+	exp.Environments, exp.Agents = map[string]harness.OpenEnvironment{}, map[string]harness.Agent{}
+	for block, err := range exp.Blocks {
+		if err != nil {
+			return s, err
+		}
+		for _, job := range block.Jobs {
+			standIn(exp, job)
+			s.note(job)
+		}
+	}
+	var err error
+	if s.Plan, err = harness.Inspect(exp); err != nil {
+		return s, err
+	}
+	_, err = s.Hash(harness.Options{
+		Deviations: r.Deviations, Shard: harness.Shard{Index: 1, Of: r.Shards},
+		Transports: func(role string) (harness.Transport, error) { return anyModel(role), nil },
+	})
+	return s, err
+}
+
+// standIn gives the experiment idle code under each name that the job uses. The real code is the workers'.
+func standIn(exp harness.Experiment, job harness.Job) {
+	for _, score := range append(slices.Collect(maps.Values(job.Scores)), job.Score) {
+		exp.Scorers[score.Name] = func(string, string) bool { return false }
+		exp.Metrics[score.Name] = func(context.Context, harness.Answer) (float64, error) { return 0, errors.ErrUnsupported }
+	}
+	if e := job.Episode; e != nil {
+		exp.Agents[e.Agent] = func(context.Context, harness.Task, harness.Model) (string, error) { return "", errors.ErrUnsupported }
+		if e.Environment != nil {
+			exp.Environments[e.Environment.Name] = func(context.Context, json.RawMessage) (harness.Environment, error) { return nil, errors.ErrUnsupported }
+		}
+	}
+}
+
+// anyModel stands for the workers' targets, which only they know.
+type anyModel string
+
+func (m anyModel) Target() harness.Target {
+	return harness.Target{API: evidence.APISimulated, Model: string(m)}
+}
+
+func (anyModel) Send(context.Context, harness.Request) harness.Reply { return harness.Reply{} }
+
+// note ignores a setup that cannot be read, which starts nothing.
+func (s survey) note(job harness.Job) {
+	var setup struct {
+		Fixture          struct{ Path string }
+		Files            map[string]struct{ Path string }
+		Command, Program []string
+	}
+	if e := job.Episode; e != nil && e.Environment != nil && (e.Environment.Name == workspace.Name || e.Environment.Name == agent.MCPEnvironment) {
+		_ = json.Unmarshal(e.Environment.Setup, &setup)
+	}
+	words := slices.Concat(setup.Command, setup.Program)
+	for _, score := range job.Scores {
+		var command []string
+		if score.Name == workspace.Name && json.Unmarshal([]byte(score.Expected), &command) == nil {
+			words = append(words, command...)
+		}
+	}
+	for _, word := range words {
+		s.words[word] = true
+	}
+	for _, file := range setup.Files {
+		s.sources[file.Path] = true
+	}
+	if setup.Fixture.Path != "" {
+		s.sources[setup.Fixture.Path] = true
+	}
+}
+
+// A bundle is the files that travel with a plan. Its root is above the home if a path starts with "..".
+type bundle struct {
+	root, home string
+	names      []string
+}
+
+// bundleIn takes only what is named, since a config's folder may hold keys and earlier runs.
+func (s survey) bundleIn(home string, included []string) (b bundle, err error) {
+	if home, err = filepath.Abs(home); err != nil {
+		return b, err
+	}
+	var paths []string
+	for source := range s.sources {
+		paths = append(paths, filepath.Join(home, filepath.FromSlash(source)))
+	}
+	for word := range s.words {
+		if info, err := os.Stat(filepath.Join(home, word)); err == nil && info.Mode().IsRegular() && !filepath.IsAbs(word) {
+			paths = append(paths, filepath.Join(home, word))
+		}
+	}
+	for _, path := range included {
+		if path, err = filepath.Abs(path); err != nil {
+			return b, err
+		}
+		paths = append(paths, path)
+	}
+	b.root = home
+	for _, path := range paths {
+		if _, err := os.Stat(path); err != nil {
+			return b, fmt.Errorf("a file that the workers need cannot be sent; put it back, or correct its path: %w", err)
+		}
+		for !filepath.IsLocal(within(b.root, path)) && filepath.Dir(b.root) != b.root {
+			b.root = filepath.Dir(b.root)
+		}
+	}
+	for _, path := range paths {
+		b.names = append(b.names, within(b.root, path))
+	}
+	b.home = within(b.root, home)
+	return b, nil
+}
+
+func within(root, path string) string {
+	name, _ := filepath.Rel(root, path) // a path on another drive gives "", which is not local
+	return filepath.ToSlash(name)
+}
