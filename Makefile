@@ -10,7 +10,7 @@ MODULES = . $(shell find $(SOURCES) -name testdata -prune -o -name go.mod -exec 
 in-each-module = for module in $(MODULES); do (cd $$module && $(1)) || exit 1; done
 TAGS := live,slow,browser
 
-.PHONY: demo test browser live live-local freeze lint tidy api apidiff fuzz bench bench-peers dist $(LABSPEC)
+.PHONY: demo test browser cluster live live-local freeze lint tidy api apidiff fuzz bench bench-peers bench-cluster dist $(LABSPEC)
 
 demo: $(LABSPEC)
 	@rm -rf $(DEMO)
@@ -30,6 +30,10 @@ test:
 # Opens the HTML reports in Chromium.
 browser:
 	go -C tools/browser test -count=1 -tags browser .
+
+# Runs labspec-cluster on Temporal's dev server, and kills its parts in turn. It needs temporal and weed: see docs/cluster.md.
+cluster:
+	go -C tools/cluster test -count=1 -timeout 30m -tags slow -v ./cmd/labspec-cluster -ginkgo.v
 
 # EXPERIMENT picks the live suite: position, blindab, prompts, prompts/meetings, window or window/small.
 live:
@@ -70,6 +74,9 @@ bench: $(LABSPEC)
 
 bench-peers: $(LABSPEC)
 	tools/bench/peers $(LABSPEC)
+
+bench-cluster:
+	go -C tools/cluster test -tags slow -run '^$$' -bench Workers -benchtime $(or $(BENCHTIME),1x) ./cmd/labspec-cluster
 
 dist:
 	@for target in linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64; do \

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"io"
 	"maps"
 	"net"
 	"net/http"
@@ -145,15 +146,21 @@ type lab struct {
 	dir, address, store string
 	provider            *provider
 	cleanUp             func(func())
+	// log gets what the commands print.
+	log io.Writer
 }
 
 func newLab(dir string, cleanUp func(func())) *lab {
-	l := &lab{dir: dir, address: fmt.Sprint("127.0.0.1:", freePort()), store: "file://./store", provider: newProvider(), cleanUp: cleanUp}
+	l := &lab{dir: dir, address: fmt.Sprint("127.0.0.1:", freePort()), store: "file://./store", provider: newProvider(), cleanUp: cleanUp, log: io.Discard}
 	cleanUp(l.provider.Close)
 	return l
 }
 
-func specLab() *lab { return newLab(GinkgoT().TempDir(), func(f func()) { DeferCleanup(f) }) }
+func specLab() *lab {
+	l := newLab(GinkgoT().TempDir(), func(f func()) { DeferCleanup(f) })
+	l.log = GinkgoWriter
+	return l
+}
 
 func freePort() int {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
@@ -184,7 +191,7 @@ func (l *lab) start(name string, program string, args ...string) *gexec.Session 
 		"AWS_EC2_METADATA_DISABLED=true", "AWS_ACCESS_KEY_ID=labspec", "AWS_SECRET_ACCESS_KEY=only-for-loopback",
 		"TEMPORAL_VERSION_CHECK_DISABLED=1",
 	}
-	session, err := gexec.Start(command, nil, gexec.NewPrefixedWriter(fmt.Sprintf("%8s | ", name), GinkgoWriter))
+	session, err := gexec.Start(command, nil, gexec.NewPrefixedWriter(fmt.Sprintf("%8s | ", name), l.log))
 	Expect(err).NotTo(HaveOccurred())
 	l.cleanUp(func() { <-session.Kill().Exited })
 	return session

@@ -63,7 +63,7 @@ var _ = Describe("A store", func() {
 		Expect(filepath.Glob(in("copy/*"))).To(ConsistOf(in("copy/named.md"), in("copy/repo")))
 		Expect(os.ReadFile(in("copy/named.md"))).To(BeEquivalentTo("skill"))
 		Expect(os.Readlink(in("copy/repo/link"))).To(Equal("run.sh"))
-		Expect(os.Stat(in("copy/repo/run.sh"))).To(HaveField("Mode().String()", HavePrefix("-rwx")))
+		Expect(os.Stat(in("copy/repo/run.sh"))).To(WithTransform(func(info fs.FileInfo) string { return info.Mode().String() }, HavePrefix("-rwx")))
 		Expect(in("copy/repo/empty")).To(BeADirectory())
 	})
 

@@ -113,6 +113,9 @@ func (w *watcher) look(ctx context.Context) (closed bool, err error) {
 		if slot.Shard < 1 || slot.Shard > w.Shards || slot.Try < w.statuses[slot.Shard-1].Number {
 			continue
 		}
+		if status := &w.statuses[slot.Shard-1]; slot.Try > status.Number { // another command gave the word
+			*status = store.Status{Try: store.Try{Shard: slot.Shard, Number: slot.Try}}
+		}
 		o := before[slot.Shard]
 		if o == nil || o.Slot != slot {
 			o = &openShard{Slot: slot, heard: time.Now()}
