@@ -61,7 +61,12 @@ func (a *app) run(args []string) int {
 	helped := false
 	parser := kong.Must(&commands{}, kong.Name("labspec-cluster"), kong.Description(description), kong.Writers(a.stdout, a.stderr),
 		kong.Exit(func(int) { helped = true }), kong.ConfigureHelp(kong.HelpOptions{Compact: true, WrapUpperBound: 110}))
-	if len(args) > 0 && args[0] == "help" {
+	if len(args) == 0 {
+		parser.Stdout = a.stderr
+		_, _ = parser.Parse([]string{"--help"})
+		return console.ExitBadInput
+	}
+	if args[0] == "help" {
 		args = slices.Concat(args[1:], []string{"--help"})
 	}
 	command, err := parser.Parse(args)

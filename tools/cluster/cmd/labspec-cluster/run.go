@@ -18,7 +18,7 @@ type runCmd struct {
 	Shards int              `required:"" placeholder:"N" help:"The number of parts. Each gets its share of every budget, cap and rate."`
 	Out    console.NonEmpty `required:"" placeholder:"DIR" help:"The folder for the merged run. It must be new."`
 	Model  console.NonEmpty `placeholder:"NAME" help:"Let only workers with this model take part. By default the first worker to answer decides."`
-	Name   console.NonEmpty `help:"The run's name in Temporal and the store. By default it follows from the prepared folder and the full path of --out."`
+	Name   console.NonEmpty `placeholder:"NAME" help:"The run's name in Temporal and the store. By default it follows from the prepared folder and the full path of --out."`
 	Rerun  []int            `placeholder:"SHARD" help:"Give this shard to another worker, if its own does not answer. It pays again for what was not saved."`
 	Wait   time.Duration    `default:"1m" help:"How long to wait, once nothing runs, for a worker that is missing or has refused."`
 
@@ -30,8 +30,8 @@ type runCmd struct {
 }
 
 func (c *runCmd) Run(a *app) error {
-	if c.Shards < 1 {
-		return fmt.Errorf("--shards is %d; give at least as many as there are workers", c.Shards)
+	if _, err := (harness.Shard{Index: 1, Of: c.Shards}).MarshalText(); err != nil {
+		return fmt.Errorf("--shards is %d; give 1 to 256, and at least as many as there are workers", c.Shards)
 	}
 	deviations, err := harness.DeviationsFromEnv(c.Deviations.Over(a.getenv))
 	if err != nil {

@@ -37,8 +37,7 @@ func (l *lab) temporal(database string) *gexec.Session {
 	Eventually(func() error {
 		connection, err := l.dial()
 		if err == nil {
-			defer connection.Close()
-			_, err = connection.DescribeTaskQueue(context.Background(), "labspec", enums.TASK_QUEUE_TYPE_ACTIVITY)
+			connection.Close()
 		}
 		return err
 	}).WithPolling(200 * time.Millisecond).Should(Succeed())
@@ -105,8 +104,9 @@ func (l *lab) eavesdrop() (stop func() string) {
 		for ; listening.Err() == nil; time.Sleep(200 * time.Millisecond) {
 			listed, _ := connection.ListWorkflow(listening, &workflowservice.ListWorkflowExecutionsRequest{}) // the server may be down
 			for _, info := range listed.GetExecutions() {
-				described, _ := connection.DescribeWorkflowExecution(listening, info.Execution.WorkflowId, info.Execution.RunId)
-				keep(described)
+				if described, err := connection.DescribeWorkflow(listening, info.Execution.WorkflowId, info.Execution.RunId); err == nil {
+					keep(described.RawResponse)
+				}
 			}
 		}
 	}()

@@ -199,6 +199,22 @@ var _ = Describe("On Temporal's dev server,", func() {
 		Expect(l.merged().Attempts).To(Equal(18))
 	})
 
+	It("a shard goes on while the store is away, and is saved once it is back", func() {
+		l.prepare(quiz(20, harness.Protocol{}))
+		one := l.worker("one")
+		run := l.run(1)
+		sendsMore(l.provider.paid, 5)
+		Expect(os.Rename(l.path("store"), l.path("away"))).To(Succeed())
+		l.write("store", "not a folder")
+		Eventually(said(one)).Should(ContainSubstring("cannot take part"))
+		askedOnce(40)
+		Expect(os.Remove(l.path("store"))).To(Succeed())
+		Expect(os.Rename(l.path("away"), l.path("store"))).To(Succeed())
+		exits(run, 0)
+		askedOnce(40)
+		Expect(l.merged().Responses).To(Equal(40))
+	})
+
 	It("a worker with another model or endpoint pays for nothing", func() {
 		l.prepare(quiz(30, harness.Protocol{}))
 		elsewhere := newProvider()
@@ -252,9 +268,9 @@ var _ = Describe("On Temporal's dev server,", func() {
 		exp := quiz(6, harness.Protocol{})
 		blocks := exp.Blocks
 		exp.Blocks = func(yield func(harness.Block, error) bool) {
-			for block := range blocks {
+			for block, err := range blocks {
 				block.Jobs[0].Score, block.Jobs[1].Score = harness.Scoring{Kind: evidence.ScoreCustom, Name: "polite"}, harness.Scoring{Kind: evidence.ScoreCustom, Name: "polite"}
-				if !yield(block, nil) {
+				if !yield(block, err) {
 					return
 				}
 			}

@@ -10,6 +10,7 @@ import (
 	"io"
 	"time"
 
+	"go.temporal.io/api/enums/v1"
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/contrib/envconfig"
 	"go.temporal.io/sdk/temporal"
@@ -115,6 +116,11 @@ func (s Server) Dial(ctx context.Context, identity string, warnings io.Writer) (
 	connected, err := client.DialContext(ctx, options)
 	if err != nil {
 		return nil, fmt.Errorf("cannot reach Temporal at %s; check the address, or start a server with: temporal server start-dev\n%w", s.Address, err)
+	}
+	// A wrong namespace or key would otherwise look like a server that is down for a while.
+	if _, err := connected.DescribeTaskQueue(ctx, s.Shared(), enums.TASK_QUEUE_TYPE_ACTIVITY); err != nil {
+		connected.Close()
+		return nil, fmt.Errorf("cannot use Temporal at %s; check TEMPORAL_NAMESPACE and the credentials: %w", s.Address, err)
 	}
 	return connected, nil
 }

@@ -98,17 +98,18 @@ func (w *watcher) look(ctx context.Context) (closed bool, err error) {
 	}
 	asking, cancel := context.WithTimeout(ctx, pickUpTime)
 	defer cancel()
-	described, err := w.client.DescribeWorkflowExecution(asking, w.run.Name, w.execution)
+	described, err := w.client.DescribeWorkflow(asking, w.run.Name, w.execution)
 	if _, forgotten := errors.AsType[*serviceerror.NotFound](err); forgotten {
 		w.execution = ""
 	}
-	if err != nil || described.WorkflowExecutionInfo.Status != enums.WORKFLOW_EXECUTION_STATUS_RUNNING {
+	if err != nil || described.Status != enums.WORKFLOW_EXECUTION_STATUS_RUNNING {
 		return err == nil, err
 	}
 	before := w.open
 	w.open, w.refused = map[int]*openShard{}, false
-	slices.SortFunc(described.PendingActivities, func(a, b *workflowpb.PendingActivityInfo) int { return cmp.Compare(a.ActivityId, b.ActivityId) })
-	for _, activity := range described.PendingActivities {
+	pending := described.RawResponse.PendingActivities
+	slices.SortFunc(pending, func(a, b *workflowpb.PendingActivityInfo) int { return cmp.Compare(a.ActivityId, b.ActivityId) })
+	for _, activity := range pending {
 		slot := flow.ParseSlot(activity.ActivityId)
 		if slot.Shard < 1 || slot.Shard > w.Shards || slot.Try < w.statuses[slot.Shard-1].Number {
 			continue

@@ -115,6 +115,8 @@ func (s *shard) complete(execution string) (flow.Outcome, error) {
 	saver.Wait()
 	if summary.Stop == "" {
 		summary.Stop = evidence.StopInterrupted
+	} else {
+		s.held.progress.Store(&flow.Progress{Done: summary.Planned - summary.NotRun, Cost: s.held.progress.Load().Cost})
 	}
 	if summary.Cause != "" {
 		err = errors.Join(errors.New(summary.Cause), err)
