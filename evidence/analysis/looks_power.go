@@ -9,6 +9,7 @@ import (
 	"github.com/labspec/labspec/evidence"
 	"github.com/labspec/labspec/evidence/stats"
 	"github.com/labspec/labspec/evidence/text"
+	"github.com/labspec/labspec/internal/money"
 	"github.com/labspec/labspec/internal/sequential"
 )
 
@@ -63,7 +64,7 @@ func (f *Forecast) expect(s sequence, opts PowerOptions) {
 		if opts.CostPerCase == 0 {
 			return ""
 		}
-		return fmt.Sprintf(" (about %s)", text.Dollars(float64(cases)*opts.CostPerCase))
+		return fmt.Sprintf(" (about %s)", money.Dollars(float64(cases)*opts.CostPerCase))
 	}
 	f.ExpectedCases, f.CasesIfEqual = f.Cases, f.Cases
 	switch {
@@ -77,7 +78,7 @@ func (f *Forecast) expect(s sequence, opts PowerOptions) {
 	}
 	if opts.CostPerCase > 0 {
 		f.ExpectedCost = new(float64(f.ExpectedCases) * opts.CostPerCase)
-		f.Assumptions = append(f.Assumptions, cmp.Or(opts.CostFrom, "A case costs "+text.Dollars(opts.CostPerCase)+"."))
+		f.Assumptions = append(f.Assumptions, cmp.Or(opts.CostFrom, "A case costs "+money.Dollars(opts.CostPerCase)+"."))
 	}
 }
 

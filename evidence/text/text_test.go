@@ -33,15 +33,3 @@ func ExampleCount() {
 	fmt.Println(text.Count(1, "case"), text.Count(0, "case"), text.Count(1200, "block"), text.Thousands(-100_000))
 	// Output: 1 case 0 cases 1,200 blocks -100,000
 }
-
-func ExampleCost() {
-	fmt.Println(text.Cost(12.5, 0))
-	fmt.Println(text.Cost(0.000001, 0))
-	fmt.Println(text.Cost(0, 2))
-	fmt.Println(text.Cost(3, 1))
-	// Output:
-	// $12.50
-	// $0.000001
-	// unknown, for want of the usage or the price of 2 requests
-	// unknown, for want of the usage or the price of 1 request; the others cost $3.00
-}

@@ -62,7 +62,7 @@ func (p *planner) experiment() harness.Experiment {
 	case len(config.Program) > 0:
 		p.addProgram(&exp)
 	case len(config.MCP) > 0:
-		exp.Environments = map[string]harness.OpenEnvironment{MCPEnvironment: mcp.Open(origin.Dir)}
+		exp.Environments = map[string]harness.OpenEnvironment{mcp.Name: mcp.Open(origin.Dir)}
 		p.addListing(&exp)
 	case config.Environment != nil:
 		exp.Environments = map[string]harness.OpenEnvironment{config.Environment.Name: config.Environment.Open}
@@ -132,7 +132,7 @@ func (p *planner) environment(c input.Case) (*evidence.PlannedEnvironment, error
 	switch {
 	case len(p.MCP) > 0:
 		listed, err := p.serverTools(c)
-		environment.Name, environment.Setup = MCPEnvironment, p.serverFor(c).Setup(listed)
+		environment.Name, environment.Setup = mcp.Name, p.serverFor(c).Setup(listed)
 		return environment, err
 	case p.Environment != nil:
 		environment.Name, environment.Setup = p.Environment.Name, json.RawMessage(fill(p.Environment.Setup, c))

@@ -19,9 +19,6 @@ import (
 	"github.com/labspec/labspec/harness/mcp"
 )
 
-// MCPEnvironment is the name by which a plan asks for an MCP server. [mcp.Open] is its code.
-const MCPEnvironment = "mcp"
-
 // listingName names the server's tools among a design's templates, where each is a line of JSON.
 const listingName = "the server's tools"
 

@@ -78,7 +78,7 @@ func build(config Config, dir input.Dir) harness.Experiment {
 	}
 	if exp.Err = err; err == nil {
 		exp = harness.Experiment{Design: c.design(), Blocks: c.blocks, Invariants: c.invariants(), Prices: config.Prices,
-			Environments: map[string]harness.OpenEnvironment{mcpEnvironment: mcp.Open(dir.Path)}}
+			Environments: map[string]harness.OpenEnvironment{mcp.Name: mcp.Open(dir.Path)}}
 		home.AddTo(&exp)
 	}
 	if dir.FS == nil {

@@ -28,8 +28,6 @@ type Score struct {
 	Run []string `json:"run"`
 }
 
-const mcpEnvironment = "mcp"
-
 func (c Config) runsProgram() bool { return len(c.Program) > 0 }
 
 func (c Config) hasTools() bool { return len(c.Tools) > 0 || len(c.MCP) > 0 }
@@ -136,7 +134,7 @@ func (c *comparison) planDialogues(dir input.Dir) (err error) {
 			episode.Tools = append(episode.Tools, tool)
 		}
 		if len(c.MCP) > 0 {
-			episode.Environment = &evidence.PlannedEnvironment{Name: mcpEnvironment, Setup: mcp.Server{Command: s.fillAll(c.MCP)}.Setup(served)}
+			episode.Environment = &evidence.PlannedEnvironment{Name: mcp.Name, Setup: mcp.Server{Command: s.fillAll(c.MCP)}.Setup(served)}
 		}
 		c.scenarios[i].episodes = [2]*harness.Episode{episode, episode}
 	}

@@ -3,12 +3,9 @@ package tau2
 import (
 	"context"
 	"encoding/json"
-	"slices"
-	"strconv"
 	"time"
 
 	"github.com/labspec/labspec/evidence"
-	"github.com/labspec/labspec/experiments/internal/trial"
 	"github.com/labspec/labspec/harness"
 	"github.com/labspec/labspec/harness/proxy"
 )
@@ -19,23 +16,10 @@ var quiet = []string{"LITELLM_LOCAL_MODEL_COST_MAP=True", "LITELLM_LOCAL_ANTHROP
 // patience outlasts any wait for a reply. The protocol's timeout, pace and retries decide when to give up.
 const patience = 24 * time.Hour
 
-// Command returns the part of a job's command line that its plan decides, or nil if the job does not run tau2.
-func Command(job harness.Job) []string {
-	if e := job.Episode; e == nil || e.Environment == nil || e.Environment.Name != Environment {
-		return nil
-	}
-	setup, _ := setupOf(job) // One that cannot be read starts nothing.
-	return command(setup)
-}
-
-func command(s trial.Setup) []string {
-	return slices.Concat([]string{trial.Name, "run"}, s.Args, []string{"--domain", s.Domain, "--task-ids", s.Task, "--seed", strconv.FormatUint(s.Seed, 10)})
-}
-
 // run runs one trial, once. τ²-bench's own retries would start the dialogue again until a failure went away.
 func (b *bench) run(ctx context.Context, task harness.Task, model harness.Model) error {
 	_, err := proxy.Program{
-		Args: append(command(b.setup), "--num-trials", "1", "--max-concurrency", "1", "--max-retries", "0", "--save-to", b.dir),
+		Args: append(b.setup.Command(), "--num-trials", "1", "--max-concurrency", "1", "--max-retries", "0", "--save-to", b.dir),
 		MoreArgs: func(access proxy.Access) []string {
 			return []string{
 				"--agent-llm", "openai/agent", "--agent-llm-args", b.llmArgs(access, ""),

@@ -14,12 +14,9 @@ import (
 
 	"github.com/labspec/labspec/evidence"
 	"github.com/labspec/labspec/experiments/internal/extension"
-	"github.com/labspec/labspec/experiments/internal/trial"
 	"github.com/labspec/labspec/harness"
+	"github.com/labspec/labspec/internal/trial"
 )
-
-// Environment is the name of the environment that runs tau2, in Experiment.Environments.
-const Environment = trial.Name
 
 const reward = "reward"
 
@@ -71,7 +68,7 @@ func build(config Config) (harness.Experiment, error) {
 	return harness.Experiment{
 		Design: design, Blocks: c.blocks, Invariants: invariants, Prices: c.Prices,
 		Agents:       map[string]harness.Agent{trial.Name: play},
-		Environments: map[string]harness.OpenEnvironment{Environment: open},
+		Environments: map[string]harness.OpenEnvironment{trial.Name: open},
 	}, nil
 }
 
@@ -100,7 +97,7 @@ func (c Config) job(condition Condition, task string, setup json.RawMessage) har
 		Messages: []harness.Message{{Role: "user", Content: fmt.Sprintf("τ²-bench, domain %s, task %s", c.Domain, task)}},
 		Episode: &harness.Episode{
 			Agent: trial.Name, Roles: otherRoles, MaxCalls: c.MaxCalls, Context: condition.Context,
-			Environment: &evidence.PlannedEnvironment{Name: Environment, Setup: setup},
+			Environment: &evidence.PlannedEnvironment{Name: trial.Name, Setup: setup},
 		},
 		Scores: map[string]harness.Scoring{reward: {Kind: evidence.ScoreJSONField, Field: reward, Expected: "1", State: true}},
 	}

@@ -24,6 +24,9 @@ import (
 	"github.com/labspec/labspec/harness"
 )
 
+// Name is what the shipped experiments' plans call the environment. [Open] is its code.
+const Name = "mcp"
+
 // A Server says how to start a server. It is stored in the plan, so keep its paths relative.
 type Server struct {
 	// Command is the program and its arguments. No shell reads it.

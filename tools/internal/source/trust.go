@@ -15,11 +15,11 @@ import (
 
 	"github.com/labspec/labspec/evidence"
 	"github.com/labspec/labspec/evidence/text"
-	"github.com/labspec/labspec/experiments/agent"
 	"github.com/labspec/labspec/experiments/tau2"
 	"github.com/labspec/labspec/harness"
 	"github.com/labspec/labspec/harness/mcp"
 	"github.com/labspec/labspec/harness/workspace"
+	"github.com/labspec/labspec/internal/trial"
 )
 
 // A plan can name programs, and a folder can come from anyone. So a stored plan gets the code that starts
@@ -31,7 +31,7 @@ func WithPrograms(stored harness.Experiment, home string) harness.Experiment {
 	bench := tau2.New(tau2.Config{})
 	stored.Agents = bench.Agents
 	maps.Copy(stored.Environments, bench.Environments)
-	stored.Environments[agent.MCPEnvironment] = mcp.Open(home)
+	stored.Environments[mcp.Name] = mcp.Open(home)
 	workspace.In(home).AddTo(&stored)
 	return stored
 }
@@ -75,11 +75,13 @@ func firstProgram(exp harness.Experiment) []string {
 
 // programOf ignores what cannot be read, which starts nothing.
 func programOf(job harness.Job) []string {
-	if command := tau2.Command(job); command != nil {
-		return command
+	if e := job.Episode; e != nil && e.Environment != nil && e.Environment.Name == trial.Name {
+		var setup trial.Setup
+		_ = json.Unmarshal(e.Environment.Setup, &setup)
+		return setup.Command()
 	}
 	var setup struct{ Command, Program []string }
-	if e := job.Episode; e != nil && e.Environment != nil && slices.Contains([]string{agent.MCPEnvironment, workspace.Name}, e.Environment.Name) {
+	if e := job.Episode; e != nil && e.Environment != nil && slices.Contains([]string{mcp.Name, workspace.Name}, e.Environment.Name) {
 		_ = json.Unmarshal(e.Environment.Setup, &setup)
 		if e.Environment.Name == workspace.Name {
 			return setup.Program

@@ -11,8 +11,8 @@ import (
 	"slices"
 
 	"github.com/labspec/labspec/evidence"
-	"github.com/labspec/labspec/experiments/agent"
 	"github.com/labspec/labspec/harness"
+	"github.com/labspec/labspec/harness/mcp"
 	"github.com/labspec/labspec/harness/workspace"
 )
 
@@ -82,7 +82,7 @@ func (s survey) note(job harness.Job) {
 		Files            map[string]struct{ Path string }
 		Command, Program []string
 	}
-	if e := job.Episode; e != nil && e.Environment != nil && (e.Environment.Name == workspace.Name || e.Environment.Name == agent.MCPEnvironment) {
+	if e := job.Episode; e != nil && e.Environment != nil && (e.Environment.Name == workspace.Name || e.Environment.Name == mcp.Name) {
 		_ = json.Unmarshal(e.Environment.Setup, &setup)
 	}
 	words := slices.Concat(setup.Command, setup.Program)

@@ -1,8 +1,12 @@
 // Package trial defines what a run stores of one trial of τ²-bench. Package tau2 writes it, and package
-// drift reads it.
+// drift and the command read it.
 package trial
 
-import "encoding/json"
+import (
+	"encoding/json"
+	"slices"
+	"strconv"
+)
 
 // Name is that of the experiment, and of its episodes' agent and environment.
 const Name = "tau2"
@@ -15,6 +19,11 @@ type Setup struct {
 	// Temperature is the agent's and the user's. Without one, their requests name none.
 	Temperature *float64 `json:"temperature,omitzero"`
 	Args        []string `json:"args,omitempty"`
+}
+
+// Command returns the part of the trial's command line that its plan decides.
+func (s Setup) Command() []string {
+	return slices.Concat([]string{Name, "run"}, s.Args, []string{"--domain", s.Domain, "--task-ids", s.Task, "--seed", strconv.FormatUint(s.Seed, 10)})
 }
 
 // A State is what τ²-bench knew of a trial and the journal does not.
