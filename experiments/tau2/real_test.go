@@ -3,6 +3,7 @@
 package tau2_test
 
 import (
+	"os"
 	"os/exec"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -14,6 +15,9 @@ import (
 	"github.com/labspec/labspec/harness"
 	"github.com/labspec/labspec/harness/spec"
 )
+
+// usersPath is the PATH before the stand-in is put at its front.
+var usersPath = os.Getenv("PATH")
 
 var _ = DescribeTable("the real τ²-bench, on scripted models", func(ctx SpecContext, last harness.Reply, ending evidence.Ending, reward float64) {
 	GinkgoT().Setenv("PATH", usersPath)

@@ -1,7 +1,6 @@
 package tau2_test
 
 import (
-	"os"
 	"path/filepath"
 	"testing"
 
@@ -15,9 +14,6 @@ import (
 	"github.com/labspec/labspec/harness"
 	"github.com/labspec/labspec/harness/spec"
 )
-
-// usersPath is the PATH before the stand-in is put at its front.
-var usersPath = os.Getenv("PATH")
 
 func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"tau2": standIn}) }
 
