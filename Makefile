@@ -35,7 +35,7 @@ browser:
 cluster:
 	go -C tools/cluster test -count=1 -timeout 30m -tags slow -v ./cmd/labspec-cluster -ginkgo.v
 
-# EXPERIMENT picks the live suite: position, blindab, prompts, prompts/meetings, window or window/small.
+# EXPERIMENT picks the live suite: position, blindab, prompts, prompts/meetings, agent, window or window/small.
 live:
 	go test -tags live -timeout 0 -v ./experiments/$(or $(EXPERIMENT),position) -ginkgo.v -ginkgo.timeout=0 -ginkgo.label-filter=live
 
