@@ -96,7 +96,7 @@ func modelsOf(p analysis.Provenance) string {
 		rolesOf[model] = append(rolesOf[model], role)
 	}
 	for i, model := range models {
-		models[i] = fmt.Sprintf("%s (%s)", model, strings.Join(rolesOf[model], " and "))
+		models[i] = fmt.Sprintf("%s (%s)", model, strings.Replace(strings.Join(rolesOf[model], " and "), " and ", ", ", max(0, len(rolesOf[model])-2)))
 	}
 	return strings.Join(models, ", ")
 }

@@ -12,8 +12,8 @@ import (
 )
 
 // exported returns a sorted line for each name that another module can use.
-func exported(pattern string) ([]string, error) {
-	loaded, err := packages.Load(&packages.Config{Mode: packages.NeedName | packages.NeedTypes}, pattern)
+func exported(dir, pattern string) ([]string, error) {
+	loaded, err := packages.Load(&packages.Config{Dir: dir, Mode: packages.NeedName | packages.NeedTypes}, pattern)
 	if err != nil {
 		return nil, err
 	}

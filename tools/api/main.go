@@ -28,10 +28,15 @@ func run(add bool) error {
 	if err != nil {
 		return fmt.Errorf("%w; run this from the module's root", err)
 	}
-	now, err := exported("./...")
-	if err != nil {
-		return err
+	var now []string
+	for _, module := range []string{".", "tools/cluster"} {
+		lines, err := exported(module, "./...")
+		if err != nil {
+			return err
+		}
+		now = append(now, lines...)
 	}
+	slices.Sort(now)
 	if err := compare(strings.FieldsFunc(string(promised), func(r rune) bool { return r == '\n' || r == '\r' }), now, add); err != nil || !add {
 		return err
 	}

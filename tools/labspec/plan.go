@@ -110,12 +110,16 @@ func (c *planCmd) Run(a *app) error {
 }
 
 func printRequests(out io.Writer, plan harness.Plan) {
-	fmt.Fprintf(out, "Requests\t%d in %d blocks over %d cases; the budget is %d\n", plan.Jobs, plan.Blocks, plan.Cases, plan.Design.Protocol.Budget)
+	fmt.Fprintf(out, "Requests\t%d in %s; the budget is %d\n", plan.Jobs, extent(plan), plan.Design.Protocol.Budget)
 	fmt.Fprintf(out, "Estimated tokens\tabout %d in, at most %d out", plan.InputTokens, plan.MaxOutputTokens)
 	if slices.Contains(plan.Roles, evidence.RoleJudge) {
 		fmt.Fprint(out, "; the judge also reads the outputs")
 	}
 	fmt.Fprintln(out)
+}
+
+func extent(plan harness.Plan) string {
+	return text.Count(plan.Blocks, "block") + " over " + text.Count(plan.Cases, "case")
 }
 
 func headline(plan harness.Plan) string {

@@ -87,7 +87,7 @@ func withOnce(list []string, item string) []string {
 // printEpisodes writes the rows of a plan that say how large it is.
 func (s survey) printEpisodes(out io.Writer, plan harness.Plan) {
 	budget := plan.Design.Protocol.Budget
-	fmt.Fprintf(out, "Episodes\t%d in %d blocks over %d cases", plan.Episodes, plan.Blocks, plan.Cases)
+	fmt.Fprintf(out, "Episodes\t%d in %s", plan.Episodes, extent(plan))
 	if others := plan.Jobs - plan.Episodes; others > 0 {
 		fmt.Fprintf(out, ", and %s", text.Count(others, "single request"))
 	}
