@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"maps"
 	"net"
 	"net/http"
 	"net/http/httptest"
@@ -109,34 +108,6 @@ func (p *provider) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	time.Sleep(latency)
 	fmt.Fprintf(w, `{"model": %q, "choices": [{"message": {"role": "assistant", "content": %q}, "finish_reason": "stop"}], "usage": {"prompt_tokens": 10, "completion_tokens": 5}}`,
 		model, answerTo(prompt))
-}
-
-func (p *provider) change(change func()) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	change()
-}
-
-// asked counts the requests for each prompt.
-func (p *provider) asked() map[string]int {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return maps.Clone(p.byPrompt)
-}
-
-func (p *provider) paidBy(worker string) func() int {
-	return func() int {
-		p.mu.Lock()
-		defer p.mu.Unlock()
-		return p.byKey[keyOf(worker)]
-	}
-}
-
-func (p *provider) paid() (total int) {
-	for _, n := range p.asked() {
-		total += n
-	}
-	return total
 }
 
 func keyOf(worker string) string { return "key-" + secret + "-0123456789-" + worker }

@@ -4,6 +4,7 @@ package main
 
 import (
 	"context"
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -293,3 +294,31 @@ var _ = Describe("On Temporal's dev server,", func() {
 		Expect(exits(l.run(2, "--wait", "1s"), 3)).To(ContainSubstring("it runs only quiz"))
 	})
 })
+
+func (p *provider) change(change func()) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	change()
+}
+
+// asked counts the requests for each prompt.
+func (p *provider) asked() map[string]int {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return maps.Clone(p.byPrompt)
+}
+
+func (p *provider) paidBy(worker string) func() int {
+	return func() int {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		return p.byKey[keyOf(worker)]
+	}
+}
+
+func (p *provider) paid() (total int) {
+	for _, n := range p.asked() {
+		total += n
+	}
+	return total
+}
