@@ -41,7 +41,7 @@ var _ = Describe("a live suite, in real time", func() {
 
 	It("pays once under ginkgo --repeat, --flake-attempts and parallel processes", func() {
 		self := l.suite().Path
-		goCommand("run", "github.com/onsi/ginkgo/v2/ginkgo", "--repeat=2", "--flake-attempts=2", "--procs=2", self)
+		goCommand("run", "github.com/onsi/ginkgo/v2/ginkgo", "--repeat=2", "--flake-attempts=2", "--procs=2", self, "--", "-test.run=^TestSpec$")
 		l.expectPaidOnce()
 	})
 
