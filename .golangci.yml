@@ -32,7 +32,7 @@ linters:
     depguard:
       rules:
         evidence-knows-nothing-of-how-it-was-made:
-          files: ["**/evidence/**", "**/internal/{money,policy,rules,sequential}/**", "!$test"]
+          files: ["**/evidence/**", "!$test"]
           deny:
             - pkg: github.com/labspec/labspec/harness
             - pkg: github.com/labspec/labspec/fakes
@@ -47,13 +47,6 @@ linters:
             - gonum.org/v1/gonum/stat
             - github.com/labspec/labspec/evidence$
             - github.com/labspec/labspec/evidence/text
-        experiments-use-what-a-user-could:
-          files: ["**/experiments/**", "!$test"]
-          deny:
-            - pkg: github.com/labspec/labspec/internal/money
-            - pkg: github.com/labspec/labspec/internal/policy
-            - pkg: github.com/labspec/labspec/internal/rules
-            - pkg: github.com/labspec/labspec/internal/sequential
         only-specs-use-ginkgo:
           files: ["$all", "!$test", "!**/harness/spec/**"]
           deny:

@@ -6,7 +6,7 @@ import (
 
 	"github.com/labspec/labspec/evidence"
 	"github.com/labspec/labspec/evidence/audit"
-	"github.com/labspec/labspec/internal/rules"
+	"github.com/labspec/labspec/evidence/score"
 )
 
 // An Outlook says what a run would send, and what that would cost.
@@ -175,7 +175,7 @@ func (f *foresight) recall(job Job, request Request, by owner, ran *evidence.Job
 	}
 	result := &evidence.Result{Reply: found.reply}
 	if job.Score.Kind == evidence.ScoreOutput {
-		result.Score = rules.Response(job, found.reply, nil)
+		result.Score = score.Response(job, found.reply, nil)
 	}
 	ran.Attempts = []*evidence.AttemptRun{{Result: result}}
 	return true

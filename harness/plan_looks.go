@@ -10,7 +10,7 @@ import (
 	"slices"
 
 	"github.com/labspec/labspec/evidence"
-	"github.com/labspec/labspec/internal/sequential"
+	"github.com/labspec/labspec/evidence/stats"
 )
 
 const (
@@ -69,7 +69,7 @@ func scheduleLooks(d Design, ends []int) ([]evidence.Look, error) {
 		return nil, fmt.Errorf("looks is %d, which needs at least %d cases, and the plan has %d; add cases, or lower looks or leave it out", d.Protocol.Looks, least, len(ends))
 	}
 	var looks []evidence.Look
-	cases, bounds := sequential.Looks(len(ends), d.Protocol.Looks, d.Analysis.Alpha/float64(max(len(d.Analysis.Contrasts), 1)))
+	cases, bounds := stats.Looks(len(ends), d.Protocol.Looks, d.Analysis.Alpha/float64(max(len(d.Analysis.Contrasts), 1)))
 	for k, bound := range bounds {
 		looks = append(looks, evidence.Look{Cases: cases[k], Blocks: ends[cases[k]-1], Bound: bound})
 	}

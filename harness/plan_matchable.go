@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/labspec/labspec/evidence/score"
 	"github.com/labspec/labspec/evidence/text"
-	"github.com/labspec/labspec/internal/rules"
 )
 
 // matchability counts, for each named score, the jobs in which no reply could be right.
@@ -21,7 +21,7 @@ func (m matchability) see(job Job, block Block, number int) {
 	for name, s := range job.Scores {
 		seen := m[name]
 		seen.jobs++
-		if err := rules.Unmatchable(s); err != nil {
+		if err := score.Unmatchable(s); err != nil {
 			if seen.unmatchable++; seen.unmatchable == 1 {
 				seen.first = block.Title(number) + ": " + err.Error()
 			}

@@ -16,8 +16,8 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/labspec/labspec/evidence"
+	"github.com/labspec/labspec/evidence/score"
 	"github.com/labspec/labspec/evidence/text"
-	"github.com/labspec/labspec/internal/rules"
 )
 
 var scoreName = regexp.MustCompile(`^[\pL\pN][\pL\pN._-]*$`)
@@ -73,7 +73,7 @@ func (e Experiment) checkScoring(job Job) error {
 	case named && kind == "" && job.Checks != nil:
 		return errors.New("it has Checks, which need a Score of the kind output")
 	case !named || kind != "":
-		if err := cmp.Or(e.checkFunction(job.Score), rules.Validate(job.Score)); err != nil {
+		if err := cmp.Or(e.checkFunction(job.Score), score.Validate(job.Score)); err != nil {
 			return err
 		}
 	}
@@ -100,13 +100,13 @@ func checkMark(job Job, s Scoring, measure Measure) error {
 		return errors.New("it reads the final state, and the job has no environment; give it one, or score the answer")
 	case !ofCalls:
 		s.State = false
-		return rules.ValidateMark(s, measure)
+		return score.ValidateMark(s, measure)
 	case job.Episode == nil:
 		return fmt.Errorf("%s scoring reads an episode's tool calls, and the job is a single request", s.Kind)
 	case measure.Min != 0 || measure.Max != 1 || !reflect.DeepEqual(s, Scoring{Kind: s.Kind, Expected: s.Expected}):
 		return fmt.Errorf("%s scoring runs from 0 to 1, and takes only the expected calls; leave out the rest", s.Kind)
 	}
-	_, err := rules.Gold(s.Expected, job.Episode.Tools)
+	_, err := score.Gold(s.Expected, job.Episode.Tools)
 	return err
 }
 
@@ -206,7 +206,7 @@ func checkEcho(design Design, blocks iter.Seq[Block]) error {
 					continue
 				}
 				t := byScore[name]
-				if t.jobs++; rules.PassesEcho(s, job.Messages[len(job.Messages)-1].Content) {
+				if t.jobs++; score.PassesEcho(s, job.Messages[len(job.Messages)-1].Content) {
 					t.passed, t.first = t.passed+1, cmp.Or(t.first, block.Title(number)+", condition "+job.Condition)
 				}
 				byScore[name] = t

@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/labspec/labspec/evidence"
+	"github.com/labspec/labspec/evidence/policy"
 	"github.com/labspec/labspec/harness/internal/secret"
-	"github.com/labspec/labspec/internal/policy"
 )
 
 // A runningAgent is an [Agent] on a goroutine of its own. It never calls into the loop: the loop sends

@@ -8,7 +8,6 @@ import (
 
 	"github.com/labspec/labspec/evidence"
 	"github.com/labspec/labspec/evidence/text"
-	"github.com/labspec/labspec/internal/money"
 )
 
 // rateWindow is a little over a minute, since a request reaches the server some time after its record.
@@ -164,7 +163,7 @@ func (e *executor) makeRoom(l *lane, role string, reserve *evidence.Reserve) boo
 }
 
 func (e *executor) describeCap(need evidence.Micros) string {
-	why := fmt.Sprintf("the next request could cost %s, and max_cost has %s left", money.Dollars(need.Dollars()), money.Dollars(max(capOf(e.protocol)-e.charged, 0).Dollars()))
+	why := fmt.Sprintf("the next request could cost %s, and max_cost has %s left", text.Dollars(need.Dollars()), text.Dollars(max(capOf(e.protocol)-e.charged, 0).Dollars()))
 	if e.unpriced > 0 {
 		why += fmt.Sprintf(" after the worst case of %s whose usage is unknown", text.Count(e.unpriced, "request"))
 	}

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/labspec/labspec/evidence"
-	"github.com/labspec/labspec/internal/policy"
+	"github.com/labspec/labspec/evidence/policy"
 )
 
 // news is what an episode's environment or agent has said that is not yet on record.

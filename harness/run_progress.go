@@ -9,7 +9,6 @@ import (
 
 	"github.com/labspec/labspec/evidence"
 	"github.com/labspec/labspec/evidence/text"
-	"github.com/labspec/labspec/internal/money"
 )
 
 // Progress reports one result, the end of an episode, or a wait.
@@ -53,9 +52,9 @@ func (p Progress) String() string {
 	}
 	line := fmt.Sprintf("[%d/%d] %s, %s: %s", p.Done, p.Planned, p.Block, p.Job, what)
 	if p.Cost != nil && p.Unpriced > 0 {
-		line += fmt.Sprintf("; %s so far, and %s of unknown cost", money.Dollars(p.Cost.Dollars()), text.Count(p.Unpriced, "request"))
+		line += fmt.Sprintf("; %s so far, and %s of unknown cost", text.Dollars(p.Cost.Dollars()), text.Count(p.Unpriced, "request"))
 	} else if p.Cost != nil {
-		line += fmt.Sprintf("; %s so far", money.Dollars(p.Cost.Dollars()))
+		line += fmt.Sprintf("; %s so far", text.Dollars(p.Cost.Dollars()))
 	}
 	if left := p.Left.Round(time.Second); left > 0 {
 		line += fmt.Sprintf(" (about %s left)", left)

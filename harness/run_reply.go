@@ -7,9 +7,9 @@ import (
 	"strings"
 
 	"github.com/labspec/labspec/evidence"
+	"github.com/labspec/labspec/evidence/policy"
 	"github.com/labspec/labspec/harness/internal/reasoning"
 	"github.com/labspec/labspec/harness/internal/secret"
-	"github.com/labspec/labspec/internal/policy"
 )
 
 const (

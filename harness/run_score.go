@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/labspec/labspec/evidence"
-	"github.com/labspec/labspec/internal/rules"
+	"github.com/labspec/labspec/evidence/score"
 )
 
 // score gives a response the job's one Score, which is recorded with it.
@@ -21,7 +21,7 @@ func (e *executor) score(job Job, ev *event) {
 		if judging := e.setup.Design.Analysis.Judging; judging != nil {
 			rubric = &judging.Rubric
 		}
-		ev.result.Score = rules.Response(job, ev.result.Reply, rubric)
+		ev.result.Score = score.Response(job, ev.result.Reply, rubric)
 		return
 	}
 	e.scoring.Lock()
@@ -62,7 +62,7 @@ func (e *executor) finishJob(l *lane) {
 		} else if e.readState(l, done); !done.Ending.Scored() {
 			return
 		} else if job.Score.Kind == evidence.ScoreOutput {
-			done.Finding = rules.Response(job, Reply{Text: done.Text + "\n" + done.State}, nil).Finding
+			done.Finding = score.Response(job, Reply{Text: done.Text + "\n" + done.State}, nil).Finding
 		}
 		answer := Answer{Case: l.Block.Case.ID, Text: reply.Text, Ending: done.Ending, State: done.State, Transcript: l.Transcript(m.job), Environment: l.session.environment}
 		done.Scores = map[string]evidence.Mark{}
@@ -94,9 +94,9 @@ func (e *executor) mark(job Job, s Scoring, measure Measure, reply Reply, answer
 		}
 		return evidence.Mark{Value: new(0.0), Outcome: evidence.Incorrect}
 	case evidence.ScoreToolCalls, evidence.ScoreDrift:
-		return rules.MarkCalls(s, job.Episode.Tools, answer.Transcript)
+		return score.MarkCalls(s, job.Episode.Tools, answer.Transcript)
 	}
-	return rules.Mark(s, measure, reply)
+	return score.Mark(s, measure, reply)
 }
 
 // measure fails only for a program that is not installed, which would leave every job without its score.

@@ -7,7 +7,7 @@ import (
 
 	"github.com/labspec/labspec/evidence"
 	"github.com/labspec/labspec/evidence/audit"
-	"github.com/labspec/labspec/internal/money"
+	"github.com/labspec/labspec/evidence/internal/money"
 )
 
 // A JobRow is what became of one case under one condition in one block. Its JSON form is a row of

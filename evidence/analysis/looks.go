@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/labspec/labspec/evidence"
+	"github.com/labspec/labspec/evidence/internal/sequential"
 	"github.com/labspec/labspec/evidence/text"
-	"github.com/labspec/labspec/internal/sequential"
 )
 
 // A Look is what a design that may stop early saw of its primary score, after the plan's first Cases.

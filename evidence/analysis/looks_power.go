@@ -7,10 +7,9 @@ import (
 	"math/rand/v2"
 
 	"github.com/labspec/labspec/evidence"
+	"github.com/labspec/labspec/evidence/internal/sequential"
 	"github.com/labspec/labspec/evidence/stats"
 	"github.com/labspec/labspec/evidence/text"
-	"github.com/labspec/labspec/internal/money"
-	"github.com/labspec/labspec/internal/sequential"
 )
 
 // A sequence simulates a design with looks. Its first contrast draws from differences, and the others from the
@@ -26,7 +25,7 @@ type ending struct{ found, cases float64 }
 
 func (s sequence) simulate(cases int, seed uint64, withEffect bool) (e ending) {
 	looks := make([]evidence.Look, s.lookCount)
-	at, bounds := sequential.Looks(cases, s.lookCount, s.alpha/float64(len(s.planned)))
+	at, bounds := stats.Looks(cases, s.lookCount, s.alpha/float64(len(s.planned)))
 	for k := range looks {
 		looks[k] = evidence.Look{Cases: at[k], Bound: bounds[k]}
 	}
@@ -64,7 +63,7 @@ func (f *Forecast) expect(s sequence, opts PowerOptions) {
 		if opts.CostPerCase == 0 {
 			return ""
 		}
-		return fmt.Sprintf(" (about %s)", money.Dollars(float64(cases)*opts.CostPerCase))
+		return fmt.Sprintf(" (about %s)", text.Dollars(float64(cases)*opts.CostPerCase))
 	}
 	f.ExpectedCases, f.CasesIfEqual = f.Cases, f.Cases
 	switch {
@@ -78,7 +77,7 @@ func (f *Forecast) expect(s sequence, opts PowerOptions) {
 	}
 	if opts.CostPerCase > 0 {
 		f.ExpectedCost = new(float64(f.ExpectedCases) * opts.CostPerCase)
-		f.Assumptions = append(f.Assumptions, cmp.Or(opts.CostFrom, "A case costs "+money.Dollars(opts.CostPerCase)+"."))
+		f.Assumptions = append(f.Assumptions, cmp.Or(opts.CostFrom, "A case costs "+text.Dollars(opts.CostPerCase)+"."))
 	}
 }
 

@@ -9,7 +9,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/labspec/labspec/evidence"
-	"github.com/labspec/labspec/internal/sequential"
+	"github.com/labspec/labspec/evidence/stats"
 )
 
 var _ = Describe("looks", func() {
@@ -18,7 +18,7 @@ var _ = Describe("looks", func() {
 		for _, other := range conditions[1:] {
 			d.Analysis.Contrasts = append(d.Analysis.Contrasts, evidence.Contrast{A: conditions[0], B: other})
 		}
-		at, bounds := sequential.Looks(cases, looks, defaultAlpha/float64(len(conditions)-1))
+		at, bounds := stats.Looks(cases, looks, defaultAlpha/float64(len(conditions)-1))
 		for k := range at {
 			d.Analysis.Looks = append(d.Analysis.Looks, evidence.Look{Cases: at[k], Bound: bounds[k]})
 		}

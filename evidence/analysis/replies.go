@@ -8,8 +8,8 @@ import (
 
 	"github.com/labspec/labspec/evidence"
 	"github.com/labspec/labspec/evidence/audit"
+	"github.com/labspec/labspec/evidence/internal/rules"
 	"github.com/labspec/labspec/evidence/text"
-	"github.com/labspec/labspec/internal/rules"
 )
 
 // examinedWrong is enough of a condition's wrong replies to see a pattern, and keeps the check cheap.

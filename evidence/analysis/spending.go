@@ -10,7 +10,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/labspec/labspec/evidence"
-	"github.com/labspec/labspec/internal/money"
+	"github.com/labspec/labspec/evidence/internal/money"
 )
 
 // A Spend is what one role's requests under one condition cost, in dollars, and how long they took. It

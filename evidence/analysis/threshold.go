@@ -9,8 +9,8 @@ import (
 
 	"github.com/labspec/labspec/evidence"
 	"github.com/labspec/labspec/evidence/audit"
+	"github.com/labspec/labspec/evidence/internal/rules"
 	"github.com/labspec/labspec/evidence/text"
-	"github.com/labspec/labspec/internal/rules"
 )
 
 // comparators lists the signs of a mean minus its bound that each comparator accepts.

@@ -8,7 +8,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/labspec/labspec/evidence"
-	"github.com/labspec/labspec/internal/rules"
+	"github.com/labspec/labspec/evidence/internal/rules"
 )
 
 // Pieces of text that sit on the edges of each rule.

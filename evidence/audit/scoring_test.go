@@ -19,7 +19,7 @@ var _ = Describe("the auditor's own scoring", func() {
 	}
 
 	It("gives every example of the specification its score", func() {
-		data, err := os.ReadFile("../../internal/rules/testdata/cases.json")
+		data, err := os.ReadFile("../internal/rules/testdata/cases.json")
 		Expect(err).NotTo(HaveOccurred())
 		var examples []struct {
 			Name   string           `json:"name"`

@@ -6,7 +6,7 @@ import (
 
 	"github.com/labspec/labspec/evidence"
 	"github.com/labspec/labspec/evidence/analysis"
-	"github.com/labspec/labspec/internal/rules"
+	"github.com/labspec/labspec/evidence/internal/rules"
 )
 
 // A row is what the list shows of a block, and what its filters read.

@@ -6,8 +6,8 @@ import (
 	"strconv"
 
 	"github.com/labspec/labspec/evidence"
+	"github.com/labspec/labspec/evidence/policy"
 	"github.com/labspec/labspec/evidence/text"
-	"github.com/labspec/labspec/internal/policy"
 )
 
 // markLost applies the context policy at each step of the model, as the executor did, and notes in the

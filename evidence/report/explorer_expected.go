@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/labspec/labspec/evidence"
-	"github.com/labspec/labspec/internal/rules"
+	"github.com/labspec/labspec/evidence/internal/rules"
 )
 
 // expectationOf says what a score asks for, and by what rule. Both are empty for one that asks for nothing.

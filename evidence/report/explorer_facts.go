@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/labspec/labspec/evidence"
+	"github.com/labspec/labspec/evidence/internal/money"
 	"github.com/labspec/labspec/evidence/text"
-	"github.com/labspec/labspec/internal/money"
 )
 
 // facts make the small print under a reply, or beside a step.
@@ -41,7 +41,7 @@ func attemptFacts(try *evidence.AttemptRun) (list facts) {
 		list.tokens(*usage.Input, *usage.Output)
 	}
 	if result.Cost != nil {
-		list = append(list, money.Dollars(result.Cost.Dollars()))
+		list = append(list, text.Dollars(result.Cost.Dollars()))
 	}
 	took := try.Ended.Sub(try.Started).Round(time.Millisecond)
 	note(took > 0, "%s", took)
@@ -65,7 +65,7 @@ func episodeFacts(setup evidence.Setup, ran evidence.JobRun) facts {
 		list.tokens(input, output)
 	}
 	if paid := money.Paid(setup, ran.Attempts...); paid != nil {
-		list = append(list, money.Dollars(*paid))
+		list = append(list, text.Dollars(*paid))
 	}
 	if ran.Done != nil {
 		list.finding(ran.Done.Finding)

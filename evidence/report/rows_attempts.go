@@ -13,8 +13,8 @@ import (
 	"github.com/labspec/labspec/evidence"
 	"github.com/labspec/labspec/evidence/analysis"
 	"github.com/labspec/labspec/evidence/audit"
+	"github.com/labspec/labspec/evidence/internal/money"
 	"github.com/labspec/labspec/evidence/text"
-	"github.com/labspec/labspec/internal/money"
 )
 
 // An attemptRow is a line of the JSONL and CSV reports. What is not known is nil.

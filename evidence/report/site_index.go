@@ -13,7 +13,6 @@ import (
 	"github.com/labspec/labspec/evidence/analysis"
 	"github.com/labspec/labspec/evidence/audit"
 	"github.com/labspec/labspec/evidence/text"
-	"github.com/labspec/labspec/internal/money"
 )
 
 var (
@@ -63,9 +62,9 @@ func (l *listedRun) addResult(r *analysis.Result, design evidence.Design) {
 	}
 	switch a := r.Audit; {
 	case a.Cost != nil:
-		l.Cost = money.Dollars(*a.Cost)
+		l.Cost = text.Dollars(*a.Cost)
 	case a.KnownCost > 0:
-		l.Cost = "at least " + money.Dollars(a.KnownCost)
+		l.Cost = "at least " + text.Dollars(a.KnownCost)
 	case a.Unpriced > 0:
 		l.Cost = "unknown"
 	default:

@@ -8,7 +8,6 @@ import (
 
 	"github.com/labspec/labspec/evidence/analysis"
 	"github.com/labspec/labspec/evidence/text"
-	"github.com/labspec/labspec/internal/money"
 )
 
 // reuseLines say where a run's replies came from, if not all from its own requests.
@@ -69,7 +68,7 @@ func spendingSection(spends []analysis.Spend, runs ...string) section {
 func runSpending(r *analysis.Result) section {
 	s := spendingSection(r.Spending)
 	if a := r.Audit; a.Cost != nil || a.Unpriced > 0 {
-		s.Lead = []string{"Cost: " + money.Cost(a.KnownCost, a.Unpriced)}
+		s.Lead = []string{"Cost: " + text.Cost(a.KnownCost, a.Unpriced)}
 	}
 	return s
 }
@@ -83,7 +82,7 @@ func dollars(amount *float64) string {
 	if amount == nil {
 		return "unknown"
 	}
-	return money.Dollars(*amount)
+	return text.Dollars(*amount)
 }
 
 func latency(ms *float64) string {

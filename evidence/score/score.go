@@ -1,14 +1,39 @@
-// Package score lets an experiment read answers and tool calls as the scores do, to check its cases or to
-// analyse a run. The rules are those of docs/scoring.md, and never change within an evidence format.
+// Package score scores replies and tool calls, for the executor and for an experiment that checks its cases or
+// analyses a run. The rules are those of docs/scoring.md, and never change within an evidence format.
 package score
 
 import (
 	"github.com/labspec/labspec/evidence"
-	"github.com/labspec/labspec/internal/rules"
+	"github.com/labspec/labspec/evidence/internal/rules"
 )
 
-// Validate says why a scoring cannot be one of a job's Scores, for a score that runs from 0 to 1.
-func Validate(s evidence.Scoring) error { return rules.ValidateMark(s, evidence.Measure{Max: 1}) }
+// Validate says why a scoring cannot be a job's Score.
+func Validate(s evidence.Scoring) error { return rules.Validate(s) }
+
+// ValidateMark says why a scoring cannot be one of a job's Scores.
+func ValidateMark(s evidence.Scoring, measure evidence.Measure) error {
+	return rules.ValidateMark(s, measure)
+}
+
+// Unmatchable says why no reply could be right under a valid scoring, as with the extraction choice and
+// the expected answer Paris.
+func Unmatchable(s evidence.Scoring) error { return rules.Unmatchable(s) }
+
+// Response scores a response by a job's Score, which must be valid. rubric may be nil unless the kind is
+// ScoreRubric. For ScoreCustom it runs the job's output checks, and leaves the outcome to the caller.
+func Response(job evidence.Job, reply evidence.Reply, rubric *evidence.Rubric) evidence.Score {
+	return rules.Response(job, reply, rubric)
+}
+
+// Mark scores a response by one of a job's Scores, which must be valid and no Go function.
+func Mark(s evidence.Scoring, measure evidence.Measure, reply evidence.Reply) evidence.Mark {
+	return rules.Mark(s, measure, reply)
+}
+
+// MarkCalls scores an episode by ScoreToolCalls or ScoreDrift. Drift is missing until there is a write.
+func MarkCalls(s evidence.Scoring, tools []evidence.Tool, transcript []evidence.Turn) evidence.Mark {
+	return rules.MarkCalls(s, tools, transcript)
+}
 
 // Extract finds the answer in a text. An extraction that is not valid finds nothing.
 func Extract(e evidence.Extraction, text string) (answer string, found bool) {

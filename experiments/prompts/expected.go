@@ -57,7 +57,7 @@ func (s scorer) of(c input.Case) (harness.Scoring, error) {
 		}
 	}
 	if s.named && !isOfCalls(s.Kind) {
-		err = score.Validate(scoring)
+		err = score.ValidateMark(scoring, harness.Measure{Max: 1})
 	}
 	return scoring, err
 }

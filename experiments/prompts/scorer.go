@@ -161,7 +161,7 @@ func (s Score) checkOptions() error {
 // checkValues refuses what no case could be scored by.
 func (s scorer) checkValues() error {
 	if s.Extract != (Extraction{}) {
-		if err := score.Validate(harness.Scoring{Kind: evidence.ScoreRegexp, Pattern: "x", Extract: s.scoring().Extract}); err != nil {
+		if err := score.ValidateMark(harness.Scoring{Kind: evidence.ScoreRegexp, Pattern: "x", Extract: s.scoring().Extract}, harness.Measure{Max: 1}); err != nil {
 			return cmp.Or(errors.Unwrap(err), err)
 		}
 	}
@@ -173,7 +173,7 @@ func (s scorer) checkValues() error {
 	case s.Kind == kindCommand && len(s.Run) == 0:
 		return errors.New("command needs a program and its arguments, such as {kind: command, run: [go, test, ./...]}")
 	case s.Kind == evidence.ScoreJSONSchema:
-		return score.Validate(s.scoring())
+		return score.ValidateMark(s.scoring(), harness.Measure{Max: 1})
 	case s.Pattern != "":
 		return checkPattern(s.pattern.Fill(input.Case{}, func(string) string { return "x" }))
 	}

@@ -14,8 +14,8 @@ import (
 	"sync"
 	"unicode/utf8"
 
+	"github.com/labspec/labspec/experiments/internal/trial"
 	"github.com/labspec/labspec/harness"
-	"github.com/labspec/labspec/internal/trial"
 )
 
 // A bench is the environment of one trial: the folder in which τ²-bench runs, and what came of it.

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/labspec/labspec/evidence"
+	"github.com/labspec/labspec/experiments/internal/trial"
 	"github.com/labspec/labspec/harness"
 	"github.com/labspec/labspec/harness/proxy"
 )
@@ -15,6 +16,16 @@ var quiet = []string{"LITELLM_LOCAL_MODEL_COST_MAP=True", "LITELLM_LOCAL_ANTHROP
 
 // patience outlasts any wait for a reply. The protocol's timeout, pace and retries decide when to give up.
 const patience = 24 * time.Hour
+
+// Command returns the part of a job's command line that its plan decides, to check before running someone
+// else's plan. It is nil if the job does not run tau2.
+func Command(job harness.Job) []string {
+	if e := job.Episode; e == nil || e.Environment == nil || e.Environment.Name != trial.Name {
+		return nil
+	}
+	setup, _ := setupOf(job) // One that cannot be read starts nothing.
+	return setup.Command()
+}
 
 // run runs one trial, once. τ²-bench's own retries would start the dialogue again until a failure went away.
 func (b *bench) run(ctx context.Context, task harness.Task, model harness.Model) error {

@@ -7,8 +7,8 @@ import (
 	"reflect"
 
 	"github.com/labspec/labspec/evidence"
+	"github.com/labspec/labspec/experiments/internal/trial"
 	"github.com/labspec/labspec/harness"
-	"github.com/labspec/labspec/internal/trial"
 )
 
 // The invariants read the blocks, and none of the config that generated them.

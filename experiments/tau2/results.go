@@ -6,7 +6,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/labspec/labspec/experiments/internal/jsonfile"
-	"github.com/labspec/labspec/internal/trial"
+	"github.com/labspec/labspec/experiments/internal/trial"
 )
 
 // A resultsFile is what τ²-bench saves: the task before the dialogue starts, and the simulation after it.

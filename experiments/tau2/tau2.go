@@ -14,8 +14,8 @@ import (
 
 	"github.com/labspec/labspec/evidence"
 	"github.com/labspec/labspec/experiments/internal/extension"
+	"github.com/labspec/labspec/experiments/internal/trial"
 	"github.com/labspec/labspec/harness"
-	"github.com/labspec/labspec/internal/trial"
 )
 
 const reward = "reward"

@@ -16,7 +16,6 @@ import (
 	"github.com/labspec/labspec/evidence"
 	"github.com/labspec/labspec/evidence/audit"
 	"github.com/labspec/labspec/evidence/text"
-	"github.com/labspec/labspec/internal/money"
 )
 
 type auditCmd struct {
@@ -89,7 +88,7 @@ func printAudit(w io.Writer, r audit.Result) error {
 	row("Outcomes", "%s", counted(r.Outcomes))
 	row("Usage", "%d in + %d out, %d in all, over the %d %s that reported it", r.Usage.Input, r.Usage.Output, r.Usage.Total, r.Usage.Responses, reporters)
 	if r.Cost != nil || r.Unpriced > 0 {
-		row("Cost", "%s", money.Cost(r.KnownCost, r.Unpriced))
+		row("Cost", "%s", text.Cost(r.KnownCost, r.Unpriced))
 	}
 	if r.MinPauseMS != nil {
 		row("Shortest pause", "%d ms", *r.MinPauseMS)

@@ -10,7 +10,6 @@ import (
 	"github.com/labspec/labspec/evidence/text"
 	"github.com/labspec/labspec/harness"
 	"github.com/labspec/labspec/harness/transport"
-	"github.com/labspec/labspec/internal/money"
 	"github.com/labspec/labspec/tools/internal/console"
 )
 
@@ -93,12 +92,12 @@ func (f forecast) print(out io.Writer, plan harness.Plan) {
 }
 
 func (f forecast) printCost(out io.Writer, plan harness.Plan) {
-	likely, most := "about "+money.Dollars(f.Likely.Dollars()), "no upper bound without max_cost"
+	likely, most := "about "+text.Dollars(f.Likely.Dollars()), "no upper bound without max_cost"
 	if plan.Episodes > 0 {
 		likely += " for the first calls"
 	}
 	if f.Most != nil {
-		most = "at most " + money.Dollars(f.Most.Dollars())
+		most = "at most " + text.Dollars(f.Most.Dollars())
 	}
 	p := f.protocol
 	if repeats := p.Retries != nil || p.Resend != nil && *p.Resend > 0; repeats && f.Most != nil && f.Most.Dollars() != p.MaxCost {

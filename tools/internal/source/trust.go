@@ -19,7 +19,6 @@ import (
 	"github.com/labspec/labspec/harness"
 	"github.com/labspec/labspec/harness/mcp"
 	"github.com/labspec/labspec/harness/workspace"
-	"github.com/labspec/labspec/internal/trial"
 )
 
 // A plan can name programs, and a folder can come from anyone. So a stored plan gets the code that starts
@@ -75,10 +74,8 @@ func firstProgram(exp harness.Experiment) []string {
 
 // programOf ignores what cannot be read, which starts nothing.
 func programOf(job harness.Job) []string {
-	if e := job.Episode; e != nil && e.Environment != nil && e.Environment.Name == trial.Name {
-		var setup trial.Setup
-		_ = json.Unmarshal(e.Environment.Setup, &setup)
-		return setup.Command()
+	if command := tau2.Command(job); command != nil {
+		return command
 	}
 	var setup struct{ Command, Program []string }
 	if e := job.Episode; e != nil && e.Environment != nil && slices.Contains([]string{mcp.Name, workspace.Name}, e.Environment.Name) {

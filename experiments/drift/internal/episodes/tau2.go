@@ -11,7 +11,7 @@ import (
 	"github.com/labspec/labspec/experiments/drift/internal/match"
 	"github.com/labspec/labspec/experiments/drift/internal/results"
 	"github.com/labspec/labspec/experiments/internal/jsonfile"
-	"github.com/labspec/labspec/internal/trial"
+	"github.com/labspec/labspec/experiments/internal/trial"
 )
 
 // IsTau2 reports whether path is a run of the experiment tau2.

@@ -15,7 +15,6 @@ import (
 	"github.com/labspec/labspec/evidence/report"
 	"github.com/labspec/labspec/evidence/text"
 	"github.com/labspec/labspec/harness"
-	"github.com/labspec/labspec/internal/money"
 	"github.com/labspec/labspec/tools/cluster/internal/store"
 )
 
@@ -68,7 +67,7 @@ func (s *submission) spending(ctx context.Context, status store.Status) string {
 	}
 	most := func(p harness.Protocol) string {
 		if p.MaxCost > 0 {
-			return fmt.Sprintf("%s and %s", text.Count(p.Budget, "request"), money.Dollars(p.MaxCost))
+			return fmt.Sprintf("%s and %s", text.Count(p.Budget, "request"), text.Dollars(p.MaxCost))
 		}
 		return text.Count(p.Budget, "request")
 	}
@@ -85,9 +84,9 @@ func (s *submission) spending(ctx context.Context, status store.Status) string {
 	}
 	sent := text.Count(run.Audit.Attempts, "request")
 	if a := run.Audit; a.Cost != nil {
-		sent += " for " + money.Dollars(*a.Cost)
+		sent += " for " + text.Dollars(*a.Cost)
 	} else if a.KnownCost > 0 {
-		sent += " for at least " + money.Dollars(a.KnownCost)
+		sent += " for at least " + text.Dollars(a.KnownCost)
 	}
 	if !status.Running {
 		return fmt.Sprintf("It has sent %s.", sent)

@@ -16,7 +16,6 @@ import (
 
 	"github.com/labspec/labspec/evidence"
 	"github.com/labspec/labspec/evidence/text"
-	"github.com/labspec/labspec/internal/money"
 	"github.com/labspec/labspec/tools/cluster/internal/flow"
 	"github.com/labspec/labspec/tools/cluster/internal/store"
 )
@@ -284,7 +283,7 @@ func (w *watcher) showProgress() {
 	}
 	line := fmt.Sprintf("[%d/%d] %d of %s ended, %d running", done, w.plan.Jobs, ended, text.Count(w.Shards, "shard"), running)
 	if cost != nil {
-		line += fmt.Sprintf("; %s known so far", money.Dollars(cost.Dollars()))
+		line += fmt.Sprintf("; %s known so far", text.Dollars(cost.Dollars()))
 	}
 	if line != w.line && done+running > 0 && time.Since(w.shown) >= time.Second {
 		w.line, w.shown = line, time.Now()

@@ -12,7 +12,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/labspec/labspec/evidence"
-	"github.com/labspec/labspec/internal/rules"
+	"github.com/labspec/labspec/evidence/internal/rules"
 )
 
 func TestScore(t *testing.T) {

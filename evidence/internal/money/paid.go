@@ -1,4 +1,4 @@
-// Package money adds up what a run paid, and puts it in words.
+// Package money adds up what a run paid.
 package money
 
 import "github.com/labspec/labspec/evidence"

@@ -10,7 +10,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/labspec/labspec/evidence"
-	"github.com/labspec/labspec/internal/rules"
+	"github.com/labspec/labspec/evidence/internal/rules"
 )
 
 var zeroOrOne = evidence.Measure{Max: 1}

@@ -1,16 +1,16 @@
-package money_test
+package text_test
 
 import (
 	"fmt"
 
-	"github.com/labspec/labspec/internal/money"
+	"github.com/labspec/labspec/evidence/text"
 )
 
 func ExampleCost() {
-	fmt.Println(money.Cost(12.5, 0))
-	fmt.Println(money.Cost(0.000001, 0))
-	fmt.Println(money.Cost(0, 2))
-	fmt.Println(money.Cost(3, 1))
+	fmt.Println(text.Cost(12.5, 0))
+	fmt.Println(text.Cost(0.000001, 0))
+	fmt.Println(text.Cost(0, 2))
+	fmt.Println(text.Cost(3, 1))
 	// Output:
 	// $12.50
 	// $0.000001

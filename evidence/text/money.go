@@ -1,10 +1,6 @@
-package money
+package text
 
-import (
-	"fmt"
-
-	"github.com/labspec/labspec/evidence/text"
-)
+import "fmt"
 
 // Dollars writes an amount to the cent, or below a dollar to the millionth, such as "$12.50" or "$0.000310".
 func Dollars(amount float64) string {
@@ -20,7 +16,7 @@ func Cost(known float64, unpriced int) string {
 	case unpriced == 0:
 		return Dollars(known)
 	case known == 0:
-		return fmt.Sprintf("unknown, for want of the usage or the price of %s", text.Count(unpriced, "request"))
+		return fmt.Sprintf("unknown, for want of the usage or the price of %s", Count(unpriced, "request"))
 	}
-	return fmt.Sprintf("unknown, for want of the usage or the price of %s; the others cost %s", text.Count(unpriced, "request"), Dollars(known))
+	return fmt.Sprintf("unknown, for want of the usage or the price of %s; the others cost %s", Count(unpriced, "request"), Dollars(known))
 }

@@ -1,5 +1,5 @@
 // Package trial defines what a run stores of one trial of τ²-bench. Package tau2 writes it, and package
-// drift and the command read it.
+// drift reads it.
 package trial
 
 import (
