@@ -13,6 +13,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
 	"sync"
 
 	"github.com/go-json-experiment/json"
@@ -27,9 +28,17 @@ var asPython = json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.All
 
 // The folder format has thousands of small files, which share these.
 var (
-	readers = sync.Pool{New: func() any { return bufio.NewReaderSize(nil, chunkSize) }}
-	buffers = sync.Pool{New: func() any { return new([chunkSize]byte) }}
+	decoders = sync.Pool{New: func() any { return roomyDecoder() }}
+	buffers  = sync.Pool{New: func() any { return new([chunkSize]byte) }}
 )
+
+// roomyDecoder has a buffer that takes a whole chunk. A new decoder's holds 4 KiB, and it scans a string
+// twice if that runs past the buffer's end. Only reading a long value makes it grow.
+func roomyDecoder() *jsontext.Decoder {
+	in := jsontext.NewDecoder(strings.NewReader(`"` + strings.Repeat(" ", chunkSize) + `"`))
+	_, _ = in.ReadValue() // It is valid.
+	return in
+}
 
 // Read decodes the one JSON value in a file, and describes the file as it is on disk.
 func Read[T any](ctx context.Context, path string, into *T) (evidence.File, error) {
@@ -55,10 +64,9 @@ func Decode[T any](ctx context.Context, path string, raw Stream, into *T) (evide
 	defer context.AfterFunc(ctx, func() { w.CloseWithError(ctx.Err()) })()
 	go func() { w.CloseWithError(copyAsJSON(w, io.TeeReader(raw, io.MultiWriter(hash, size)))) }()
 
-	ahead := readers.Get().(*bufio.Reader)
-	defer readers.Put(ahead)
-	ahead.Reset(r)
-	in := jsontext.NewDecoder(ahead, asPython)
+	in := decoders.Get().(*jsontext.Decoder)
+	defer decoders.Put(in)
+	in.Reset(r, asPython)
 	if err := decodeOne(in, into); err != nil || ctx.Err() != nil {
 		return evidence.File{}, fmt.Errorf("%s: %w", path, cmp.Or(ctx.Err(), explain(err, in, raw)))
 	}
