@@ -48,7 +48,7 @@ freeze:
 	@git status --short -- '*/frozen/*' 2>/dev/null || true
 
 lint:
-	@test -z "$$(gofmt -l $(SOURCES) | tee /dev/stderr)"
+	@! gofmt -l $(SOURCES) | grep .
 	$(call in-each-module,go vet ./... && go vet -tags $(TAGS) ./...)
 	$(call in-each-module,$(LINT) ./... && $(LINT) --build-tags $(TAGS) ./...)
 
