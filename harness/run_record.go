@@ -21,7 +21,10 @@ func (e *executor) handle(ev event) {
 		e.fail(ev.err)
 	}
 	switch {
-	case ev.abandoned:
+	case ev.heldBack && e.sends.Err() == nil: // the sync was slow, and is over now
+		e.send(l, nil)
+		return
+	case ev.abandoned || ev.heldBack:
 		if e.sends.Err() != nil && l.move.kind != moveAsk {
 			e.haltForResume() // what was cut short costs nothing
 		} else if e.sends.Err() != nil {

@@ -17,6 +17,7 @@ import (
 	"github.com/labspec/labspec/evidence"
 	"github.com/labspec/labspec/harness"
 	"github.com/labspec/labspec/harness/internal/draft"
+	"github.com/labspec/labspec/harness/internal/gate"
 	"github.com/labspec/labspec/harness/internal/secret"
 	"github.com/labspec/labspec/harness/internal/wire"
 )
@@ -90,10 +91,29 @@ func newEndpoint(target harness.Target, key string, keys secret.Keys) *endpoint 
 	address := parsed(target.BaseURL)
 	address.RawPath = address.EscapedPath() + api.path
 	address.Path += api.path
-	return &endpoint{target: target, url: address, header: header, keys: keys, pool: pool, errorBodyWait: errorBodyWait}
+	e := &endpoint{target: target, url: address, header: header, keys: keys, pool: pool, errorBodyWait: errorBodyWait}
+	if e.plain() {
+		pool.DialContext = dialGated
+	}
+	return e
 }
 
-func (e *endpoint) send(parent context.Context, request harness.Request) harness.Reply {
+// plain reports whether requests go straight to the server, without TLS or a proxy.
+func (e *endpoint) plain() bool { return e.url.Scheme == "http" && e.pool.Proxy == nil }
+
+func (e *endpoint) transport() harness.Transport {
+	if e.plain() {
+		return gatedSender{sender{e.target, e.send}, e.sendBehind}
+	}
+	return sender{e.target, e.send}
+}
+
+func (e *endpoint) send(ctx context.Context, request harness.Request) harness.Reply {
+	return e.sendBehind(ctx, nil, request)
+}
+
+// sendBehind takes a gate only if the endpoint is plain.
+func (e *endpoint) sendBehind(parent context.Context, g *gate.Gate, request harness.Request) harness.Reply {
 	last, release := draft.Take(parent)
 	body := &requestBody{Draft: last}
 	defer func() {
@@ -106,7 +126,7 @@ func (e *endpoint) send(parent context.Context, request harness.Request) harness
 	}
 	ctx, cancel := context.WithCancelCause(parent)
 	defer cancel(nil)
-	response, err := e.post(ctx, cancel, e.headerFor(request), body, time.Duration(cmp.Or(request.ConnectTimeout, defaultConnectTimeout)))
+	response, err := e.post(ctx, cancel, g, e.headerFor(request), body, time.Duration(cmp.Or(request.ConnectTimeout, defaultConnectTimeout)))
 	if err != nil {
 		return harness.Reply{Class: evidence.ClassTransportError, Error: e.explain(parent, err, request)}
 	}
@@ -178,12 +198,15 @@ func (r *recorder) Read(p []byte) (int, error) {
 }
 
 // post makes the one request, and returns once its headers have been answered.
-func (e *endpoint) post(ctx context.Context, cancel context.CancelCauseFunc, header http.Header, body *requestBody, connectTimeout time.Duration) (*http.Response, error) {
+func (e *endpoint) post(ctx context.Context, cancel context.CancelCauseFunc, g *gate.Gate, header http.Header, body *requestBody, connectTimeout time.Duration) (*http.Response, error) {
 	// One limit covers the name lookup, the dial, a proxy's tunnel and the TLS handshake.
 	var connected, reused atomic.Bool
 	limit := time.AfterFunc(connectTimeout, func() { cancel(errConnectTimeout) })
 	defer limit.Stop()
 	trace := &httptrace.ClientTrace{GotConn: func(conn httptrace.GotConnInfo) {
+		if e.plain() {
+			conn.Conn.(*gatedConn).gate.Store(g)
+		}
 		limit.Stop()
 		reused.Store(conn.Reused)
 		connected.Store(true)
@@ -207,7 +230,7 @@ func (e *endpoint) post(ctx context.Context, cancel context.CancelCauseFunc, hea
 		}
 		return nil, context.Cause(ctx)
 	}
-	if err != nil && reused.Load() {
+	if err != nil && reused.Load() && (g == nil || g.Opens()) {
 		unpooled := e.pool.Clone()
 		unpooled.DisableKeepAlives = true
 		e.unpooled.CompareAndSwap(nil, unpooled)

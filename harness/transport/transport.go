@@ -48,7 +48,7 @@ func New(target harness.Target, key string) (harness.Transport, error) {
 // open makes the transport to a normalised target.
 func (s settings) open(target harness.Target, key string) (harness.Transport, error) {
 	if target.API != evidence.APICommand {
-		return sender{target, newEndpoint(target, key, s.allKeys(key)).send}, nil
+		return newEndpoint(target, key, s.allKeys(key)).transport(), nil
 	}
 	command, err := newCommand(target.Command, s.ownKeys(key), s.allKeys(key))
 	if err != nil {
