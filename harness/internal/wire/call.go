@@ -30,8 +30,10 @@ type Call struct {
 	api  evidence.API
 	body []byte
 	list span
-	// unlisted is how many of the messages, such as a system prompt, come before those of the list.
-	unlisted          int
+	// tail is what follows the list's elements, once Next has cut body there.
+	tail []byte
+	// passed has the members that go to the server as they are.
+	passed            jsontext.Value
 	stream, wantUsage bool
 	// customTools take free text in place of arguments.
 	customTools []string
@@ -72,8 +74,13 @@ func ReadCall(api evidence.API, header http.Header, body []byte) (*Call, error) 
 		}
 		r.ExtraBody = []byte(form)
 	}
-	r.Native = c.native(slices.Concat(jsonOf(passedOn(header)), []byte(divider), rest.value()))
+	c.passed = rest.value()
+	r.Native = c.nativeWith(header)
 	return c, nil
+}
+
+func (c *Call) nativeWith(header http.Header) *evidence.Native {
+	return c.native(slices.Concat(jsonOf(passedOn(header)), []byte(divider), c.passed))
 }
 
 func (c *Call) readSettings(all object) error {
