@@ -33,8 +33,8 @@ func createIn(root *os.Root, name string, content io.Reader) error {
 }
 
 // syncDir makes the new names in an opened folder survive a power cut, and closes it. Windows has no
-// such call, and some network file systems refuse it.
-func syncDir(dir *os.File, err error) error {
+// such call, and some network file systems refuse it. A spec replaces it, to make it fail.
+var syncDir = func(dir *os.File, err error) error {
 	if err != nil {
 		return err
 	}

@@ -161,17 +161,18 @@ func (j *Journal) Seal() (sealed bool, err error) {
 	}
 	dir, moved := text.ShellWord(j.folder.dir), j.Moved()
 	if j.folder.whole() {
-		switch err := j.sealIn(j.folder.root); {
+		switch renamed, err := j.sealIn(j.folder.root); {
 		case err == nil && moved:
 			return true, fmt.Errorf("%w: %s was moved away, so nothing more was sent. It holds every reply: resume it where it is now", ErrMoved, dir)
-		case err == nil || j.folder.whole():
-			return err == nil, err
+		case renamed || j.folder.whole():
+			return renamed, err
 		}
 	}
 	gone := fmt.Errorf("%w: %s no longer has the files that the run was writing, as after git stash -u or git clean, so nothing more was sent", ErrMoved, dir)
 	root, err := j.folder.rescue()
 	if err == nil {
-		err = errors.Join(j.sealIn(root), root.Close())
+		_, err = j.sealIn(root)
+		err = errors.Join(err, root.Close())
 	}
 	if err != nil {
 		return false, fmt.Errorf("%w. Its replies could not be saved elsewhere: %w", gone, err)
@@ -183,15 +184,18 @@ func (j *Journal) Seal() (sealed bool, err error) {
 // sealIn writes the seal, and then gives the file its final name. A crash between any two steps
 // leaves a folder that audits, while a file that has its final name and no seal, or a seal and no
 // file, is always damage.
-func (j *Journal) sealIn(root *os.Root) error {
+func (j *Journal) sealIn(root *os.Root) (renamed bool, err error) {
 	name := stem(j.Segment)
 	if err := createIn(root, name+".seal.tmp", strings.NewReader(j.head+"\n")); err != nil {
-		return err
+		return false, err
 	}
 	if err := errors.Join(root.Rename(name+".seal.tmp", name+".seal"), syncDir(root.Open("."))); err != nil {
-		return err
+		return false, err
 	}
-	return errors.Join(root.Rename(openName(j.Segment), name+".jsonl"), syncDir(root.Open(".")))
+	if err := root.Rename(openName(j.Segment), name+".jsonl"); err != nil {
+		return false, err
+	}
+	return true, syncDir(root.Open("."))
 }
 
 // Close releases the files, sealed or not.
