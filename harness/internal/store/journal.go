@@ -41,6 +41,9 @@ func Lock(dir string) (unlock func(), err error) {
 	return func() { _ = lock.Unlock() }, nil
 }
 
+// reservedAhead is enough to keep the file in few pieces on the disk. Small steps are slower than none.
+const reservedAhead = 4 << 20
+
 // A Journal appends to one segment. Records reach the disk at Sync, so that several share one.
 // After an error every call fails: a chain with a hole must not grow.
 type Journal struct {
@@ -52,7 +55,7 @@ type Journal struct {
 	moved           bool
 	file            *os.File
 	written, synced int64
-	// reserved is how far disk blocks are set aside. A sync that needs no new one is a tenth quicker.
+	// reserved is how far disk blocks are set aside. A sync that needs no new one is quicker.
 	reserved int64
 	head     string
 	pending  bytes.Buffer
@@ -145,9 +148,8 @@ func (j *Journal) Flush() error {
 		return j.err
 	}
 	if j.written += int64(j.pending.Len()); j.written > j.reserved {
-		end := j.written + min(j.written/4, 256<<10) // little, since what is left over is never given back
-		reserve(j.file, j.reserved, end)
-		j.reserved = end
+		j.reserved = j.written + reservedAhead
+		reserve(j.file, j.reserved)
 	}
 	_, j.err = j.pending.WriteTo(j.file)
 	return j.err
@@ -156,7 +158,10 @@ func (j *Journal) Flush() error {
 // Seal ends the segment, and reports whether it could. If the folder has left its place, the error
 // wraps ErrMoved and says where the run is now.
 func (j *Journal) Seal() (sealed bool, err error) {
-	if err := cmp.Or(j.Sync(), j.file.Close()); err != nil {
+	if j.Sync() == nil {
+		release(j.file)
+	}
+	if err := cmp.Or(j.err, j.file.Close()); err != nil {
 		return false, err
 	}
 	dir, moved := text.ShellWord(j.folder.dir), j.Moved()

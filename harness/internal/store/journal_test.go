@@ -17,7 +17,8 @@ func TestStore(t *testing.T) {
 	RunSpecs(t, "store")
 }
 
-var _ = DescribeTable("a disk that fails while a segment is sealed is not taken for a moved folder", func(failing int, name string, wantSealed bool) {
+// nextSegment opens one in a copy of a stored run.
+func nextSegment() (*Journal, string) {
 	GinkgoT().Setenv("XDG_CACHE_HOME", GinkgoT().TempDir())
 	dir := GinkgoT().TempDir()
 	Expect(os.CopyFS(dir, os.DirFS("../../../evidence/runs/format-1/simulated"))).To(Succeed())
@@ -26,7 +27,11 @@ var _ = DescribeTable("a disk that fails while a segment is sealed is not taken 
 	journal, err := OpenJournal(folder)
 	Expect(err).NotTo(HaveOccurred())
 	DeferCleanup(journal.Close)
+	return journal, dir
+}
 
+var _ = DescribeTable("a disk that fails while a segment is sealed is not taken for a moved folder", func(failing int, name string, wantSealed bool) {
+	journal, dir := nextSegment()
 	sound, calls := syncDir, 0
 	DeferCleanup(func() { syncDir = sound })
 	syncDir = func(dir *os.File, err error) error {

@@ -4,4 +4,6 @@ package store
 
 import "os"
 
-func reserve(*os.File, int64, int64) {}
+func reserve(*os.File, int64) {}
+
+func release(*os.File) {}
