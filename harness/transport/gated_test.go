@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"net"
+	"strings"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -29,6 +30,14 @@ var _ = Describe("a request behind a gate", func() {
 		g.Decide(true)
 		Expect(<-reply).To(HaveField("Text", "QX-7319"))
 		Expect(s.requests()).To(HaveLen(1))
+	})
+
+	It("arrives whole, and once, if it is longer than the write buffer", func() {
+		s, g, long := serve(answering(200, goodBody)), gate.New(time.Hour), strings.Repeat("0123456789", 20_000)
+		g.Decide(true)
+		Expect(endpointAt(s.URL).sendBehind(context.Background(), g, ask(long))).To(HaveField("Text", "QX-7319"))
+		Expect(s.requests()).To(HaveLen(1))
+		Expect(s.requests()[0].body).To(And(ContainSubstring(`"`+long+`"`), HaveSuffix("}")))
 	})
 
 	DescribeTable("puts no byte on the connection", func(patience time.Duration, shut func(*gate.Gate)) {
