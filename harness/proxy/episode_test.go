@@ -69,3 +69,14 @@ var _ = Describe("a program's episode", func() {
 		Expect(u.body).To(BeEmpty())
 	})
 })
+
+var _ = DescribeTable("a key that a program puts in a call is not stored", func(ctx context.Context, body, want string) {
+	GinkgoT().Setenv("OTHER_API_KEY", realKey)
+	journal := journalOf(ctx, fakes.Simulated(), "/chat/completions", strings.ReplaceAll(body, "KEY", realKey))
+	Expect(journal).To(And(ContainSubstring(want), Not(ContainSubstring(realKey))))
+},
+	Entry("in its messages", `{"messages":[{"role":"user","content":"KEY"},`+
+		`{"role":"assistant","tool_calls":[{"id":"KEY","type":"function","function":{"name":"KEY","arguments":"{\"a\":\"KEY\"}"}}]},`+
+		`{"role":"tool","tool_call_id":"KEY","content":"KEY"}]}`, `"tool_call_id":"[REDACTED]"`),
+	Entry("in a tool", `{"messages":[{"role":"user","content":"hi"}],"tools":[{"type":"function","function":{"name":"f","description":"KEY"}}]}`, "holds a key (OTHER_API_KEY)"),
+	Entry("in a setting", `{"messages":[{"role":"user","content":"hi"}],"api_key":"KEY"}`, "holds a key (OTHER_API_KEY)"))

@@ -32,8 +32,9 @@ type Call struct {
 	list span
 	// tail is what follows the list's elements, once Next has cut body there.
 	tail []byte
-	// passed has the members that go to the server as they are.
+	// passed and header have the members and the headers that go to the server as they are.
 	passed            jsontext.Value
+	header            http.Header
 	stream, wantUsage bool
 	// customTools take free text in place of arguments.
 	customTools []string
@@ -75,12 +76,13 @@ func ReadCall(api evidence.API, header http.Header, body []byte) (*Call, error) 
 		r.ExtraBody = []byte(form)
 	}
 	c.passed = rest.value()
-	r.Native = c.nativeWith(header)
+	c.passOn(header)
 	return c, nil
 }
 
-func (c *Call) nativeWith(header http.Header) *evidence.Native {
-	return c.native(slices.Concat(jsonOf(passedOn(header)), []byte(divider), c.passed))
+func (c *Call) passOn(header http.Header) {
+	c.header = passedOn(header)
+	c.Request.Native = c.native(slices.Concat(jsonOf(c.header), []byte(divider), c.passed))
 }
 
 func (c *Call) readSettings(all object) error {

@@ -2,6 +2,7 @@ package wire
 
 import (
 	"bytes"
+	"maps"
 	"net/http"
 	"slices"
 
@@ -41,7 +42,7 @@ func (c *Call) continued(api evidence.API, header http.Header, body []byte) *Cal
 	if !begins || !ends || !bytes.HasPrefix(added, []byte(",")) {
 		return nil
 	}
-	more := &Call{api: api, body: list(added[1:])}
+	more := &Call{api: api, body: slices.Concat([]byte("["), added[1:], []byte("]"))}
 	if !jsontext.Value(more.body).IsValid(lenientText) {
 		return nil
 	}
@@ -50,8 +51,10 @@ func (c *Call) continued(api evidence.API, header http.Header, body []byte) *Cal
 	}
 	next := *c
 	next.Request.Messages, next.Repeated = append(c.Request.Messages, more.Request.Messages...), len(c.Request.Messages)
-	next.body, next.list.to, next.Unrecordable = append(c.body, added...), c.list.to+len(added), more.Unrecordable
-	next.Request.Native = next.nativeWith(header)
+	next.body, next.list.to, next.Unrecordable = append(roomFor(c.body, len(added)), added...), c.list.to+len(added), more.Unrecordable
+	if !maps.EqualFunc(passedOn(header), c.header, slices.Equal) {
+		next.passOn(header)
+	}
 	return &next
 }
 

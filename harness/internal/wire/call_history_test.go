@@ -33,7 +33,7 @@ var _ = Describe("a call that follows another", func() {
 				tail = rapid.SampledFrom([]string{"", fmt.Sprintf(`,%q:"S%d"`, system, i), tail, tail, tail}).Draw(t, "tail")
 				body := fmt.Sprintf(`{"model":"m",%q:[%s]%s}`, list, strings.Join(messages, ","), tail)
 
-				buffer, header := []byte(body), http.Header{"X-Turn": {fmt.Sprint(i)}}
+				buffer, header := []byte(body), http.Header{"X-Turn": {fmt.Sprint(i / 3)}}
 				got, err := last.Next(api, header, buffer)
 				clear(buffer)
 				want, _ := wire.ReadCall(api, header, []byte(body))

@@ -17,7 +17,7 @@ func (w *writer) history(form string, messages []evidence.Message, write func(ev
 		h = draft.History{Form: form, From: len(w.body), Messages: h.Messages[:0]}
 	}
 	added := messages[len(h.Messages):]
-	w.body, h.Messages = slices.Grow(w.body, sizeOf(added)), slices.Grow(h.Messages, len(added))
+	w.body, h.Messages = roomFor(w.body, sizeOf(added)), slices.Grow(h.Messages, len(added))
 	for _, message := range added {
 		write(message)
 		message.ToolCalls = slices.Clone(message.ToolCalls)
@@ -38,4 +38,12 @@ func sizeOf(messages []evidence.Message) int {
 		size += 64 + len(message.Content)
 	}
 	return size + size/8
+}
+
+// roomFor doubles a full buffer. Append adds only a quarter, and so copies a long history many times over.
+func roomFor(buffer []byte, more int) []byte {
+	if len(buffer)+more <= cap(buffer) {
+		return buffer
+	}
+	return slices.Grow(buffer, len(buffer)+more)
 }
