@@ -130,7 +130,7 @@ func (p Program) run(ctx context.Context, access Access) (process.Output, error)
 		args = slices.Concat(args, p.MoreArgs(access))
 	}
 	// Any provider's key would let the program call a model unmetered.
-	program, err := process.Find(args, dir, func(name, value string) bool { return secret.KeyName.MatchString(name) || held.Redact(value) != value })
+	program, err := process.Find(args, dir, func(name, value string) bool { return secret.IsKeyName(name) || held.Redact(value) != value })
 	if err != nil {
 		return process.Output{}, err
 	}

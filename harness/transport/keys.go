@@ -21,7 +21,7 @@ func Redact(text string) string { return secret.Held().Redact(text) }
 // rememberKeys lets planning refuse keys that only getenv knows.
 func (s settings) rememberKeys() {
 	for _, name := range s.names() {
-		if secret.KeyName.MatchString(name) {
+		if secret.IsKeyName(name) {
 			secret.Remember(name, s.get(name))
 		}
 	}
@@ -37,12 +37,12 @@ func (s settings) names() []string {
 	return append(names, variableNames()...)
 }
 
-// keysNamed returns the values of the variables that match a pattern, in the settings and in the
+// keysNamed returns the values of the variables whose names match, in the settings and in the
 // process's environment.
-func (s settings) keysNamed(pattern *regexp.Regexp) []string {
+func (s settings) keysNamed(matches func(name string) bool) []string {
 	var keys []string
 	for _, name := range s.names() {
-		if pattern.MatchString(name) {
+		if matches(name) {
 			keys = append(keys, s.get(name), strings.TrimSpace(os.Getenv(name)))
 		}
 	}
@@ -59,13 +59,13 @@ func variableNames() []string {
 
 // allKeys are the keys to redact: the role's own, and every other that the environment holds.
 func (s settings) allKeys(key string) secret.Keys {
-	return secret.NewKeys(append(s.keysNamed(secret.KeyName), key)...)
+	return secret.NewKeys(append(s.keysNamed(secret.IsKeyName), key)...)
 }
 
 // ownKeys are labspec's keys, which a command must not get. A vendor's variable is one of them
 // only while it stands in for a role's key; otherwise it is the command's to use.
 func (s settings) ownKeys(key string) secret.Keys {
-	keys := append(s.keysNamed(ownKeyName), key)
+	keys := append(s.keysNamed(ownKeyName.MatchString), key)
 	roles := []string{evidence.RoleSubject, evidence.RoleJudge}
 	for _, name := range variableNames() {
 		if match := roleSetting.FindStringSubmatch(name); match != nil {

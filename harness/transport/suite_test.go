@@ -33,7 +33,7 @@ func TestMain(m *testing.M) {
 	}
 	// The developer's own settings must neither change a result nor be used.
 	for _, name := range variableNames() {
-		if strings.HasPrefix(name, "LABSPEC_") || secret.KeyName.MatchString(name) {
+		if strings.HasPrefix(name, "LABSPEC_") || secret.IsKeyName(name) {
 			_ = os.Unsetenv(name)
 		}
 	}

@@ -3,7 +3,6 @@ package secret
 import (
 	"bytes"
 	"os"
-	"regexp"
 	"strings"
 	"sync"
 	"unicode"
@@ -11,8 +10,11 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// KeyName matches the name of a variable that holds a key.
-var KeyName = regexp.MustCompile(`(?i)(^|_)(API_KEY|AUTH_TOKEN)$`)
+// IsKeyName reports whether a variable of this name holds a key.
+func IsKeyName(name string) bool {
+	name = "_" + strings.ToUpper(name)
+	return strings.HasSuffix(name, "_API_KEY") || strings.HasSuffix(name, "_AUTH_TOKEN")
+}
 
 // given maps the keys that transports were made with to their names. A plan is written before its
 // transports are chosen, and may be frozen or prepared with none, so it cannot ask them.
@@ -38,7 +40,7 @@ func Held() HeldKeys {
 		}
 	}
 	for _, entry := range os.Environ() {
-		if name, value, _ := strings.Cut(entry, "="); KeyName.MatchString(name) {
+		if name, value, _ := strings.Cut(entry, "="); IsKeyName(name) {
 			add(name, strings.TrimSpace(value))
 		}
 	}

@@ -6,7 +6,7 @@ import "regexp"
 func (h HeldKeys) Named(pattern *regexp.Regexp) Keys {
 	var values []string
 	for _, key := range h {
-		if pattern.MatchString(key.name) || !KeyName.MatchString(key.name) {
+		if pattern.MatchString(key.name) || !IsKeyName(key.name) {
 			values = append(values, key.value)
 		}
 	}
