@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"slices"
 	"strconv"
@@ -80,9 +81,11 @@ func ReadCall(api evidence.API, header http.Header, body []byte) (*Call, error) 
 	return c, nil
 }
 
+// passOn makes the request's native form, unless it has one with these headers.
 func (c *Call) passOn(header http.Header) {
-	c.header = passedOn(header)
-	c.Request.Native = c.native(slices.Concat(jsonOf(c.header), []byte(divider), c.passed))
+	if header = passedOn(header); c.Request.Native == nil || !maps.EqualFunc(header, c.header, slices.Equal) {
+		c.header, c.Request.Native = header, c.native(slices.Concat(jsonOf(header), []byte(divider), c.passed))
+	}
 }
 
 func (c *Call) readSettings(all object) error {

@@ -2,7 +2,6 @@ package wire
 
 import (
 	"bytes"
-	"maps"
 	"net/http"
 	"slices"
 
@@ -42,7 +41,7 @@ func (c *Call) continued(api evidence.API, header http.Header, body []byte) *Cal
 	if !begins || !ends || !bytes.HasPrefix(added, []byte(",")) {
 		return nil
 	}
-	more := &Call{api: api, body: slices.Concat([]byte("["), added[1:], []byte("]"))}
+	more := &Call{api: api, body: list(added[1:])}
 	if !jsontext.Value(more.body).IsValid(lenientText) {
 		return nil
 	}
@@ -52,9 +51,7 @@ func (c *Call) continued(api evidence.API, header http.Header, body []byte) *Cal
 	next := *c
 	next.Request.Messages, next.Repeated = append(c.Request.Messages, more.Request.Messages...), len(c.Request.Messages)
 	next.body, next.list.to, next.Unrecordable = append(roomFor(c.body, len(added)), added...), c.list.to+len(added), more.Unrecordable
-	if !maps.EqualFunc(passedOn(header), c.header, slices.Equal) {
-		next.passOn(header)
-	}
+	next.passOn(header)
 	return &next
 }
 
