@@ -30,9 +30,7 @@ func (d dialogue) accept(asked Request, s *session) (_ Request, _ *evidence.Give
 		request.ExtraBody = asked.ExtraBody
 	}
 	request.Tools, request.Schema, request.Native = asked.Tools, asked.Schema, asked.Native
-	unredacted := *given
-	unredacted.Add = nil // place has taken the keys out of those
-	return request, given, keyGuard{s.keys}.refuse("it", &unredacted)
+	return request, given, keyGuard{s.keys}.refuse("it", given)
 }
 
 func (d dialogue) complete(r Request, mostTokens int) (_ Request, err error) {
