@@ -125,12 +125,12 @@ func (p Program) run(ctx context.Context, access Access) (process.Output, error)
 	if err != nil {
 		return process.Output{}, fmt.Errorf("the program's folder: %w", err)
 	}
-	args, held := p.Args, secret.Held()
+	args := p.Args
 	if p.MoreArgs != nil {
 		args = slices.Concat(args, p.MoreArgs(access))
 	}
 	// Any provider's key would let the program call a model unmetered.
-	program, err := process.Find(args, dir, func(name, value string) bool { return secret.IsKeyName(name) || held.Redact(value) != value })
+	program, err := process.Find(args, dir, secret.Held().InVariable)
 	if err != nil {
 		return process.Output{}, err
 	}

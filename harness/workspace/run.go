@@ -88,6 +88,5 @@ func (h *Home) runCommand(ctx context.Context, answer harness.Answer) (float64, 
 
 // find makes a program that gets no key.
 func (w *workspace) find(args []string) (process.Program, error) {
-	held := secret.Held()
-	return process.Find(w.locate(args), w.dir, func(name, value string) bool { return secret.IsKeyName(name) || held.Redact(value) != value })
+	return process.Find(w.locate(args), w.dir, secret.Held().InVariable)
 }

@@ -76,3 +76,8 @@ func (h HeldKeys) Redact(text string) string {
 	}
 	return NewKeys(values...).Redact(text)
 }
+
+// InVariable reports whether a variable is named as a key's is, or holds one of these.
+func (h HeldKeys) InVariable(name, value string) bool {
+	return IsKeyName(name) || h.Redact(value) != value
+}
