@@ -6,7 +6,7 @@ import (
 )
 
 // An Episode makes a job a dialogue that starts with the job's messages. Each call of a model in it is
-// a step, which is journalled and budgeted as any attempt is. docs/episodes.md has the rules.
+// a step, which is journalled and budgeted as any attempt is. docs/format/episodes.md has the rules.
 type Episode struct {
 	// MaxCalls limits the steps, a simulated user's and summaries included. The default is 30.
 	MaxCalls int    `json:"max_calls"`

@@ -274,7 +274,7 @@ type End struct {
 	Input     int64 `json:"input_tokens"`
 	Output    int64 `json:"output_tokens"`
 	Total     int64 `json:"total_tokens"`
-	// Replies is the SHA-256 of the segment's replies: see docs/evidence.md.
+	// Replies is the SHA-256 of the segment's replies: see docs/format/README.md.
 	Replies string `json:"replies"`
 	// Look is the number of the look, from 1, at which the run was decided or futile.
 	Look int `json:"look,omitzero"`

@@ -2,7 +2,7 @@ package evidence
 
 import "encoding/json"
 
-// Scoring describes how a response is scored. docs/scoring.md defines each kind.
+// Scoring describes how a response is scored. docs/format/scoring.md defines each kind.
 type Scoring struct {
 	Kind     ScoreKind `json:"kind"`
 	Expected string    `json:"expected,omitempty"`

@@ -143,7 +143,7 @@ func (w *watch) filled(cases [][]blockValues, condition string, push float64) (m
 	return means
 }
 
-// leastMean is the lower bound of docs/evidence.md.
+// leastMean is the lower bound of docs/format/README.md.
 func leastMean(differences []float64, span, z float64) float64 {
 	n, mean := float64(len(differences)), stat.Mean(differences, nil)
 	if n < 6 {

@@ -9,7 +9,7 @@ import (
 	"github.com/labspec/labspec/evidence"
 )
 
-// A dialogue is an episode's records, gathered in the order of docs/episodes.md. The executor reads
+// A dialogue is an episode's records, gathered in the order of docs/format/episodes.md. The executor reads
 // them anew for each move, and the auditor adds each as it comes.
 type dialogue struct {
 	*evidence.Episode

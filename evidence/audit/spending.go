@@ -152,7 +152,7 @@ func orZero(count *int64) int64 {
 	return *count
 }
 
-// costAt is docs/evidence.md's cost of a usage. It is nil in a tier whose price is not known.
+// costAt is docs/format/README.md's cost of a usage. It is nil in a tier whose price is not known.
 func costAt(price evidence.Price, u evidence.Usage) *evidence.Micros {
 	const most = 1 << 28
 	p, known := price.At(*u.Input)

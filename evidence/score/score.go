@@ -1,5 +1,5 @@
 // Package score scores replies and tool calls, for the executor and for an experiment that checks its cases or
-// analyses a run. The rules are those of docs/scoring.md.
+// analyses a run. The rules are those of docs/format/scoring.md.
 package score
 
 import (

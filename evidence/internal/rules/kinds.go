@@ -1,4 +1,4 @@
-// Package rules scores replies, by the rules of docs/scoring.md. The executor and the auditor both use it.
+// Package rules scores replies, by the rules of docs/format/scoring.md. The executor and the auditor both use it.
 //
 // To add a kind of score, write its function in a file of its own, and give it a row in the table of this file.
 // To correct a rule, change it and raise [Version].

@@ -116,7 +116,7 @@ type Score struct {
 	// Name is the score's name in Config.Scores. It also stands for Func or Metric in the frozen
 	// design, which cannot see their code: change the name when you change the function.
 	Name string `json:"-"`
-	// Kind is one of docs/scoring.md, or "command".
+	// Kind is one of docs/format/scoring.md, or "command".
 	Kind evidence.ScoreKind `json:"kind"`
 	// Expected is the field that holds this score's expected answer, in place of the config's. A
 	// judge is shown the expected answer only if this is set.
