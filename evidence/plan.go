@@ -209,8 +209,8 @@ type Setup struct {
 	Batch bool `json:"batch,omitzero"`
 	// Reuses lists the earlier runs whose replies this one may take.
 	Reuses []ReusedRun `json:"reuses,omitempty"`
-	// Unasked says that nobody named them, so that they stand in for no service or command without a version.
-	Unasked bool `json:"unasked,omitzero"`
+	// AutoReuse says that nobody named them, so that they stand in for no service or command without a version.
+	AutoReuse bool `json:"auto_reuse,omitzero"`
 	// Scripts is a hash of the files that the design's commands name, as they first were. It is in neither hash.
 	Scripts string `json:"scripts,omitempty"`
 	// Shard and Share are set in a run of only some cases, and Shards counts those that a merged run was made

@@ -282,7 +282,7 @@ var _ = It("reuses no reply to a schema whose properties were in another order",
 var _ = Describe("runs that nobody named", func() {
 	unasked := func(dirs ...string) harness.Options {
 		opts := reusing(echoing, dirs...)
-		opts.Unasked = true
+		opts.AutoReuse = true
 		return opts
 	}
 

@@ -151,7 +151,7 @@ func (r *replay) checkReused(reused evidence.Reused) {
 		r.wrongJob(b, "a reused reply answers a first try, and has no reserve or cost")
 	case from.Source < 1 || from.Source > len(r.sources) || r.taken[from]:
 		r.wrongJob(b, "its reply is from no run that protocol.json lists, or is used twice")
-	case r.folder.Setup.Unasked && r.folder.Setup.Targets[request.role].MayHaveChanged():
+	case r.folder.Setup.AutoReuse && r.folder.Setup.Targets[request.role].MayHaveChanged():
 		r.wrongJob(b, "its reply was reused unasked, and its target has no version")
 	case !r.sourceHas(from, request, b.repeat, result.Reply):
 		r.wrongJob(b, "attempt %d of %s is not this reply, to this request, target and repeat",

@@ -66,17 +66,17 @@ func (c *planCmd) forecast(
 	}
 	opts := harness.Options{Deviations: deviations, Reuse: c.runs(a.getenv), Batch: c.Batch}
 	if len(opts.Reuse) == 0 && !c.Fresh {
-		opts.Reuse, opts.Unasked = c.runsFolder().runs, true
+		opts.Reuse, opts.AutoReuse = c.runsFolder().runs, true
 	}
 	setup := evidence.Setup{Design: plan.Design, Deviations: deviations, Batch: c.Batch}
 	f := forecast{protocol: setup.Protocol(), targets: targets}
 	if len(targets) > 0 || len(exp.Models) > 0 { // otherwise nothing is set up yet
 		f.warnings = warnings
 	}
-	named := len(opts.Reuse) > 0 && !opts.Unasked
+	named := len(opts.Reuse) > 0 && !opts.AutoReuse
 	if named || c.Batch || len(targets) > 0 || len(exp.Prices) > 0 || f.protocol.MaxCost > 0 {
 		f.Forecast, err = opts.Estimate(exp, targets)
-		f.reuse = named || f.Setup.Unasked
+		f.reuse = named || f.Setup.AutoReuse
 		return f, err
 	}
 	// With nothing to price, the blocks need not be read again.

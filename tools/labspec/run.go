@@ -83,7 +83,7 @@ func (c *runCmd) Run(a *app) error {
 		if same, err = opts.Continues(exp, earlier); err != nil {
 			return err
 		}
-		opts.Reuse, opts.Unasked = earlier, true
+		opts.Reuse, opts.AutoReuse = earlier, true
 	}
 	judged := new(ratings)
 	opts, leave := a.attend(opts, judged)

@@ -17,7 +17,7 @@ import (
 // takesFrom reports whether a run may take an earlier one's replies to a role.
 func takesFrom(setup, earlier evidence.Setup, role string) bool {
 	own := setup.Targets[role]
-	return mayReuse(own, earlier.Targets[role]) && (!setup.Unasked || !own.MayHaveChanged())
+	return mayReuse(own, earlier.Targets[role]) && (!setup.AutoReuse || !own.MayHaveChanged())
 }
 
 // hasNewCode reports whether a job's programs may have been edited since an earlier run. A new version of the design
@@ -25,12 +25,12 @@ func takesFrom(setup, earlier evidence.Setup, role string) bool {
 func hasNewCode(setup, earlier evidence.Setup, job evidence.Job) bool {
 	edited := setup.Scripts != earlier.Scripts && setup.Scripts != "" && earlier.Scripts != ""
 	isOwn := job.Episode != nil && job.Episode.Program == ""
-	return edited || setup.Unasked && isOwn && setup.Design.Version != earlier.Design.Version
+	return edited || setup.AutoReuse && isOwn && setup.Design.Version != earlier.Design.Version
 }
 
-// openUnasked passes over the runs that have nothing for this one. A damaged one is an error, since its replies would
+// openAtHand passes over the runs that have nothing for this one. A damaged one is an error, since its replies would
 // be paid for again.
-func openUnasked(dirs []string, kind evidence.Kind, setup evidence.Setup) ([]*audit.Run, error) {
+func openAtHand(dirs []string, kind evidence.Kind, setup evidence.Setup) ([]*audit.Run, error) {
 	roles := slices.Collect(maps.Keys(setup.Targets))
 	useful := slices.DeleteFunc(slices.Clone(dirs), func(dir string) bool {
 		folder, err := evidence.Open(dir)

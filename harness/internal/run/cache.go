@@ -134,11 +134,11 @@ func (l cacheLoader) idsOf(try *evidence.AttemptRun) (own, original replyID) {
 
 func (l cacheLoader) addJob(job evidence.Job, key jobKey, ran evidence.JobRun) {
 	stale := hasNewCode(l.setup, l.source.Setup, job)
-	if stale && l.setup.Unasked && actsOnce(job) { // a reused reply would bring its tools' results along
+	if stale && l.setup.AutoReuse && actsOnce(job) { // a reused reply would bring its tools' results along
 		return
 	}
 	ran.Dropped = false // what it sent before it was dropped is as good as any
-	earlier := &earlierJob{job: job, spelling: spellingOf(job), setup: &l.source.Setup, ran: ran}
+	earlier := &earlierJob{job: job, schemaHash: schemaHashOf(job), setup: &l.source.Setup, ran: ran}
 	if job.Episode == nil && !l.setup.IsReplay() {
 		earlier.job = evidence.Job{}
 	}
@@ -279,8 +279,8 @@ func (c *replyCache) withdraw(used map[evidence.ReusedReply]bool) {
 // A want is what a reply must suit, besides its request's hash.
 type want struct {
 	episode *evidence.Episode
-	// served, if set, is the model that must have given it, and spelling that of its job's schemas.
-	served, spelling string
+	// served, if set, is the model that must have given it, and schemaHash that of its job's schemas.
+	served, schemaHash string
 }
 
 func wantFor(job evidence.Job, request evidence.Request, served string) want {
@@ -289,7 +289,7 @@ func wantFor(job evidence.Job, request evidence.Request, served string) want {
 		w.served = served
 	}
 	if request.Schema != nil || len(request.Tools) > 0 {
-		w.spelling = spellingOf(job)
+		w.schemaHash = schemaHashOf(job)
 	}
 	return w
 }
@@ -321,7 +321,7 @@ func (r *cachedReply) suits(w want) bool {
 	switch {
 	case w.served != "" && r.reply.ServedModel != "" && r.reply.ServedModel != w.served:
 		return false
-	case w.spelling != "" && w.spelling != r.source.spelling:
+	case w.schemaHash != "" && w.schemaHash != r.source.schemaHash:
 		return false
 	case w.episode == nil:
 		return r.reply.Class == evidence.ClassResponse

@@ -15,8 +15,8 @@ import (
 type earlierJob struct {
 	// firstRequest is a hash, without the outputs of other jobs.
 	firstRequest string
-	// spelling is that of its schemas.
-	spelling string
+	// schemaHash is that of its schemas.
+	schemaHash string
 	// job has its messages only in an episode or for a replay, which are all that read them.
 	job   evidence.Job
 	setup *evidence.Setup
@@ -33,14 +33,15 @@ type stepReply struct {
 	*cachedReply
 }
 
-// spellingOf stands for a job's schemas as they are sent. A hash sorts their properties, and a model heeds their order.
-func spellingOf(job evidence.Job) string {
-	var spelling bytes.Buffer
-	_ = json.Compact(&spelling, job.Schema) // which fails only without one
+// schemaHashOf covers a job's schemas as they are sent. A request's hash sorts their properties, and a model heeds
+// their order.
+func schemaHashOf(job evidence.Job) string {
+	var schemas bytes.Buffer
+	_ = json.Compact(&schemas, job.Schema) // which fails only without one
 	for _, tool := range cmp.Or(job.Episode, &evidence.Episode{}).Tools {
-		_ = json.Compact(&spelling, tool.Parameters)
+		_ = json.Compact(&schemas, tool.Parameters)
 	}
-	sum := sha256.Sum256(spelling.Bytes())
+	sum := sha256.Sum256(schemas.Bytes())
 	return string(sum[:])
 }
 
@@ -75,7 +76,7 @@ func isReusedWhole(job evidence.Job) bool {
 
 // standsFor reports whether a job with this plan and this first request needs nothing but the earlier one's records.
 func (f *earlierJob) standsFor(job evidence.Job, firstRequest string) bool {
-	if f.firstRequest != firstRequest || f.spelling != spellingOf(job) || !f.hasPlan(job.Episode) {
+	if f.firstRequest != firstRequest || f.schemaHash != schemaHashOf(job) || !f.hasPlan(job.Episode) {
 		return false
 	}
 	if !isReusedWhole(job) {

@@ -48,7 +48,7 @@ func checkSpending(exp plan.Experiment, p plan.Plan, bound binding, opts Options
 	var lost error
 	if !opts.IgnoreMissing && !setup.IsReplay() {
 		lost = checkCollected(bound.sources)
-		if !opts.Unasked { // whoever deleted a run at hand meant to
+		if !opts.AutoReuse { // whoever deleted a run at hand meant to
 			lost = cmp.Or(lost, checkNoneIsLost(bound.sources))
 		}
 	}

@@ -32,9 +32,9 @@ type Options struct {
 	// Reuse names earlier runs. Each reply that one of them has for the same request, target and repeat is
 	// taken, and only the rest is sent. A resume needs it only if such a run has been moved.
 	Reuse []string
-	// Unasked says that Reuse lists whatever runs were at hand. Those that have nothing for this one are passed over,
+	// AutoReuse says that Reuse lists whatever runs were at hand. Those that have nothing for this one are passed over,
 	// and none stands in for a service or a command that has no version.
-	Unasked bool
+	AutoReuse bool
 	// IgnoreMissing lets a run pay again for their uncollected batches, or for a source of theirs that is gone.
 	IgnoreMissing bool
 	// Shard, if set, has Run send only some of the cases, under their share of each budget, cap and rate.

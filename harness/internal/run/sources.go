@@ -18,12 +18,12 @@ import (
 
 // openSources returns the runs to reuse, and notes in the setup if nobody named them.
 func (o Options) openSources(kind evidence.Kind, setup *evidence.Setup) ([]*audit.Run, error) {
-	if !o.Unasked {
+	if !o.AutoReuse {
 		return openSources(o.Reuse)
 	}
-	setup.Unasked = true
-	runs, err := openUnasked(o.Reuse, kind, *setup)
-	setup.Unasked = len(runs) > 0
+	setup.AutoReuse = true
+	runs, err := openAtHand(o.Reuse, kind, *setup)
+	setup.AutoReuse = len(runs) > 0
 	return runs, err
 }
 
@@ -118,7 +118,7 @@ func inheritOutputLimits(setup evidence.Setup, runs []*audit.Run) {
 }
 
 func checkSources(runs []*audit.Run, kind evidence.Kind, setup evidence.Setup) error {
-	shared := len(runs) == 0 || len(setup.Targets) == 0 || setup.Unasked
+	shared := len(runs) == 0 || len(setup.Targets) == 0 || setup.AutoReuse
 	for _, run := range runs {
 		if !run.Audit.Kind.MixesWith(kind) && !setup.IsReplay() {
 			return fmt.Errorf("%s is a %s run, and this one would be %s. The two are never mixed; "+
@@ -145,7 +145,7 @@ func checkSources(runs []*audit.Run, kind evidence.Kind, setup evidence.Setup) e
 // checkSameDefaults fails if the first source had a temperature or an output limit where this run has today's default,
 // as a draft does after an upgrade. Its requests then differ, though its user may have changed nothing.
 func checkSameDefaults(runs []*audit.Run, setup evidence.Setup) error {
-	if len(runs) == 0 || runs[0].Audit.Replies == 0 || setup.Unasked {
+	if len(runs) == 0 || runs[0].Audit.Replies == 0 || setup.AutoReuse {
 		return nil
 	}
 	was, now := runs[0].Setup.Protocol(), setup.Protocol()
