@@ -3,6 +3,7 @@ package main
 import (
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	. "github.com/onsi/gomega"
@@ -38,9 +39,9 @@ func TestTheShippedDesignsKeepTheirHashes(t *testing.T) {
 }
 
 // frozenByRelease returns the path of a copy of a config, beside the frozen file that the release wrote for it.
-func frozenByRelease(t *testing.T, name string) string {
+func frozenByRelease(t *testing.T, format, name string) string {
 	dir := t.TempDir()
-	must(t, os.CopyFS(dir, os.DirFS("testdata/format-2")))
+	must(t, os.CopyFS(dir, os.DirFS("testdata/"+format)))
 	frozen := filepath.Join(dir, "frozen")
 	must(t, os.Rename(filepath.Join(dir, "frozen-by-release"), frozen))
 	must(t, os.Rename(filepath.Join(frozen, name+".json"), filepath.Join(frozen, "v1.json")))
@@ -56,7 +57,18 @@ func TestTheConfigsOfFormat2KeepTheirHashes(t *testing.T) {
 	} {
 		run, err := evidence.Open("../../evidence/runs/format-2/" + name)
 		g.Expect(err).NotTo(HaveOccurred())
-		exp := source.Load(kind, frozenByRelease(t, name))
+		exp := source.Load(kind, frozenByRelease(t, "format-2", name))
 		g.Expect(harness.Inspect(exp)).To(HaveField("DesignHash", run.Manifest.DesignHash), name)
+	}
+}
+
+func TestTheConfigsOfFormat3MatchTheirFrozenDesigns(t *testing.T) {
+	for _, file := range filesUnder(t, "testdata/format-3/frozen-by-release") {
+		name := strings.TrimSuffix(file, ".json")
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			c := cli{NewWithT(t), t, "labspec"}
+			c.Expect(c.output("plan", frozenByRelease(t, "format-3", name))).To(ContainSubstring("v1 (frozen)"))
+		})
 	}
 }

@@ -88,7 +88,7 @@ func TestPinsOfCommands(t *testing.T) {
 // If a request's hash moves, reuse pays for it again.
 func TestPinsOfSimulatedRuns(t *testing.T) {
 	const shipped = " --config ../../experiments/"
-	stored := func(name string) string { return " --config " + frozenByRelease(t, name) }
+	stored := func(name string) string { return " --config " + frozenByRelease(t, "format-2", name) }
 	for name, source := range map[string]string{
 		"position":         "position",
 		"position-zh":      "position" + shipped + "position/zh/labspec.yaml",
@@ -103,6 +103,12 @@ func TestPinsOfSimulatedRuns(t *testing.T) {
 		"agent-policies":   "agent" + stored("episodes"),
 		"window":           "window" + shipped + "window/v2.yaml",
 		"window-small":     "window" + shipped + "window/small/labspec.yaml",
+
+		"format-3-scores":     frozenByRelease(t, "format-3", "scores"),
+		"format-3-preference": frozenByRelease(t, "format-3", "preference"),
+		"format-3-better":     frozenByRelease(t, "format-3", "better"),
+		"format-3-episodes":   frozenByRelease(t, "format-3", "episodes"),
+		"format-3-user":       frozenByRelease(t, "format-3", "user"),
 	} {
 		checkPin(t, "simulated/"+name, func(c cli) object {
 			dir := filepath.Join(c.t.TempDir(), "run")
