@@ -35,7 +35,8 @@ type Check struct {
 	Files map[string]string
 	// Min and Max, if they differ, are the range of the score, which is then the number on the command's last line.
 	Min, Max float64
-	// TrustTests runs the workspace's tests as the program left them. By default its changes to them are undone.
+	// TrustTests runs the workspace's tests as the program left them. By default its changes to them are undone, and so
+	// are those to what their runner loads unasked, such as a conftest.py or the test script of a package.json.
 	TrustTests bool
 }
 

@@ -9,65 +9,110 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 )
 
-// testFile matches the paths at which the common test runners look. A folder named test counts only at the top, or in
-// src, since a library may have a package of that name.
-var testFile = regexp.MustCompile(`^(src/)?test/|(^|/)(tests|__tests__|testdata)/|` +
-	`(^|/)((run[_-])?tests?|test[_-][^/]*|conftest|[^/]*([_.-](test|spec)|[a-z\d]Tests?))` +
-	`\.(py|go|[cm]?js|[jt]sx|ts|rb|rs|java|kt|cs|c|cc|cpp|php|swift|exs|sh)$`)
-
-// An original is a file as the program was given it.
+// An original is a file as the program was given it. The zero value stands for a file that the program added.
 type original struct {
-	from *tree
-	name string
+	path string
+	entry
 }
 
-// givenTests returns the tests of the fixture and of the plan's files, by their paths in the workspace.
-func (w *workspace) givenTests() map[string]original {
-	tests := map[string]original{}
+// givenFiles returns those of the fixture and of the plan's files, by their paths in the workspace.
+func (w *workspace) givenFiles() map[string]original {
+	given := map[string]original{}
 	add := func(target string, from *tree) {
 		for name, e := range from.entries {
-			if file := path.Join(target, name); e.mode.IsRegular() && !inGit(file) && testFile.MatchString(file) {
-				tests[file] = original{from, name}
-			}
+			given[path.Join(target, name)] = original{from.path(name), e}
 		}
 	}
 	add(".", w.fixture)
-	maps.DeleteFunc(tests, func(name string, _ original) bool { return installs(w.Files, name) })
+	maps.DeleteFunc(given, func(name string, _ original) bool { return installs(w.Files, name) })
 	for target, from := range w.installed {
 		add(target, from)
 	}
-	return tests
+	maps.DeleteFunc(given, func(name string, o original) bool { return o.mode.IsDir() || inGit(name) })
+	return given
 }
 
-// editedTests returns the tests to put back for a command, since work that passes only its own version of them has not
-// passed.
+// editedTests returns the changes to undo for a command: those to the tests, and to what steers their runner. Work that
+// passes only its own version of them has not passed.
 func (w *workspace) editedTests(ctx context.Context, c command) (map[string]original, error) {
-	tests := w.givenTests()
-	maps.DeleteFunc(tests, func(name string, _ original) bool { return installs(c.Files, name) })
-	if c.TrustTests || len(tests) == 0 {
+	if c.TrustTests {
 		return nil, nil
 	}
-	return tests, walk(w.dir, func(name string, is entry, _ error) error {
-		if inGit(name) && is.mode.IsDir() {
+	given := w.givenFiles()
+	hasTests := w.hasTests(c, given)
+	now := &tree{root: w.dir, entries: map[string]entry{}}
+	err := walk(w.dir, func(name string, e entry, _ error) error {
+		if inGit(name) && e.mode.IsDir() {
 			return fs.SkipDir
 		}
-		test, isTest := tests[name]
-		if isTest && is.mode.IsRegular() && is.size == test.from.entries[test.name].size {
-			sum, _ := hashFile(filepath.Join(w.dir, name), io.Discard) // an unreadable file differs
-			if sum == test.from.entries[test.name].content {
-				delete(tests, name)
-			}
-		}
+		now.entries[name] = e
 		return ctx.Err()
 	})
+
+	undone, added, steered := map[string]original{}, map[string]original{}, false
+	for _, name := range slices.AppendSeq(slices.Collect(maps.Keys(given)), maps.Keys(now.entries)) {
+		was, isGiven := given[name]
+		switch {
+		case installs(c.Files, name), isGiven && !was.mode.IsRegular():
+		case steersOtherwise(name, was, now, hasTests):
+			undone[name], steered = was, true
+		case isGiven && isTest(name) && !was.isAt(name, now):
+			undone[name] = was
+		case !isGiven && testName.MatchString(name) && !ofPackage.MatchString(name) && !c.names(name):
+			added[name] = original{}
+		}
+	}
+	if steered && hasTests { // the program's own tests may need what it set up
+		maps.Copy(undone, added)
+	}
+	return undone, err
 }
 
-// undoneNote is a line for the score's note, if any tests were put back.
+// hasTests is false where the only tests are those that the program wrote, whose runner is then its own to set up.
+func (w *workspace) hasTests(c command, given map[string]original) bool {
+	isOutside := func(arg string) bool { return filepath.IsAbs(arg) && isTest(filepath.Base(arg)) }
+	isGiven := slices.ContainsFunc(slices.Collect(maps.Keys(given)), isTest)
+	return isGiven || len(c.Files) > 0 || slices.ContainsFunc(w.locate(c.Run, nil), isOutside)
+}
+
+func (c command) names(file string) bool {
+	return strings.Contains(strings.Join(c.Run, " "), path.Base(file))
+}
+
+// steersOtherwise reports whether the program has changed what a file tells a test runner.
+func steersOtherwise(name string, was original, now *tree, hasTests bool) bool {
+	f, found := runnerFileAt(name)
+	if !found || was.isAt(name, now) {
+		return false
+	}
+	var before, after string
+	if was.path != "" {
+		before = f.settingsIn(was.path, was.entry)
+	}
+	if is, exists := now.file(name); exists {
+		after = f.settingsIn(now.path(name), is)
+	}
+	if f.startsTests {
+		return before != "" && before != after
+	}
+	return hasTests && before != after
+}
+
+// isAt reports whether a tree has the file unchanged.
+func (o original) isAt(name string, now *tree) bool {
+	is, exists := now.file(name)
+	if !exists || !is.mode.IsRegular() || is.size != o.size {
+		return false
+	}
+	sum, _ := hashFile(now.path(name), io.Discard) // an unreadable file differs
+	return sum == o.content
+}
+
+// undoneNote is a line for the score's note, if any changes were undone.
 func undoneNote(tests map[string]original) string {
 	if len(tests) == 0 {
 		return ""
@@ -82,14 +127,13 @@ func undoneNote(tests map[string]original) string {
 }
 
 func (o original) restore(root *os.Root, target string) error {
-	if err := makeRoom(root, target); err != nil {
+	if err := makeRoom(root, target); err != nil || o.path == "" {
 		return err
 	}
-	was := o.from.entries[o.name]
-	file := tree{root: o.from.path(o.name), entries: map[string]entry{".": was}}
+	file := tree{root: o.path, entries: map[string]entry{".": o.entry}}
 	sum, err := file.readFile(".", &destination{root, target})
-	if err == nil && sum != was.content {
-		err = fmt.Errorf("%s changed while the job ran; put it back as it was", file.root)
+	if err == nil && sum != o.content {
+		err = fmt.Errorf("%s changed while the job ran; put it back as it was", o.path)
 	}
 	return err
 }

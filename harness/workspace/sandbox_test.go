@@ -335,6 +335,44 @@ var _ = Describe("a design with programs", func() {
 		Entry("unless they are trusted", "echo true > unit/test_code.sh", true, 1.0, false),
 	)
 
+	DescribeTable("undoes what the program did to steer the tests' runner",
+		func(work, file, want string) {
+			b.write("repo/test_code.py", "", "repo/pyproject.toml", "[project]\n", "repo/Makefile", "test:\n\tpytest\n",
+				"repo/package.json", `{"scripts": {"test": "jest"}}`)
+			in, _, err := b.work(workspace.Setup{Fixture: "repo", Program: sh(work)})
+			Expect(err).NotTo(HaveOccurred())
+			left := must(in.State(context.Background()))
+			_, note, err := b.score(in, workspace.Command(sh("cat "+file+" 2>/dev/null || echo gone")...))
+			Expect(note, err).To(HavePrefix(want + "\n[exit status 0"))
+			Expect(in.State(context.Background())).To(Equal(left))
+		},
+		Entry("with a new hook", "mkdir a; echo skip > a/conftest.py", "a/conftest.py", "gone"),
+		Entry("or a link to one", "echo skip > hook; ln -s hook conftest.py", "conftest.py", "gone"),
+		Entry("and the tests that may need it", "echo own | tee conftest.py > test_own.py", "test_o*", "gone"),
+		Entry("with a module of the runner's name", "echo pass > unittest.py", "unittest.py", "gone"),
+		Entry("with a TestMain", "echo 'func TestMain(m *testing.M) {}' > a_test.go", "a_test.go", "gone"),
+		Entry("with new settings", "echo 'module.exports = {}' > jest.config.js", "jest.config.js", "gone"),
+		Entry("or a section of them", `printf '[tool.pytest.ini_options]\naddopts = "--co"' >> pyproject.toml`, "pyproject.toml", "[project]"),
+		Entry("with another script", `echo '{"scripts": {"test": "true"}}' > package.json`, "package.json", `{"scripts": {"test": "jest"}}`),
+		Entry("or another rule", `printf 'test:\n\ttrue\n' > Makefile`, "Makefile", "test:\n\tpytest"),
+		Entry("but not a test of its own", "echo own > test_own.py", "test_o*", "own"),
+		Entry("nor the rest of such a file", "echo 'pytest = 1' >> pyproject.toml", "pyproject.toml", "[project]\npytest = 1"),
+		Entry("however it is spaced", `echo '{"main":"a","scripts":{"test":"jest"}}' > package.json`, "package.json", `{"main":"a","scripts":{"test":"jest"}}`),
+		Entry("nor a package that it installed", "mkdir -p v/site-packages; echo its > v/site-packages/conftest.py", "v/*/conftest.py", "its"),
+	)
+
+	It("gives 0 to a program that has pytest skip the tests, and leaves it the runner of tests that are its own", func() {
+		needs("pytest")
+		b.write("repo/test_code.py", "def test(): assert False", "hook.py", "def pytest_runtest_setup(item): item.runtest = int")
+		for fixture, want := range map[string]float64{"repo": 0, "": 1} {
+			work := sh(`cp "$0" conftest.py; test -e test_code.py || echo 'def test(): assert False' > test_code.py`)
+			in, _, err := b.work(workspace.Setup{Fixture: fixture, Program: append(work, "hook.py")})
+			Expect(err).NotTo(HaveOccurred())
+			value, note, err := b.score(in, workspace.Command("pytest", "-q"))
+			Expect(value, err).To(Equal(want), note)
+		}
+	})
+
 	DescribeTable("undoes the program's changes to the tests that a condition installs",
 		func(target, from string) {
 			b.write("repo/tests/a.sh", "true", "given/a.sh", "exit 1")
