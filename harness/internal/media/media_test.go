@@ -3,6 +3,7 @@ package media_test
 import (
 	"bytes"
 	"compress/zlib"
+	"encoding/ascii85"
 	"encoding/base64"
 	"fmt"
 	"image"
@@ -75,4 +76,25 @@ func FuzzNew(f *testing.F) {
 			t.Errorf("%+v has no size by which to reserve its cost", a)
 		}
 	})
+}
+
+func TestTheTextOfADensePageIsCounted(t *testing.T) {
+	page := "BT " + strings.Repeat(`(a (b) \) c) Tj <00410042> Tj 1 0 0 1 0 -2 Tm `, 5000) + "ET"
+	const text = 5000 * (len("a (b) ) c") + len("\x00A\x00B"))
+	var packed, printable bytes.Buffer
+	packer := zlib.NewWriter(&packed)
+	_, _ = packer.Write([]byte(page))
+	_ = packer.Close()
+	encoder := ascii85.NewEncoder(&printable)
+	_, _ = encoder.Write(packed.Bytes())
+	_ = encoder.Close()
+	for filters, stream := range map[string]string{
+		"": page, "/FlateDecode": packed.String(), "/ASCII85Decode /FlateDecode": printable.String() + "~>",
+	} {
+		const picture = "\n1 0 obj <</Subtype /Image>> stream\nBT (no text)\nendstream endobj"
+		a, err := media.New(pdf(pages + picture + "\n2 0 obj <</Filter [" + filters + "]>>\nstream\n" + stream + "\nendstream"))
+		if got := int(media.MostText(a)); err != nil || got < 2*text || got > 3*text {
+			t.Errorf("with the filters %q, got %d bytes (%v), want a little over %d on each of 2 pages", filters, got, err, text)
+		}
+	}
 }

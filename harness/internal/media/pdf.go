@@ -17,9 +17,12 @@ var (
 	encrypted     = regexp.MustCompile(`/Encrypt\s*(\d+\s+\d+\s+R|<<)`)
 )
 
+// mostUnpacked limits what is read of a PDF's compressed streams.
+const mostUnpacked = 256 << 20
+
 // countPages may count too many in a PDF that still holds pages which were deleted, and never counts too few.
 func countPages(data []byte) (int, error) {
-	const ending, mostUnpacked = 2048, 256 << 20
+	const ending = 2048
 	switch {
 	case !bytes.Contains(data[max(len(data)-ending, 0):], []byte("%%EOF")):
 		return 0, errDamaged

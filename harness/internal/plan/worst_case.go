@@ -12,6 +12,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/labspec/labspec/evidence"
+	"github.com/labspec/labspec/harness/internal/media"
 	"github.com/labspec/labspec/harness/internal/wire"
 )
 
@@ -147,7 +148,7 @@ func textOf(value jsontext.Value) (text string) {
 }
 
 // mostTokens bounds those of an attachment. An image of no known size counts as the largest that the model takes. A
-// PDF's page is shown as a picture and as text, of which it is taken to have no more than three full pages' worth.
+// PDF's page is shown as a picture and as text, for which there is room for three full pages, or more if it has more.
 func mostTokens(model string, a evidence.Attachment) int64 {
 	const (
 		// patch is the side, in pixels, of the smallest square that a provider counts as a token.
@@ -161,7 +162,7 @@ func mostTokens(model string, a evidence.Attachment) int64 {
 	switch {
 	case a.Pages > 0:
 		page := evidence.Attachment{Width: pageWidth, Height: pageHeight}
-		return int64(a.Pages) * (pageText + mostTokens(model, page))
+		return int64(a.Pages)*mostTokens(model, page) + max(int64(a.Pages)*pageText, media.MostText(a))
 	case strings.Contains(model, "gpt-4o-mini"):
 		return 48_200 // it counts 33 times the usual tokens, for up to eight tiles
 	case strings.Contains(model, "claude"):

@@ -56,6 +56,15 @@ func TestAnImageCountsByItsPixels(t *testing.T) {
 	}
 }
 
+func TestADensePageCountsByItsText(t *testing.T) {
+	page := "%PDF-1.4 <</Type/Page/Count 1>> <<>> stream\nBT (" + strings.Repeat("7", 80_000) + ") Tj ET endstream %%EOF"
+	got := worstOfCall(t, evidence.APIAnthropic, `{"messages":[{"role":"user","content":[{"type":"document",`+
+		`"source":{"type":"base64","data":"`+base64.StdEncoding.EncodeToString([]byte(page))+`"}}]}]}`)
+	if got.Input < 87_746 || got.Input > 90_000 {
+		t.Errorf("a page of 80,000 digits has the worst case %+v", got)
+	}
+}
+
 func TestAnAttachmentCountsByItsPixelsOrPages(t *testing.T) {
 	for tokens, a := range map[int64]evidence.Attachment{3796: {Width: 1000, Height: 1000}, 2 * 16_746: {Pages: 2}} {
 		got := WorstCaseOf(evidence.Request{Messages: []evidence.Message{{Attachments: []evidence.Attachment{a}}}})
