@@ -39,7 +39,7 @@ func (s settings) keyVariable(address string) string {
 		}
 	}
 	for _, name := range append(names, s.providerKeyVariable(address)) {
-		if name != "" && s.get(name) != "" {
+		if name != "" && s.get(name) != "" && !s.isForService(name) {
 			return name
 		}
 	}

@@ -26,11 +26,15 @@ func (s settings) version() string {
 	return cmp.Or(s.get(varVersion.withRole(s.role)), strings.TrimSpace(s.models[entryName(s.role)].Version))
 }
 
-// isService holds whatever the variables of a model say. People leave those set, or set them for the judge, and a model
-// must not answer in a service's place by accident.
-func (s settings) isService() bool { return s.models[entryName(s.role)].HTTP != nil }
+// isService reports whether the role's entry is a service, which its own variables have not replaced. The subject's
+// name no role. They are also how a judge gets its model, so they never put one in a service's place.
+func (s settings) isService() bool {
+	replaces := func(v variable) bool { return s.own(v) != "" && !s.isForService(v.of(s.role)) }
+	isReplaced := !isSubject(s.role) && slices.ContainsFunc([]variable{varModel, varAPI, varCommand}, replaces)
+	return s.models[entryName(s.role)].HTTP != nil && !isReplaced
+}
 
-// isForService keeps the secret of a role's service from the address of any other.
+// isForService keeps the secret of a role's service from any other address.
 func (s settings) isForService(variable string) bool {
 	service := s.models[entryName(s.role)].HTTP
 	if service == nil {
@@ -52,7 +56,8 @@ func (s settings) serviceTarget() (harness.Target, error) {
 // resumeService returns the stored target, if the settings give the same.
 func (s settings) resumeService(was harness.Target) (harness.Target, error) {
 	if !s.isService() || was.Service == nil {
-		return was, fmt.Errorf("the run's %s was a service, and its folder describes none; start a new run", s.role)
+		return was, fmt.Errorf("the run's %s was a service, but its folder or its variables, such as %s, now say "+
+			"otherwise; unset those, or start a new run", s.role, varModel.of(s.role))
 	}
 	now, err := s.serviceTarget()
 	stored, _ := wire.CompleteService(entryName(s.role), *was.Service)

@@ -111,6 +111,21 @@ var _ = Describe("a service", func() {
 		Expect(s.requests()[0].header).NotTo(HaveKey("Authorization"))
 	})
 
+	It("gives way to a model that the role's own variables name, which does not get its secret", func() {
+		s := serve(answering(200, goodBody))
+		service := evidence.Service{URL: s.URL + "/{{prompt}}", Headers: map[string]string{"X-Key": "${LABSPEC_OLD_API_KEY}"}}
+		variables := env{"LABSPEC_MODEL": "subjects", "LABSPEC_BASE_URL": s.URL, "LABSPEC_OLD_API_KEY": testKey}
+		Expect(FromEnv(variables.get)(roleOf("old", service))).To(HaveField("Target().API", evidence.APIHTTP))
+		Expect(FromEnv(variables.get)(roleOf("subject", evidence.Service{URL: service.URL}))).
+			To(HaveField("Target().API", evidence.APIHTTP))
+
+		variables["LABSPEC_OLD_MODEL"] = "demo"
+		transport, err := FromEnv(variables.get)(roleOf("old", service))
+		Expect(transport, err).To(HaveField("Target().Model", "demo"))
+		Expect(transport.Send(context.Background(), ask("hi")).Text).To(Equal("QX-7319"))
+		Expect(s.requests()[0].header).NotTo(Or(HaveKey("Authorization"), HaveKey("X-Key")))
+	})
+
 	It("is not resumed under another version", func() {
 		role := roleOf("old", evidence.Service{URL: serve(answering(200, "ok")).URL + "/{{prompt}}"})
 		transport, err := FromEnv(env{"LABSPEC_OLD_VERSION": "v2"}.get)(role)
