@@ -197,7 +197,7 @@ func (f mathForm) inSentence(sentence string) reading {
 	switch {
 	case ruledOut(before, after):
 		got.verdict = wrong
-	case got.verdict == right && hedged(before, after):
+	case got.verdict == right && (hedged(before, after) || bounded(before, after)):
 		got.verdict = unclear
 	case got.verdict == wrong && len(f) > 2 && strings.Contains(plainMath(sentence), string(f)):
 		got.verdict = unclear

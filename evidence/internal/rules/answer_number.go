@@ -64,7 +64,16 @@ func sameUnit(a, b string) bool {
 	return true
 }
 
+// compare takes a bound or a guess at the expected value as unclear, since only the question says if that will do.
 func (f numberForm) compare(n numeral) verdict {
+	got := f.compareValue(n)
+	if got == right && (bounded(n.before(), n.after()) || onlyPossible(n.before(), n.after())) {
+		return unclear
+	}
+	return got
+}
+
+func (f numberForm) compareValue(n numeral) verdict {
 	value, unit := n.value(), n.unit()
 	if value == nil {
 		return wrong
@@ -113,7 +122,7 @@ func (f numberForm) pick(found []numeral, i int) reading {
 	return got
 }
 
-func (f numberForm) isAlone(n numeral) bool { return f.compare(n) == right && n.standsAlone() }
+func (f numberForm) isAlone(n numeral) bool { return f.compareValue(n) == right && n.standsAlone() }
 
 // offered returns the quantities of a sentence that it does not rule out.
 func offered(sentence string) []numeral {

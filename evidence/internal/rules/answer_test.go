@@ -80,6 +80,38 @@ wrong | 12345678901234567891 | 12345678901234567890
 wrong | 02134 | 2134
 right | 10 | Weng earned $10 for 50 minutes of work.
 ambiguous | 50 | It might be 60. It might be 50. I can't tell.
+ambiguous | 50 | At least 50.
+ambiguous | 50 | The answer is at most **50**.
+ambiguous | 50 | Answer: up to $50
+ambiguous | 50 | She has over fifty.
+ambiguous | 50 | Almost 50 km.
+ambiguous | 50 | As many as 50.
+ambiguous | 50 | A minimum of 50.
+ambiguous | 50 | 50 km or more.
+ambiguous | 50 | 50 at the very least
+ambiguous | 50 | Answer: 50+
+ambiguous | 50 | ≥ 50
+ambiguous | 50 | <50
+ambiguous | 50 | \boxed{\text{at least } 50}
+ambiguous | 50 | 至少50
+wrong | 50 | No more than 50.
+wrong | 50 | At least 60.
+right | 50 | The minimum is 50.
+right | 50 | They add up to 50.
+right | 50 | She has 50 left over.
+right | 50 | She had $50 at first.
+right | 50 | It takes 50 min
+right | 50 | He could buy 50.
+right | 50 | She needs at least \boxed{50}.
+right | 50 | She needs at least 50.¶Answer: 50
+right | at least 50 | It is at least 50.
+ambiguous | 50 | Maybe 50.
+ambiguous | 50 | It could be about $50.
+ambiguous | 50 | 50, perhaps.
+ambiguous | B | It might be B.
+ambiguous | Paris | It may be Paris.
+ambiguous | Paris | Paris, maybe.
+ambiguous | 2\pi | It is at least $2\pi$.
 right | B | A is too small, C is too big, so B.
 wrong | B | (B) is tempting but wrong.
 ambiguous | C | It is a lack of vitamin C.

@@ -47,7 +47,7 @@ var (
 // A pick is the letters that a reply gives, in alphabetical order.
 type pick struct {
 	letters string
-	// unsure says that it gives them as alternatives, or in several places that differ.
+	// unsure says that it gives them as alternatives or as a guess, or in several places that differ.
 	unsure bool
 }
 
@@ -124,7 +124,8 @@ func lettersAt(text string, at int) pick {
 	if !namesOption(text, at) {
 		return pick{}
 	}
-	got := pick{letters: strings.ToUpper(text[at : at+1]), unsure: orBefore.MatchString(tail(text[:at]))}
+	got := pick{letters: strings.ToUpper(text[at : at+1])}
+	got.unsure = orBefore.MatchString(tail(text[:at])) || onlyPossible(text[:at], text[at+1:])
 	for range 'Z' - 'A' {
 		match := nextLetter.FindStringSubmatchIndex(head(text[at+1:]))
 		if match == nil {

@@ -139,7 +139,8 @@ func boldPassages(text string) []string {
 	for _, at := range boldText.FindAllStringSubmatchIndex(text, -1) {
 		content := text[at[2]:at[3]]
 		isHeading := at[5] > at[4] || strings.HasSuffix(content, ":") || listNumber.MatchString(content)
-		if !isHeading && !ruledOut(text[:at[0]], text[at[1]:]) && !hedged(text[:at[0]], text[at[1]:]) {
+		before, after := text[:at[0]], text[at[1]:]
+		if !isHeading && !ruledOut(before, after) && !hedged(before, after) && !bounded(before, after) {
 			found = append(found, content)
 		}
 	}
@@ -160,6 +161,10 @@ var (
 	orBefore = regexp.MustCompile(`(?i)(?:\b(?:either|whether)|\bor(?: maybe| perhaps| possibly)?|或者?) ?` +
 		`[(\["'*_$]*\z`)
 	orAfter = regexp.MustCompile(`(?i)\A[)\]"'*_$]*,? ?\(?(?:or\b|或)`)
+	// A word of possibility reaches across the same small words as a denial.
+	possibleBefore = regexp.MustCompile(`(?i)\b(?:maybe|perhaps|possibly|(?:may|might|could) be),?` +
+		`(?: (?:` + between + `|about|around))* [(\["'*_\\\p{Sc}]*\z`)
+	possibleAfter = regexp.MustCompile(`(?i)\A[)\]"'*_$]*(?: \pL+)?,? \(?(?:maybe|perhaps|possibly)\W*\z`)
 )
 
 // ruledOut reports whether the words on either side of an answer deny it.
@@ -167,9 +172,30 @@ func ruledOut(before, after string) bool {
 	return deniedBefore.MatchString(tail(before)) || deniedAfter.MatchString(head(after))
 }
 
-// hedged reports whether they offer it as one of several.
+// hedged reports whether they offer it as one of several, or only as possible.
 func hedged(before, after string) bool {
-	return orBefore.MatchString(tail(before)) || orAfter.MatchString(head(after))
+	return orBefore.MatchString(tail(before)) || orAfter.MatchString(head(after)) || onlyPossible(before, after)
+}
+
+func onlyPossible(before, after string) bool {
+	return possibleBefore.MatchString(tail(before)) || possibleAfter.MatchString(head(after))
+}
+
+// English bounds a value with a closed class of words: those of degree and of position on a scale.
+const degree = `(?:at (?:the )?(?:very )?(?:least|most|best|worst)|(?:at )?(?:a )?(?:minimum|max(?:imum)?))`
+
+var (
+	boundBefore = regexp.MustCompile(`(?i)(?:\b(?:` + degree + `|over|under|above|below|beyond|within|upwards|up to|` +
+		`almost|nearly|as \pL+ as)(?: of)?|(?:\A|\s)[<>]=?|[≤≥]|\\[lg]eq?|至少|最多|超过)[\s(*_\\\p{Sc}]*\z`)
+	// A unit may come first, as in "50 km or more".
+	boundAfter = regexp.MustCompile(`(?i)\A[)*_$%]*(?:\+(?: \pL{2}|\W*\z)|\pL?以[上下]|(?: \pL+)??,? \(?` +
+		`(?:` + degree + `|or \pL+|and (?:up|above|over)|plus)\W*\z)`)
+	comesTo = regexp.MustCompile(`(?i)\b(?:add|sum|round|total|c[oa]me)\pL* (?:\pL+ )?up to`)
+)
+
+// bounded reports whether the words on either side of a value make it the end of a range.
+func bounded(before, after string) bool {
+	return boundBefore.MatchString(comesTo.ReplaceAllString(tail(before), "")) || boundAfter.MatchString(head(after))
 }
 
 var (
