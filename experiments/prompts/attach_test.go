@@ -9,6 +9,7 @@ import (
 	"image/png"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -60,9 +61,10 @@ var _ = Describe("attach", func() {
 	}
 
 	DescribeTable("sends the guide's receipts, stores each once, and audits them", func(api evidence.API) {
-		page, err := os.ReadFile("../../docs/images.md")
+		page, err := os.ReadFile("../../docs/prompts.md")
 		Expect(err).NotTo(HaveOccurred())
-		Expect(os.ReadFile("receipts/labspec.yaml")).To(Satisfy(func(text []byte) bool { return bytes.Contains(page, text) }))
+		shown := regexp.MustCompile("(?s)## Send images and PDFs.*?```yaml\r?\n(.*?)```").FindSubmatch(page)[1]
+		Expect(os.ReadFile("receipts/labspec.yaml")).To(ContainSubstring(string(shown)))
 		script := fakes.Script().Then(measuring)
 		Expect(runOn(prompts.Load("receipts/labspec.yaml"), api, script)).Error().NotTo(HaveOccurred())
 		Expect(script.Requests()).To(And(HaveLen(24), HaveEach(WithTransform(measuring, Equal("384")))))

@@ -18,7 +18,7 @@ func TestDocs(t *testing.T) {
 		}
 		return string(data)
 	}
-	code := read("route_test.go") + read("compare_test.go")
+	code := read("route_test.go") + read("compare_test.go") + read("own_test.go")
 	for page, most := range map[string]int{"../../docs/go-code.md": -1, "../../README.md": 1} {
 		blocks := goBlock.FindAllStringSubmatch(read(page), most)
 		if len(blocks) == 0 {
