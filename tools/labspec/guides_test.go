@@ -69,7 +69,7 @@ func TestGuides(t *testing.T) {
 				if strings.Contains(section, "```console") {
 					t.Run(heading, func(t *testing.T) {
 						r := desk.newReader(t)
-						r.do("labspec init draft", "")
+						r.do("labspec init draft --from $CLONE", "")
 						r.do("cd draft", "")
 						r.follow(section)
 					})
@@ -102,8 +102,8 @@ func (d desk) newReader(t *testing.T) *reader {
 		"LABSPEC_BASE_URL="+model.URL, "OPENAI_BASE_URL="+model.URL, "ANTHROPIC_BASE_URL="+model.URL,
 		"LABSPEC_MODEL=gpt-5-mini", "LABSPEC_SEARCH_API_KEY="+searchKey, "XDG_CACHE_HOME="+t.TempDir(),
 		// Go may neither download anything nor mend go.mod.
-		"GOCACHE="+d.goCache, "GOFLAGS=-mod=readonly -buildvcs=false", "GOPROXY=off", "GOWORK=off",
-		"GIT_CONFIG_GLOBAL="+os.DevNull, "GIT_CONFIG_NOSYSTEM=1",
+		"GOFLAGS="+os.Getenv("GOFLAGS")+" -mod=readonly -buildvcs=false", "GOPROXY=off", "GOWORK=off",
+		"GOCACHE="+d.goCache, "GIT_CONFIG_GLOBAL="+os.DevNull, "GIT_CONFIG_NOSYSTEM=1",
 		"GIT_AUTHOR_NAME=test", "GIT_AUTHOR_EMAIL=test@example.com",
 		"GIT_COMMITTER_NAME=test", "GIT_COMMITTER_EMAIL=test@example.com")
 	addresses := strings.NewReplacer("http://127.0.0.1:8080/v1", model.URL, "http://127.0.0.1:8080", service.URL)
@@ -159,10 +159,10 @@ func (r *reader) do(line, shown string) {
 // space does not matter, and ... stands for any text.
 func firstMissing(shown, output string) string {
 	squeeze := func(text string) string { return " " + strings.Join(strings.Fields(text), " ") + " " }
+	cuts := strings.NewReplacer(` \.\.\. `, " (.*? )??", `\.\.\.`, ".*?")
 	rest := squeeze(output)
 	for line := range strings.Lines(shown) {
-		pattern := strings.NewReplacer(` \.\.\. `, " (.*? )??", `\.\.\.`, ".*?").Replace(regexp.QuoteMeta(squeeze(line)))
-		found := regexp.MustCompile(pattern).FindStringIndex(rest)
+		found := regexp.MustCompile(cuts.Replace(regexp.QuoteMeta(squeeze(line)))).FindStringIndex(rest)
 		if found == nil {
 			return line
 		}

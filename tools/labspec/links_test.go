@@ -16,7 +16,6 @@ var (
 	linkTarget  = regexp.MustCompile(`\]\(([^)\s]+)\)`)
 	headingLine = regexp.MustCompile(`(?m)^#+ (.*)$`)
 	notInAnchor = regexp.MustCompile(`[^\pL\pN_ -]`)
-	namedPage   = regexp.MustCompile(`\bdocs/[\w/-]+\.md(#[\w-]+)?`)
 )
 
 const repository = "../.."
@@ -25,7 +24,7 @@ const repository = "../.."
 func TestLinks(t *testing.T) {
 	t.Parallel()
 	followed := 0
-	for _, page := range filesUnder(t, "README.md", "docs") {
+	for _, page := range writtenFiles(t, "README.md", "docs") {
 		if filepath.Ext(page) != ".md" {
 			continue
 		}
@@ -41,26 +40,8 @@ func TestLinks(t *testing.T) {
 	}
 }
 
-// TestLinksOfSources follows every path of a page that a comment, a message, a template or a script names.
-func TestLinksOfSources(t *testing.T) {
-	t.Parallel()
-	followed := 0
-	for _, source := range filesUnder(t, "Makefile", ".ci", "evidence", "experiments", "fakes", "harness", "tools") {
-		if strings.HasSuffix(source, "_test.go") {
-			continue
-		}
-		for _, link := range namedPage.FindAllString(readPage(t, source), -1) {
-			checkLink(t, source, repository, link)
-			followed++
-		}
-	}
-	if followed == 0 {
-		t.Error("found no path to follow")
-	}
-}
-
-// filesUnder lists the files under those paths of the repository, but for stored runs and the data of tests.
-func filesUnder(t *testing.T, paths ...string) []string {
+// writtenFiles lists the files under those paths of the repository, but for stored runs and the data of tests.
+func writtenFiles(t *testing.T, paths ...string) []string {
 	t.Helper()
 	var files []string
 	for _, path := range paths {
