@@ -1,7 +1,7 @@
 LABSPEC := .build/labspec
 DEMO    := .build/demo
 LINT     = "$$(go -C '$(CURDIR)' tool -n -modfile=tools/lint/go.mod golangci-lint)" run
-SOURCES := harness fakes experiments evidence tools
+SOURCES := harness fakes experiments evidence tools internal
 VERSION  = $(shell git describe --tags --always --dirty 2>/dev/null)
 
 # The modules that hold code. One that only pins a tool has none.
@@ -10,7 +10,7 @@ MODULES = . $(shell find $(SOURCES) -name testdata -prune -o -name go.mod -exec 
 in-each-module = for module in $(MODULES); do (cd $$module && $(1)) || exit 1; done
 TAGS := live,slow,browser
 
-.PHONY: demo test browser cluster live live-local freeze lint tidy api fuzz bench bench-peers bench-cluster dist $(LABSPEC)
+.PHONY: demo test test-slow browser cluster live live-local freeze lint tidy api fuzz bench bench-peers bench-cluster dist $(LABSPEC)
 
 demo: $(LABSPEC)
 	@rm -rf $(DEMO)
@@ -25,8 +25,22 @@ demo: $(LABSPEC)
 	@printf '\nAll of these results are simulated.\n'
 	@$(LABSPEC) index $(DEMO) --out '$(CURDIR)/$(DEMO)'
 
+# Runs in a scratch folder do not wait for the disk. Its name is fixed, so that go test can cache results.
+SCRATCH = $(or $(TMPDIR:/=),/tmp)/labspec-scratch-$(shell id -u)
+# Some specs wait for a process to end, so two more packages run at once than there are cores.
+GO_TEST = GOGC=400 go test -p $$(($$(getconf _NPROCESSORS_ONLN) + 2))
+
+# The longest package goes first.
 test:
-	$(call in-each-module,go test ./...)
+	@mkdir -p '$(SCRATCH)'
+	export TMPDIR='$(SCRATCH)'; $(GO_TEST) ./tools/labspec ./... && \
+	for module in $(filter-out .,$(MODULES)); do (cd $$module && $(GO_TEST) ./...) || exit 1; done
+
+# Adds what is large by nature: whole sweeps, calibrations, real waits and the go command. Every run is synced to disk.
+test-slow:
+	for module in $(filter-out tools/cluster,$(MODULES)); do \
+		(cd $$module && $(GO_TEST) -tags slow -timeout 30m ./...) || exit 1; \
+	done
 
 # Opens the HTML reports in Chromium.
 browser:

@@ -17,6 +17,7 @@ import (
 	"github.com/labspec/labspec/evidence/audit"
 	"github.com/labspec/labspec/fakes"
 	"github.com/labspec/labspec/harness"
+	"github.com/labspec/labspec/internal/slow"
 )
 
 // These run on testing/synctest's virtual clock, so their times are those of the pacing alone.
@@ -43,7 +44,7 @@ func timed(t *testing.T, exp harness.Experiment, transports harness.Transports) 
 
 func TestARunKeepsAProviderAtItsLimitWithFewRefusals(t *testing.T) {
 	const second = time.Second
-	for _, c := range []struct {
+	for i, c := range []struct {
 		name     string
 		provider *fakes.Provider
 		protocol harness.Protocol
@@ -97,6 +98,9 @@ func TestARunKeepsAProviderAtItsLimitWithFewRefusals(t *testing.T) {
 			provider: &fakes.Provider{Latency: second, RPM: 1200, Burst: 2 * second, Refusals: 0.05}},
 	} {
 		t.Run(c.name, func(t *testing.T) {
+			if i > 0 && c.requests > 200 {
+				slow.Only(t)
+			}
 			g := NewWithT(t)
 			if c.provider.Model == nil {
 				c.provider.Model = fakes.Always("yes")
@@ -126,6 +130,9 @@ func TestAServerThatQueuesIsKeptFullWithAShortQueue(t *testing.T) {
 	} {
 		t.Run(fmt.Sprintf("%d slots, %s, spread %g", p.Slots, p.Latency, p.Spread), func(t *testing.T) {
 			g, requests := NewWithT(t), max(200, 40*p.Slots)
+			if requests > 200 {
+				slow.Only(t)
+			}
 			p.Model = fakes.Always("yes")
 			result, took := timed(t, experiment(harness.Protocol{}, pairs(requests/2)), harness.Use(p))
 			mean := p.Latency.Seconds() * (1 + p.Spread*p.Spread/2)
@@ -240,6 +247,7 @@ func TestARetryThatCannotFitTheDeadlineLetsTheOtherJobsFinish(t *testing.T) {
 }
 
 func TestRunsThatShareAKeyTakeUpWhatTheOthersLeave(t *testing.T) {
+	slow.Only(t)
 	dir := t.TempDir()
 	synctest.Test(t, func(t *testing.T) {
 		g, began := NewWithT(t), time.Now()

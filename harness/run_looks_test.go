@@ -17,6 +17,7 @@ import (
 	"github.com/labspec/labspec/evidence/audit"
 	"github.com/labspec/labspec/fakes"
 	"github.com/labspec/labspec/harness"
+	"github.com/labspec/labspec/internal/slow"
 )
 
 func looking(p harness.Protocol, blocks []harness.Block) harness.Experiment {
@@ -145,7 +146,7 @@ var _ = Describe("a design with looks", func() {
 
 	It("comes to the auditor's stop and the report's, through repeats, contrasts, failures and resumes", func() {
 		stops := map[evidence.Stop]int{}
-		for seed := range uint64(24) {
+		for seed := range slow.Size[uint64](8, 24) {
 			By(fmt.Sprint("seed ", seed))
 			var blocks []harness.Block
 			luck := rand.New(rand.NewPCG(seed, 0))

@@ -15,6 +15,7 @@ import (
 	"github.com/labspec/labspec/evidence/audit"
 	"github.com/labspec/labspec/fakes"
 	"github.com/labspec/labspec/harness"
+	"github.com/labspec/labspec/internal/slow"
 )
 
 var _ = Describe("progress", func() {
@@ -64,6 +65,9 @@ func TestTheTimeLeftFollowsThePaceThatARunFinds(t *testing.T) {
 		"a server that queues":    {Latency: second, Slots: 4},
 	} {
 		t.Run(name, func(t *testing.T) {
+			if name != "a stated limit" {
+				slow.Only(t)
+			}
 			var reports []harness.Progress
 			var log strings.Builder
 			logProgress := harness.LogProgress(&log)

@@ -17,6 +17,7 @@ import (
 	"github.com/labspec/labspec/evidence/audit"
 	"github.com/labspec/labspec/fakes"
 	"github.com/labspec/labspec/harness"
+	"github.com/labspec/labspec/internal/slow"
 )
 
 var faults = []harness.Reply{
@@ -95,9 +96,13 @@ func (w *witness) crash(t *rapid.T, g Gomega, dir string) {
 	g.Expect(strings.Contains(warnings, "torn_record: "+filepath.Base(stem))).To(Equal(cut != whole), warnings)
 }
 
+// seedRapid makes the property tests repeatable, and a sample without the tag slow. The two flags try other cases.
 func seedRapid() {
 	if flag.Lookup("rapid.seed").Value.String() == "0" {
 		Expect(flag.Set("rapid.seed", "1")).To(Succeed())
+	}
+	if flag.Lookup("rapid.checks").Value.String() == "100" {
+		Expect(flag.Set("rapid.checks", slow.Size("10", "100"))).To(Succeed())
 	}
 }
 

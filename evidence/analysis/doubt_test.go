@@ -15,6 +15,7 @@ import (
 	"github.com/labspec/labspec/evidence/report"
 	"github.com/labspec/labspec/fakes"
 	"github.com/labspec/labspec/harness"
+	"github.com/labspec/labspec/internal/slow"
 )
 
 func cutOffAt(text string) harness.Reply {
@@ -77,6 +78,7 @@ var _ = Describe("doubtful replies", func() {
 	})
 
 	It("do not turn round a thinking model's gain, when 245 of its 1,000 replies are cut off", func() {
+		slow.Only(GinkgoT())
 		r := analysed(run(sixties(1000, answer), replying(func(q question) harness.Reply {
 			switch {
 			case q.condition == "b" && q.number%4 == 3 && q.number < 980:

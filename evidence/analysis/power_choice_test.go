@@ -6,6 +6,7 @@ import (
 
 	"github.com/labspec/labspec/evidence"
 	"github.com/labspec/labspec/evidence/analysis"
+	"github.com/labspec/labspec/internal/slow"
 )
 
 var _ = Describe("the power of a choice", func() {
@@ -41,6 +42,7 @@ var _ = Describe("the power of a choice", func() {
 	})
 
 	It("finds that equals never settle under a margin of 0", func() {
+		slow.Only(GinkgoT())
 		Expect(forecastOf(design(0, 0, "a", "b"), analysis.PowerOptions{Cases: 50, Spread: 0.1})).To(HaveField("CasesNeeded", BeNil()))
 	})
 })

@@ -9,6 +9,7 @@ import (
 
 	"github.com/labspec/labspec/evidence"
 	"github.com/labspec/labspec/evidence/analysis"
+	"github.com/labspec/labspec/internal/slow"
 )
 
 var _ = Describe("power", func() {
@@ -56,6 +57,7 @@ var _ = Describe("power", func() {
 	}
 
 	It("states the discordance that it assumes, and takes another", func() {
+		slow.Only(GinkgoT())
 		opts := analysis.PowerOptions{Cases: 100, Effect: 0.1, Baseline: new(0.8)}
 		Expect(forecastOf(pair, opts)).To(And(needing(227, 12), HaveField("Discordance", BeNumerically("~", 0.27, 0.01))))
 		opts.Discordance = 0.15

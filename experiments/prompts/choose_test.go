@@ -21,6 +21,7 @@ import (
 	"github.com/labspec/labspec/fakes"
 	"github.com/labspec/labspec/harness"
 	"github.com/labspec/labspec/harness/spec"
+	"github.com/labspec/labspec/internal/slow"
 )
 
 // A rival is a simulated model. Its right answers are longer, which is all that the simulated judge sees.
@@ -127,6 +128,7 @@ var _ = Describe("choose", func() {
 	})
 
 	It("drops by cost what it would keep by quality alone", func() {
+		slow.Only(GinkgoT())
 		droppedAt := func(price float64) int {
 			f := field{{name: "rival", accuracy: 0.72, price: price}, {name: "one", accuracy: 0.9, price: 2}, {name: "two", accuracy: 0.9, price: 2}, {name: "cheap", accuracy: 0.7, price: 0.1}}
 			return f.run(300, "score: contains\nchoose: {margin: 0.2}\nprotocol: {looks: 5}").Choice.Standing("rival").DroppedAt
@@ -154,6 +156,7 @@ var _ = Describe("choose", func() {
 	)
 
 	It("sends a dropped condition nothing more, and keeps the order of the others balanced", func() {
+		slow.Only(GinkgoT())
 		f := append(slices.Clone(three), rival{name: "other", accuracy: 0.9, price: 6}, rival{name: "poor", accuracy: 0.2, price: 1})
 		r := f.run(600, "score: contains\nchoose: {margin: 0}\nprotocol: {looks: 10, concurrency: 1}")
 		Expect(r.Looks[0].Dropped).To(Equal([]string{"tiny", "poor"}))
@@ -179,6 +182,7 @@ var _ = Describe("choose", func() {
 	})
 
 	It("comes to the auditor's drops and stop, whatever the score, the concurrency, the failures and the resumes", func() {
+		slow.Only(GinkgoT())
 		scores := []string{
 			"score: contains", "score: contains\nrepeats: 2", "score: contains\nfollowups: more",
 			"score: {kind: judge, asks: 'Is it good?', min: 0, max: 1}",

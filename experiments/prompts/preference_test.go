@@ -18,6 +18,7 @@ import (
 	"github.com/labspec/labspec/fakes"
 	"github.com/labspec/labspec/harness"
 	"github.com/labspec/labspec/harness/spec"
+	"github.com/labspec/labspec/internal/slow"
 )
 
 // writers has a condition for each style, whose reply is that style and the case's number.
@@ -149,6 +150,7 @@ var _ = Describe("a preference", func() {
 	})
 
 	It("stops at a look that the audit agrees with, although judgings are lost", func() {
+		slow.Only(GinkgoT())
 		r := ranked(writers(200, "protocol: {looks: 5}", "a***", "b**", "c*", "d"), fickle)
 		Expect(r.Audit.Stop).To(Equal(evidence.StopDecided))
 	})

@@ -16,6 +16,7 @@ import (
 	"github.com/labspec/labspec/experiments/prompts"
 	"github.com/labspec/labspec/fakes"
 	"github.com/labspec/labspec/harness"
+	"github.com/labspec/labspec/internal/slow"
 )
 
 const sums = "id,question,expected\nq1,What is 3 + 4?,007\nq2,What is 6 * 7?,42\n"
@@ -240,7 +241,7 @@ var _ = Describe("the order of conditions", func() {
 	}
 
 	It("is balanced for any number of cases, and a repeated case starts with each condition in turn", func() {
-		for conditions := 1; conditions <= 6; conditions++ {
+		for conditions := 1; conditions <= slow.Size(3, 6); conditions++ {
 			for cases := 1; cases <= 13; cases++ {
 				for repeats := 1; repeats <= conditions; repeats++ {
 					rows, firsts := orders(cases, conditions, repeats), map[byte]bool{} // inspecting checks the balance

@@ -18,6 +18,7 @@ import (
 	"github.com/labspec/labspec/evidence/text"
 	"github.com/labspec/labspec/fakes"
 	"github.com/labspec/labspec/harness"
+	"github.com/labspec/labspec/harness/internal/store"
 )
 
 // Offline registers an experiment's offline suite: a spec for each invariant, the frozen-design
@@ -164,7 +165,10 @@ func Simulate(exp harness.Experiment, transport harness.Transport) string {
 
 func newFolder() string {
 	if inSpec() {
-		return filepath.Join(ginkgo.GinkgoT().TempDir(), "run")
+		parent, err := store.Scratch()
+		must(err)
+		ginkgo.DeferCleanup(os.RemoveAll, parent)
+		return filepath.Join(parent, "run")
 	}
 	removeOldFolders()
 	parent, err := os.MkdirTemp("", plainFolderPrefix)

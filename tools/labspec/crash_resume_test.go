@@ -75,7 +75,7 @@ var _ = Describe("labspec resume", func() {
 		const warning = `ignoring pause 0s, concurrency 8\. .* started with: pause 1h0m0s, concurrency 1\.`
 		Eventually(resume.Err).Should(gbytes.Say(warning))
 		Eventually(os.ReadFile).WithArguments(b.path("run/journal-0002.open.jsonl")).ShouldNot(BeEmpty())
-		interrupt(resume, syscall.SIGINT)
+		signalGroup(resume, syscall.SIGINT)
 		ends(resume, 3)
 		Expect(b.audited().Segments).To(HaveExactElements(HaveField("Attempts", 1), HaveField("Attempts", 0)))
 	})

@@ -68,7 +68,7 @@ func newBench() *bench {
 	DeferCleanup(server.Close)
 	b.url, b.batches = server.URL, &server.Batches
 	DeferCleanup(b.release)
-	b.env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + b.dir, "GORACE=atexit_sleep_ms=0",
+	b.env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + b.dir, "GORACE=atexit_sleep_ms=0", "GOGC=" + os.Getenv("GOGC"),
 		"GOCOVERDIR=" + os.Getenv("GOCOVERDIR"), "LABSPEC_BASE_URL=" + server.URL, "LABSPEC_MODEL=any"}
 
 	cases := "id,question,expected\n"

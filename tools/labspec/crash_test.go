@@ -126,7 +126,7 @@ var _ = Describe("a run that is cut off", func() {
 	It("by Ctrl-C does not wait for the end of a pause", func() {
 		run := b.start("--pause", "1h")
 		Eventually(b.received).Should(HaveLen(1))
-		interrupt(run, syscall.SIGINT)
+		signalGroup(run, syscall.SIGINT) // with nothing in flight, it may end before it says that it is stopping
 		ends(run, 3)
 		Expect(b.audited()).To(And(HaveField("Stop", evidence.StopInterrupted), HaveField("Responses", 1)))
 	})

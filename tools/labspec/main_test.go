@@ -22,6 +22,7 @@ func TestScripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{
 		Dir: "testdata/script",
 		Setup: func(env *testscript.Env) error {
+			env.Setenv("GOGC", os.Getenv("GOGC"))
 			env.Setenv("XDG_CACHE_HOME", env.WorkDir+"/.cache")
 			env.Setenv("LABSPEC_BASE_URL", "http://127.0.0.1:1/v1") // so that no mistake can reach a provider
 			env.Setenv("LABSPEC_DETAILS", "1")                      // most scripts read the whole report

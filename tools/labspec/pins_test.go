@@ -160,12 +160,21 @@ type cli struct {
 	binary string
 }
 
+// onlyRead are the commands that leave nothing behind in a process, and so need none of their own.
+var onlyRead = []string{"audit", "report", "compare"}
+
 func (c cli) output(args ...string) []byte {
-	var stderr bytes.Buffer
+	var stdout, stderr bytes.Buffer
+	if c.binary == "labspec" && slices.Contains(onlyRead, args[0]) {
+		a := &app{ctx: c.t.Context(), getenv: func(string) string { return "" }, stdout: &stdout, stderr: &stderr}
+		c.Expect(a.run(args)).To(BeZero(), "labspec %s\n%s%s", strings.Join(args, " "), &stdout, &stderr)
+		return stdout.Bytes()
+	}
 	command := exec.Command(c.binary, args...)
 	home := c.t.TempDir()
 	command.Env = []string{"HOME=" + home, "LocalAppData=" + home, "LABSPEC_BASE_URL=http://127.0.0.1:1/v1"}
 	command.Env = append(command.Env, "GORACE=atexit_sleep_ms=0") // or each process ends with a second's wait
+	command.Env = append(command.Env, "GOGC="+os.Getenv("GOGC"))
 	command.Stderr = &stderr
 	out, err := command.Output()
 	c.Expect(err).NotTo(HaveOccurred(), "labspec %s\n%s%s", strings.Join(args, " "), out, &stderr)

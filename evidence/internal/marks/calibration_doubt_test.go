@@ -11,6 +11,7 @@ import (
 	"github.com/labspec/labspec/evidence"
 	"github.com/labspec/labspec/evidence/internal/marks"
 	"github.com/labspec/labspec/evidence/internal/rules"
+	"github.com/labspec/labspec/internal/slow"
 )
 
 // A writer is a condition's way of answering.
@@ -81,6 +82,7 @@ var _ = Describe("calibration with doubtful replies", func() {
 
 	DescribeTable("keeps false winners within alpha, where strict scoring finds many",
 		func(scoring evidence.Scoring, b writer) {
+			slow.Only(GinkgoT())
 			got := conclusions(scoring, writer{accuracy: 0.8}, b)
 			Expect(got[marks.Higher] + got[marks.Lower]).To(BeNumerically("<=", 0.05))
 			scoring.Strict = true
@@ -96,6 +98,7 @@ var _ = Describe("calibration with doubtful replies", func() {
 	})
 
 	DescribeTable("still finds a gain of 20 points", func(scoring evidence.Scoring, doubtful, least float64) {
+		slow.Only(GinkgoT())
 		a := writer{accuracy: 0.65, cutOff: doubtful / 2, wordy: doubtful / 2}
 		b := a
 		b.accuracy += 0.2

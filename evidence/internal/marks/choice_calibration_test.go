@@ -14,10 +14,10 @@ import (
 	"github.com/labspec/labspec/evidence"
 	"github.com/labspec/labspec/evidence/internal/marks"
 	"github.com/labspec/labspec/evidence/stats"
+	"github.com/labspec/labspec/internal/slow"
 )
 
-// choiceRuns is raised by the tag slow.
-var choiceRuns = 40
+var choiceRuns = slow.Size(40, 1000)
 
 // A field is a simulated choice. Means are the true ones, and block draws the values of one of a case's blocks.
 type field struct {
@@ -196,6 +196,7 @@ var _ = Describe("a choice, in simulation,", func() {
 	})
 
 	DescribeTable("falls outside the margin in at most 5% of runs", func(f field, mostNone float64) {
+		slow.Only(GinkgoT())
 		r := f.calibrate()
 		Expect(r.outside).To(BeNumerically("<=", 0.05+marks.Tolerance))
 		Expect(r.none).To(BeNumerically("<=", mostNone+marks.Tolerance))

@@ -10,6 +10,7 @@ import (
 	"github.com/labspec/labspec/evidence"
 	"github.com/labspec/labspec/evidence/internal/marks"
 	"github.com/labspec/labspec/evidence/stats"
+	"github.com/labspec/labspec/internal/slow"
 )
 
 // answered is a finished block that asks one question under a and b.
@@ -78,6 +79,7 @@ var _ = Describe("calibration with copied cases", func() {
 	}
 
 	DescribeTable("keeps false winners within alpha, and finds a real gain", func(looks int) {
+		slow.Only(GinkgoT())
 		Expect(winners(20, 5, looks, equalOnAverage)).To(BeNumerically("<=", marks.DefaultAlpha))
 		Expect(winners(150, 1, looks, gainOf20)).To(BeNumerically(">=", 0.9))
 	},

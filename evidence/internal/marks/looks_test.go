@@ -12,6 +12,7 @@ import (
 	"github.com/labspec/labspec/evidence/internal/marks"
 	"github.com/labspec/labspec/evidence/internal/power"
 	"github.com/labspec/labspec/evidence/stats"
+	"github.com/labspec/labspec/internal/slow"
 )
 
 var _ = Describe("looks", func() {
@@ -93,6 +94,7 @@ var _ = Describe("looks", func() {
 	}
 
 	DescribeTable("keep their error rate, and stop soon on a gain", func(gain float64, runs int, mostCases float64) {
+		slow.Only(GinkgoT())
 		claimed, covered, cases := calibrate(design(1000, 20, "a", "b"), runs, gain, disagreeing(0.3, gain))
 		Expect(covered).To(BeNumerically(">=", 0.95))
 		Expect(cases).To(BeNumerically("<=", mostCases))
@@ -130,6 +132,7 @@ var _ = Describe("looks", func() {
 	})
 
 	It("are forecast as they turn out", func() {
+		slow.Only(GinkgoT())
 		d := design(1000, 20, "a", "b")
 		_, _, cases := calibrate(d, calibrationRuns, 0.2, disagreeing(0.3, 0.2))
 		forecast, err := power.Simulate(d, power.Options{Cases: 1000, Effect: 0.2, Discordance: 0.3, CostPerCase: 0.01})

@@ -15,6 +15,8 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+
+	"github.com/labspec/labspec/internal/slow"
 )
 
 func TestJSONFile(t *testing.T) {
@@ -68,6 +70,7 @@ func (pipe) ReadAt([]byte, int64) (int, error) { return 0, io.ErrClosedPipe }
 
 var _ = Describe("a JSON file", func() {
 	It("has its bare words read, and its strings left alone, wherever a chunk ends", func() {
+		slow.Only(GinkgoT())
 		const tail = `"\\",NaN,"\", NaN, 你\\\"",-Infinity,Infinity,"Infinity"]`
 		for before := range len(tail) + 4 {
 			value, err := decode(`["` + strings.Repeat("x", chunkSize-before) + `",` + tail)

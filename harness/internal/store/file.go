@@ -16,8 +16,17 @@ const scratchPrefix = "labspec-scratch-"
 // Scratch makes a temporary folder for a run that its caller will delete. Nothing in it waits for the disk.
 func Scratch() (string, error) { return os.MkdirTemp("", scratchPrefix) }
 
+// inScratch is also true where the temporary folder is itself a scratch folder, as it is under make test.
+func inScratch(path string) bool {
+	temp := os.TempDir()
+	if strings.HasPrefix(filepath.Base(temp), scratchPrefix) {
+		return strings.HasPrefix(path, temp+string(filepath.Separator))
+	}
+	return strings.HasPrefix(path, filepath.Join(temp, scratchPrefix))
+}
+
 func syncFile(file *os.File) error {
-	if strings.HasPrefix(file.Name(), filepath.Join(os.TempDir(), scratchPrefix)) {
+	if inScratch(file.Name()) {
 		return nil
 	}
 	return file.Sync()

@@ -1,5 +1,0 @@
-//go:build slow
-
-package marks_test
-
-func init() { choiceRuns = 1000 }
