@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"path/filepath"
 	"runtime"
 	"strings"
 
@@ -158,6 +159,11 @@ scores: {calls: {kind: tool_calls, expected: gold}, state: {kind: exact, state: 
 			Expect(firstJobs(exp)[0].Episode.Tools).To(HaveExactElements(
 				HaveField("Writes", writes), HaveField("Writes", true)))
 			Expect(harness.Inspect(exp)).To(HaveField("Warnings", warnings))
+			if !writes { // or a wrong refund would pass
+				opts := harness.Options{Transports: harness.Use(fakes.Script()), Clock: fakes.NewClock()}
+				_, err := harness.Run(context.Background(), exp, filepath.Join(exp.Origin.Dir, "run"), opts)
+				Expect(err).To(MatchError(ContainSubstring("ignore calls of refund, and it will not run")))
+			}
 		},
 		Entry(nil, 2, true, BeEmpty()),
 		Entry(nil, 1, false, ContainElement(ContainSubstring("ignore calls of refund"))),

@@ -7,8 +7,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
-	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -34,7 +32,8 @@ type Hypothesis struct {
 
 // Live registers an experiment's live suite, on the endpoint that the LABSPEC_ variables name. It
 // asserts that the audit is consistent, that the run reached the end of its plan or stopped at a look, that it
-// meets its min_complete if it has one, and then each hypothesis. Wrong answers alone do not fail it.
+// meets its min_complete and has most of its judges' ratings, and then each hypothesis. Wrong answers alone do not
+// fail it.
 //
 // Nothing is sent unless the invariants hold and the design matches its frozen file. However often
 // the suite is repeated or retried, one label and plan are paid for once.
@@ -45,7 +44,7 @@ func Live(exp harness.Experiment, hypotheses ...Hypothesis) bool {
 // LiveOn is [Live] on transports of your own, such as harness.Use(harness.Func(...)).
 func LiveOn(transports harness.Transports, exp harness.Experiment, hypotheses ...Hypothesis) bool {
 	return ginkgo.Describe(title(exp, "live"), ginkgo.Ordered, ginkgo.ContinueOnFailure, ginkgo.Label("live"), func() {
-		run, protocol := &liveRun{exp: exp}, exp.Design.Protocol
+		run := &liveRun{exp: exp}
 		defaults, _ := exp.Origin.Defaults(exp.Design.Version) // spend reports the error
 		var once sync.Once                                     // --flake-attempts runs the node again
 		var err error
@@ -55,13 +54,11 @@ func LiveOn(transports harness.Transports, exp harness.Experiment, hypotheses ..
 			lendKeysTo(exp)
 			once.Do(func() { err = run.spend(ctx, transports) })
 			must(err)
-		}, gracePeriod(cmp.Or(protocol.Timeout, defaults.Protocol.Timeout)))
+		}, gracePeriod(cmp.Or(exp.Design.Protocol.Timeout, defaults.Protocol.Timeout)))
 
 		ginkgo.It("leaves evidence that passes the audit", run.showReport)
 		ginkgo.It("reaches the end of its plan", run.checkFinished)
-		if cmp.Or(protocol.MinComplete, defaults.Protocol.MinComplete) > 0 {
-			ginkgo.It("completes enough of its blocks", run.checkComplete)
-		}
+		ginkgo.It("completes enough of its blocks and ratings", run.checkComplete)
 		for _, hypothesis := range hypotheses {
 			ginkgo.It(hypothesis.Says, func() { run.check(hypothesis.Matcher) })
 		}
@@ -78,9 +75,9 @@ type liveRun struct {
 	exp harness.Experiment
 	dir string
 	// cause says why the run stopped, if this process ran it.
-	cause   string
-	audited *audit.Run
-	result  *analysis.Result
+	cause    string
+	audited  *audit.Run
+	assessed analysis.Assessment
 }
 
 // evidence audits the run once for all its specs, and fails each of them if the audit fails.
@@ -94,19 +91,19 @@ func (r *liveRun) evidence() *audit.Run {
 	return r.audited
 }
 
-func (r *liveRun) analysis() *analysis.Result {
+func (r *liveRun) assessment() analysis.Assessment {
 	ginkgo.GinkgoHelper()
-	if r.result == nil {
+	if r.assessed.Result == nil {
 		var err error
-		r.result, err = analysis.Of(r.evidence())
+		r.assessed, err = analysis.Assess(r.evidence())
 		must(err)
 	}
-	return r.result
+	return r.assessed
 }
 
 func (r *liveRun) showReport() {
 	var results strings.Builder
-	must(report.WriteResult(&results, r.evidence(), r.analysis(), report.Text))
+	must(report.WriteResult(&results, r.evidence(), r.assessment().Result, report.Text))
 	ginkgo.AddReportEntry("evidence in "+r.dir, results.String())
 }
 
@@ -114,9 +111,6 @@ func (r *liveRun) checkFinished() {
 	run := r.evidence()
 	if !run.Audit.Stop.Finished() {
 		ginkgo.Fail(r.whyStopped(run))
-	}
-	if r.analysis().Worthless() {
-		ginkgo.Fail(r.analysis().Conclusion + "\n" + forNewRun)
 	}
 	if advice := r.advice(run); advice != "" {
 		ginkgo.AddReportEntry("the run has gaps", advice)
@@ -132,8 +126,12 @@ func (r *liveRun) whyStopped(run *audit.Run) string {
 }
 
 func (r *liveRun) checkComplete() {
-	if short := analysis.Shortfall(r.evidence()); short != "" {
-		ginkgo.Fail(strings.TrimSpace(fmt.Sprintf("In %s, %s.\n%s", r.dir, short, r.advice(r.evidence()))))
+	a := r.assessment()
+	if a.LostRatings != "" {
+		warn(a.LostRatings)
+	}
+	if a.Failure != "" {
+		ginkgo.Fail(fmt.Sprintf("In %s: %s\n%s", r.dir, a.Failure, cmp.Or(r.advice(r.evidence()), forNewRun)))
 	}
 }
 
@@ -253,31 +251,16 @@ func mayBeRedeployed(run *evidence.Folder) bool {
 func merging() bool { return os.Getenv("LABSPEC_SHARD") == "merge" }
 
 func settingsFromEnv(transports harness.Transports) (opts harness.Options, resume bool, err error) {
-	opts = harness.Options{
-		Transports: transports,
-		Progress:   harness.LogProgress(ginkgo.GinkgoWriter),
-		Warn:       warn,
+	if opts, err = harness.OptionsFromEnv(os.Getenv); err != nil {
+		return opts, false, err
 	}
-	for _, dir := range filepath.SplitList(os.Getenv("LABSPEC_REUSE")) {
-		opts.Reuse = append(opts.Reuse, inModule(dir))
+	opts.Transports, opts.Progress, opts.Warn = transports, harness.LogProgress(ginkgo.GinkgoWriter), warn
+	for i, dir := range opts.Reuse {
+		opts.Reuse[i] = inModule(dir)
 	}
-	if shard := os.Getenv("LABSPEC_SHARD"); shard != "" {
-		if err := opts.Shard.UnmarshalText([]byte(shard)); err != nil {
-			return opts, false, fmt.Errorf("LABSPEC_SHARD: %w; or write merge, to join the shards", err)
-		}
+	if resume, err = isSet("LABSPEC_RESUME"); err != nil {
+		err = fmt.Errorf("%w. To choose the run, set LABSPEC_RUN to its label", err)
 	}
-	resume, err = strconv.ParseBool(cmp.Or(os.Getenv("LABSPEC_RESUME"), "0"))
-	if err != nil {
-		return opts, false, fmt.Errorf("LABSPEC_RESUME is %q; set it to 1, or unset it. "+
-			"To choose the run, set LABSPEC_RUN to its label", os.Getenv("LABSPEC_RESUME"))
-	}
-	switches := map[string]*bool{"LABSPEC_IGNORE_MISSING": &opts.IgnoreMissing, "LABSPEC_BATCH": &opts.Batch}
-	for name, on := range switches {
-		if *on, err = isSet(name); err != nil {
-			return opts, false, err
-		}
-	}
-	opts.Deviations, err = harness.DeviationsFromEnv(os.Getenv)
 	return opts, resume, err
 }
 

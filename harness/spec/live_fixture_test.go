@@ -20,6 +20,7 @@ import (
 
 	"github.com/labspec/labspec/evidence"
 	"github.com/labspec/labspec/evidence/audit"
+	"github.com/labspec/labspec/experiments/prompts"
 	"github.com/labspec/labspec/fakes"
 	"github.com/labspec/labspec/harness"
 	"github.com/labspec/labspec/harness/spec"
@@ -84,6 +85,13 @@ func liveExperiment(dir, flaw string) harness.Experiment {
 				return
 			}
 		}
+	case "judged":
+		exp = prompts.New(prompts.Config{
+			Name: "fixture", Version: 8, Cases: []prompts.Case{{ID: "1"}, {ID: "2"}},
+			Conditions: []prompts.Condition{{Name: "a", User: "Greet {{id}}."}},
+			Score:      prompts.Score{Kind: evidence.ScoreJudge, Asks: "Is it kind?", Max: 3},
+		})
+		exp.Origin.Dir = dir
 	case "unforgiving":
 		exp.Design.Version, exp.Design.Protocol.Retries = 3, &harness.Retries{}
 		exp.Design.Protocol.Resend, exp.Design.Protocol.MinComplete = new(0), evidence.Unset

@@ -46,6 +46,15 @@ var _ = Describe("a live suite", func() {
 		Expect(l.received()).To(Equal(2 + liveJobs))
 	})
 
+	It("fails when most of a judge's ratings are lost, also when it is run again", func() {
+		l := newLab()
+		Expect(harness.Freeze(liveExperiment(l.dir, "judged"))).Error().NotTo(HaveOccurred())
+		for range 2 {
+			Expect(l.fails("FIXTURE_FLAW=judged")).To(ContainSubstring("most of the judge's ratings are missing"))
+		}
+		Expect(l.received()).To(Equal(4))
+	})
+
 	It("passes on a service's earlier replies only under the same version", func() {
 		var received atomic.Int32
 		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {

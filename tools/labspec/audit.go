@@ -19,14 +19,18 @@ import (
 )
 
 type auditCmd struct {
-	Dir     string   `arg:"" help:"A prepared, simulated, live or analysis folder."`
+	runArg
 	JSON    bool     `name:"json" help:"Print the result as JSON, also when the audit fails."`
 	Against nonEmpty `placeholder:"PREPARED" help:"Also confirm that it has this folder's design and messages."`
 	Seal    nonEmpty `placeholder:"HASH" help:"Also confirm that this published seal is one of the folder's."`
 }
 
 func (c *auditCmd) Run(a *app) error {
-	result := audit.Folder(c.Dir, audit.Options{Against: string(c.Against), Seal: string(c.Seal)})
+	dir, err := c.dir()
+	if err != nil {
+		return err
+	}
+	result := audit.Folder(dir, audit.Options{Against: string(c.Against), Seal: string(c.Seal)})
 	if c.JSON {
 		data, err := json.Marshal(result, jsontext.WithIndent("  "))
 		if err != nil {
@@ -35,7 +39,7 @@ func (c *auditCmd) Run(a *app) error {
 		fmt.Fprintf(a.stdout, "%s\n", text.JSON(data))
 	}
 	if !result.OK { // a wrong path is bad input, and no failed check
-		for _, dir := range []string{c.Dir, cmp.Or(string(c.Against), c.Dir)} {
+		for _, dir := range []string{dir, cmp.Or(string(c.Against), dir)} {
 			if _, err := evidence.Open(dir); errors.Is(err, evidence.ErrNotEvidence) {
 				return err
 			}

@@ -3,16 +3,18 @@ package main
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"strings"
 
 	"github.com/labspec/labspec/evidence/analysis"
 	"github.com/labspec/labspec/evidence/audit"
 	"github.com/labspec/labspec/evidence/report"
+	"github.com/labspec/labspec/tools/internal/console"
 )
 
 type compareCmd struct {
-	First  string `arg:"" help:"The folder of one run: A, the old one."`
-	Second string `arg:"" help:"The folder of another run: B, the new one."`
+	First  nonEmpty `arg:"" optional:"" help:"The folder of one run: A, the old one. By default, the one before B."`
+	Second nonEmpty `arg:"" optional:"" help:"The folder of another: B, the new one. By default, the latest under runs/."`
 
 	Format report.Format `enum:"text,markdown,json,csv,html" default:"text" help:"One of ${enum}."`
 
@@ -25,7 +27,9 @@ type compareCmd struct {
 func (*compareCmd) Help() string {
 	return `Audits both runs, pairs their replies, gives B minus A under each condition, for each score, and
 lists the cases that broke. Different designs need --by-case. A simulated run beside a live one is refused.
+With no run named, it pairs the last two under runs/ by case.
 
+    labspec compare
     labspec compare runs/small-model runs/large-model
     labspec compare runs/main runs/edited --by-case --fail-if-worse 0.03
 
@@ -35,16 +39,14 @@ the answer hangs on missing or doubtful replies, or on cases that were changed, 
 }
 
 func (c *compareCmd) Run(a *app) error {
-	var opener audit.Opener
-	before, errOld := opener.Open(c.First)
-	after, errNew := opener.Open(c.Second)
-	if err := cmp.Or(errOld, errNew); err != nil {
-		if c.FailIfWorse != nil {
-			return statusError{err, exitBadInput} // so that 1 means a regression and nothing else
-		}
+	before, after, err := c.open()
+	if err != nil && c.FailIfWorse != nil {
+		return console.WithStatus(console.ExitBadInput, err) // so that 1 means a regression and nothing else
+	}
+	if err != nil {
 		return err
 	}
-	opts := analysis.CompareOptions{ByCase: c.ByCase, Score: c.Score, Margin: c.FailIfWorse}
+	opts := analysis.CompareOptions{ByCase: c.ByCase || c.First == "", Score: c.Score, Margin: c.FailIfWorse}
 	for _, given := range c.Condition {
 		was, now, _ := strings.Cut(given, "=")
 		opts.Conditions = append(opts.Conditions, analysis.Pair{Old: was, New: cmp.Or(now, was)})
@@ -64,5 +66,22 @@ func (c *compareCmd) Run(a *app) error {
 	if check.Result == analysis.Regression {
 		return checkFailed(errors.New(check.Reason))
 	}
-	return statusError{errors.New(check.Reason), exitStoppedEarly}
+	return stoppedEarly(errors.New(check.Reason))
+}
+
+func (c *compareCmd) open() (before, after *audit.Run, err error) {
+	var opener audit.Opener
+	latest, err := runArg{c.Second}.dir()
+	if err == nil {
+		after, err = opener.Open(latest)
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	if c.First != "" {
+		before, err = opener.Open(string(c.First))
+	} else if before = readRuns(runsName).before(after, &opener); before == nil {
+		err = fmt.Errorf("no finished run under %s/ is like %s; name the two to compare", runsName, latest)
+	}
+	return before, after, err
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"runtime"
 	"slices"
 	"strings"
 
@@ -22,15 +21,15 @@ type detailsFlag struct {
 }
 
 // conclude prints the results of a run or a resume, and what would complete it.
-func (a *app) conclude(s nextSteps, judged *ratings, summary harness.Summary, err error) error {
+func (a *app) conclude(s nextSteps, summary harness.Summary, err error) error {
 	if summary.Stop == "" {
 		return err
 	}
 	if errors.Is(err, harness.ErrFolderMoved) { // whatever is at dir now is not this run
-		return statusError{err, exitStoppedEarly}
+		return stoppedEarly(err)
 	}
 	var out bytes.Buffer
-	short, reportErr := a.writeResults(&out, s, summary)
+	assessed, reportErr := a.writeResults(&out, s, summary)
 	if reportErr != nil && summary.Stop.Finished() {
 		return checkFailed(reportErr)
 	}
@@ -46,7 +45,9 @@ func (a *app) conclude(s nextSteps, judged *ratings, summary harness.Summary, er
 	if _, writeErr := out.WriteTo(a.stdout); writeErr != nil {
 		fmt.Fprintf(a.stderr, "labspec: warning: %v. For the results: %s\n", writeErr, reportCommand(s.dir))
 	}
-	a.warn(judged.lastWord()...)
+	if assessed.LostRatings != "" {
+		a.warn(assessed.LostRatings)
+	}
 
 	var next error
 	if advice := s.advice(summary); advice != "" {
@@ -62,53 +63,57 @@ func (a *app) conclude(s nextSteps, judged *ratings, summary harness.Summary, er
 			why += ": " + summary.Cause
 		}
 		why = strings.Join(append([]string{why}, summary.Batches...), "\n")
-		return statusError{errors.Join(errors.New(why), err, reportErr, next), exitStoppedEarly}
-	case short != "":
-		return statusError{errors.Join(errors.New(short), err, next), exitStoppedEarly}
-	case judged.mostLost():
-		const why = "the run does not count as a success: most of the judge's ratings are missing"
-		return statusError{errors.Join(errors.New(why), err, next), exitStoppedEarly}
+		return stoppedEarly(errors.Join(errors.New(why), err, reportErr, next))
+	case assessed.Failure != "":
+		return stoppedEarly(errors.Join(errors.New(assessed.Failure), err, next))
 	case next != nil:
 		fmt.Fprintln(a.stderr, "labspec:", text.Lines(next.Error()))
 	}
 	return err
 }
 
-// writeResults also says why a run that reached its end is no success, if it is not.
-func (a *app) writeResults(out io.Writer, s nextSteps, summary harness.Summary) (short string, _ error) {
+// writeResults returns an empty assessment if there is nothing to read yet, or no time to.
+func (a *app) writeResults(out io.Writer, s nextSteps, summary harness.Summary) (none analysis.Assessment, _ error) {
 	if summary.Uncollected > 0 && summary.Gaps == summary.Planned {
-		return "", nil // no reply has come yet
+		return none, nil
 	}
-	dir := s.dir
 	if a.aborted() { // the user will not wait for an audit
-		fmt.Fprintf(out, "Stopped as %s after %s; %d of %d jobs not run.\nFor the results: %s\n",
-			summary.Stop, text.Count(summary.Attempts, "request"), summary.NotRun, summary.Planned, reportCommand(dir))
-		return "", nil
+		fmt.Fprintf(out, "Stopped as %s after %s; %d of %d jobs not run.\nFor the results: %s\n", summary.Stop,
+			text.Count(summary.Attempts, "request"), summary.NotRun, summary.Planned, reportCommand(s.dir))
+		return none, nil
 	}
-	run, err := audit.Open(dir)
+	var opener audit.Opener // the run before is most often audited with this one, as its source
+	run, err := opener.Open(s.dir)
 	if err != nil {
-		return "", err
+		return none, err
 	}
-	result, err := analysis.Of(run)
+	assessed, err := analysis.Assess(run)
 	if err != nil {
-		return "", err
+		return none, err
 	}
-	result.Commands = s.settleDoubts(run.Folder, result)
-	short = analysis.Shortfall(run)
-	if result.Worthless() {
-		short = result.Conclusion
-	}
+	assessed.Commands = s.settleDoubts(run.Folder, assessed.Result)
 	if s.details {
-		err = report.WriteResult(out, run, result, report.Text)
+		err = report.WriteResult(out, run, assessed.Result, report.Text)
 	} else {
-		colour := console.TerminalOn(a.stdout, a.getenv) != nil && a.getenv("NO_COLOR") == "" &&
-			runtime.GOOS != "windows" // whose older consoles print the codes
-		err = report.WriteSummary(out, run, result, colour)
+		err = report.WriteSummary(out, run, assessed.Result, console.HasColour(a.stdout))
 	}
 	if err != nil || !summary.Stop.Finished() {
-		return short, err
+		return assessed, err
 	}
-	return short, writeChanges(out, run, s.runs.runs)
+	return assessed, writeChanges(out, s.runs.before(run, &opener), run)
+}
+
+// writeChanges writes nothing if there is no run before, or an edit has left nothing to pair.
+func writeChanges(w io.Writer, before, run *audit.Run) error {
+	if before == nil {
+		return nil
+	}
+	comparison, err := analysis.CompareRuns(before, run, analysis.CompareOptions{ByCase: true})
+	if err != nil {
+		return nil //nolint:nilerr // the run's own results stand
+	}
+	more := fmt.Sprintf("%s compare %s %s --by-case", program(), pathWord(before.Dir), pathWord(run.Dir))
+	return report.WriteChanges(w, comparison, more)
 }
 
 func reportCommand(dir string) string { return program() + " report " + pathWord(dir) }

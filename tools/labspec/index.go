@@ -11,7 +11,7 @@ import (
 )
 
 type indexCmd struct {
-	Folder string   `arg:"" help:"A folder that holds runs, at any depth."`
+	Folder string   `arg:"" default:"runs" help:"A folder that holds runs, at any depth. By default, runs."`
 	Out    nonEmpty `required:"" placeholder:"DIR" help:"The folder for the site. An earlier one there is replaced."`
 }
 
@@ -23,7 +23,7 @@ is listed as such, and makes the exit status 1.`
 func (c *indexCmd) Run(a *app) error {
 	audits, err := report.WriteSite(a.ctx, c.Folder, string(c.Out))
 	if errors.Is(err, context.Canceled) {
-		return statusError{fmt.Errorf("interrupted; the site in %s is as it was", c.Out), exitStoppedEarly}
+		return stoppedEarly(fmt.Errorf("interrupted; the site in %s is as it was", c.Out))
 	}
 	if err != nil {
 		return err

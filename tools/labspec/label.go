@@ -10,13 +10,12 @@ import (
 	"strings"
 
 	"github.com/labspec/labspec/evidence/analysis"
-	"github.com/labspec/labspec/evidence/audit"
 	"github.com/labspec/labspec/evidence/text"
 	"github.com/labspec/labspec/tools/labspec/internal/sheet"
 )
 
 type labelCmd struct {
-	Dir    string `arg:"" help:"The folder of a run that has a judge."`
+	runArg
 	Out    string `required:"" placeholder:"sheet.csv" help:"A new file for the sheet, ending in .csv or .xlsx."`
 	Sample int    `default:"40" help:"The number of cases to draw. Each has a row for every condition."`
 	Score  string `placeholder:"NAME" help:"The score to label. The default is the first that a judge gives."`
@@ -27,8 +26,8 @@ func (*labelCmd) Help() string {
 ratings. Rate them in a spreadsheet program, from the top. The report then says how often the judge agrees,
 and corrects the difference for its bias. The run is not changed.
 
-    labspec label runs/first --sample 40 --out sheet.csv
-    labspec report runs/first --labels sheet.csv`
+    labspec label --sample 40 --out sheet.csv
+    labspec report --labels sheet.csv`
 }
 
 func (c *labelCmd) Run(a *app) error {
@@ -40,11 +39,11 @@ func (c *labelCmd) Run(a *app) error {
 	default:
 		return fmt.Errorf("--out %s: a sheet is CSV or a workbook; end its name in .csv or .xlsx", c.Out)
 	}
-	run, err := audit.Open(c.Dir)
+	run, err := c.open()
 	if err != nil {
 		return err
 	}
-	if isWithin(c.Out, c.Dir) {
+	if isWithin(c.Out, run.Dir) {
 		return fmt.Errorf("--out %s is inside the run, which is never changed; name a file beside the folder", c.Out)
 	}
 	drawn, err := analysis.DrawSheet(run, c.Score, c.Sample)
@@ -65,11 +64,11 @@ func (c *labelCmd) Run(a *app) error {
 	for _, warning := range drawn.Warnings {
 		fmt.Fprintf(a.stderr, "warning: %s: %s\n", warning.Code, warning.Message)
 	}
-	fmt.Fprintln(a.stdout, text.Lines(c.instructions(drawn)))
+	fmt.Fprintln(a.stdout, text.Lines(c.instructions(run.Dir, drawn)))
 	return nil
 }
 
-func (c *labelCmd) instructions(drawn *analysis.Sheet) string {
+func (c *labelCmd) instructions(dir string, drawn *analysis.Sheet) string {
 	columns := "the column label"
 	if len(drawn.Columns) > 1 {
 		columns = fmt.Sprintf("each of the %d label columns", len(drawn.Columns))
@@ -79,7 +78,7 @@ func (c *labelCmd) instructions(drawn *analysis.Sheet) string {
 	enter := fmt.Sprintf("Enter a rating from %g to %g in %s, from the top and without gaps.",
 		drawn.Scale.Low, drawn.Scale.High, columns)
 	return fmt.Sprintf("%s\n%s Then run:\n\n    %s report %s --labels %s",
-		wrote, enter, program(), pathWord(c.Dir), pathWord(c.Out))
+		wrote, enter, program(), pathWord(dir), pathWord(c.Out))
 }
 
 // isWithin reports whether a file, which need not exist, is somewhere below dir.

@@ -19,12 +19,6 @@ import (
 	"github.com/labspec/labspec/tools/internal/console"
 )
 
-const (
-	exitCheckFailed  = console.ExitCheckFailed
-	exitBadInput     = console.ExitBadInput
-	exitStoppedEarly = console.ExitStoppedEarly
-)
-
 var sealArgument = regexp.MustCompile(`^(?:--seal=)?\s*[[:xdigit:]]{64}\s*$`)
 
 const description = `labspec proves that a comparison is fair before money is spent, keeps to your cap,
@@ -68,23 +62,22 @@ type app struct {
 	// ctx ends at the first Ctrl-C, and abort closes at the second.
 	ctx            context.Context
 	abort          <-chan struct{}
-	getenv         func(string) string
 	stdout, stderr io.Writer
 	// terminal is nil unless standard error is one.
 	terminal *console.Terminal
 }
 
 func main() {
-	a := &app{ctx: context.Background(), getenv: os.Getenv, stdout: os.Stdout, stderr: os.Stderr}
+	a := &app{ctx: context.Background(), stdout: os.Stdout, stderr: os.Stderr}
 	os.Exit(a.run(os.Args[1:]))
 }
 
 func (a *app) run(args []string) int {
-	if line := a.getenv("COMP_LINE"); line != "" {
+	if line := os.Getenv("COMP_LINE"); line != "" {
 		complete(a.stdout, line)
 		return 0
 	}
-	a.terminal = console.TerminalOn(a.stderr, a.getenv)
+	a.terminal = console.TerminalOn(a.stderr)
 	if a.terminal != nil {
 		a.stderr = a.terminal
 	}
@@ -104,29 +97,15 @@ func (a *app) run(args []string) int {
 	if err == nil {
 		return 0
 	}
-	if errors.Is(err, context.Canceled) && exitStatus(err) == exitBadInput {
-		err = statusError{errors.New("interrupted; nothing was sent"), exitStoppedEarly}
+	if errors.Is(err, context.Canceled) && console.ExitStatus(err) == console.ExitBadInput {
+		err = stoppedEarly(errors.New("interrupted; nothing was sent"))
 	}
 	console.PrintError(a.stderr, "labspec", err)
-	return exitStatus(err)
-}
-
-// A statusError carries an exit status other than that of bad input.
-type statusError struct {
-	error
-	status int
-}
-
-func (e statusError) Unwrap() error { return e.error }
-
-func checkFailed(err error) error { return statusError{err, exitCheckFailed} }
-
-func exitStatus(err error) int {
-	if e, ok := errors.AsType[statusError](err); ok {
-		return e.status
-	}
 	return console.ExitStatus(err)
 }
+
+func checkFailed(err error) error  { return console.WithStatus(console.ExitCheckFailed, err) }
+func stoppedEarly(err error) error { return console.WithStatus(console.ExitStoppedEarly, err) }
 
 // release is set by make dist.
 var release string

@@ -9,6 +9,5 @@ type mergeCmd struct {
 
 func (c *mergeCmd) Run(a *app) error {
 	summary, err := harness.Merge(c.Out, c.Shards...)
-	next := nextSteps{dir: c.Out, getenv: a.getenv, given: a.getenv, source: sourceArgs{Source: folderAsSource(c.Out)}}
-	return a.conclude(next, new(ratings), summary, err)
+	return a.conclude(stepsAfter(c.Out), summary, err)
 }

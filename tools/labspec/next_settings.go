@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"maps"
+	"os"
 	"regexp"
 	"slices"
 	"strconv"
@@ -116,7 +117,7 @@ func changedTargets(targets map[string]harness.Target, change harness.Rerun) map
 }
 
 // deviationSettings are the run's deviations, the change, and any setting that a variable of this shell might alter.
-func deviationSettings(setup evidence.Setup, change harness.Rerun, getenv func(string) string) (settings []setting) {
+func deviationSettings(setup evidence.Setup, change harness.Rerun) (settings []setting) {
 	d, p := setup.Deviations, setup.Protocol()
 	concurrency := "auto"
 	if p.Concurrency > 0 {
@@ -138,7 +139,7 @@ func deviationSettings(setup evidence.Setup, change harness.Rerun, getenv func(s
 		if changes {
 			s.value = change.Value
 		}
-		if changes || stored.deviates || getenv(s.variable()) != "" {
+		if changes || stored.deviates || os.Getenv(s.variable()) != "" {
 			settings = append(settings, s)
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -20,10 +21,9 @@ import (
 
 // nextSteps words the commands that take up the run in dir, for the shell that started this one.
 type nextSteps struct {
-	dir    string
-	getenv func(string) string
-	// given is the environment under this command's flags.
-	given func(string) string
+	dir string
+	// endpoint has the flags that this command was given.
+	endpoint console.EndpointFlags
 	// source is where the design came from, or else the run's own folder.
 	source sourceArgs
 	// runs is set if the run is one of those beside its config, which the next reuses unasked.
@@ -34,6 +34,11 @@ type nextSteps struct {
 	ignoreMissing bool
 	// details asks for the whole report.
 	details bool
+}
+
+// stepsAfter is for a run that is known only by its folder.
+func stepsAfter(dir string) nextSteps {
+	return nextSteps{dir: dir, source: sourceArgs{Source: folderAsSource(dir)}}
 }
 
 // advice says how to fill a run's gaps. It is empty if it has none that a request could fill.
@@ -95,7 +100,7 @@ func (s nextSteps) resumeCommand(folder *evidence.Folder) string {
 	}
 	// The address or command is never taken from a folder. Any other setting is, unless this shell contradicts it.
 	settings := slices.DeleteFunc(s.endpoints(folder.Setup, harness.Rerun{}), func(setting setting) bool {
-		inShell := s.getenv(setting.variable())
+		inShell := os.Getenv(setting.variable())
 		return !setting.isPlace() && (inShell == "" || inShell == setting.value)
 	})
 	return commandLine(words, settings)
@@ -129,14 +134,14 @@ func (s nextSteps) rerunCommand(folder *evidence.Folder, change harness.Rerun) s
 		}
 	}
 	settings := s.endpoints(folder.Setup, change)
-	return commandLine(words, append(settings, deviationSettings(folder.Setup, change, s.getenv)...))
+	return commandLine(words, append(settings, deviationSettings(folder.Setup, change)...))
 }
 
 // endpoints leaves out a place that a config's models may have given. On a command line it would be the user's own
 // choice, and so be sent their key.
 func (s nextSteps) endpoints(setup evidence.Setup, change harness.Rerun) []setting {
 	return slices.DeleteFunc(targetSettings(changedTargets(setup.Targets, change)), func(setting setting) bool {
-		chosen := s.given(setting.variable()) != "" || setting.variable() == change.Variable
+		chosen := s.endpoint.Over(os.Getenv)(setting.variable()) != "" || setting.variable() == change.Variable
 		return len(setup.Models) > 0 && setting.isPlace() && !chosen
 	})
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -38,18 +39,16 @@ func (c *planCmd) Run(a *app) error {
 	if err != nil {
 		return err
 	}
-	deviations, err := harness.DeviationsFromEnv(c.Deviations.Over(a.getenv))
+	opts, err := harness.OptionsFromEnv(c.Deviations.Over(os.Getenv))
 	if err != nil {
 		if c.Deviations != (console.DeviationFlags{}) {
 			return err
 		}
-		deviations = harness.Deviations{}
 		plan.Warnings = append(plan.Warnings, "a run would be refused: "+err.Error())
 	}
-	if c.Batch, err = c.batches(a.getenv); err != nil {
-		return err
-	}
-	forecast, err := c.forecast(a, exp, plan, deviations)
+	opts.Batch, opts.Shard = opts.Batch || c.Batch, harness.Shard{}
+	c.addTo(&opts, c.runsFolder().runs)
+	forecast, err := forecastOf(exp, plan, opts, c.EndpointFlags)
 	if err != nil {
 		return err
 	}
@@ -69,7 +68,7 @@ func (c *planCmd) Run(a *app) error {
 	} else {
 		printRow(out, "Least duration", forecast.leastDuration(plan, survey.leastCalls))
 	}
-	printProtocol(out, plan, forecast, deviations)
+	printProtocol(out, plan, forecast)
 	fmt.Fprintln(out, "\nInvariants that hold")
 	for _, name := range plan.Invariants {
 		fmt.Fprintf(out, "  %s\n", text.Lines(name))
@@ -88,10 +87,10 @@ func printRow(out io.Writer, heading string, lines ...string) {
 	}
 }
 
-func printProtocol(out io.Writer, plan harness.Plan, f forecast, deviations harness.Deviations) {
+func printProtocol(out io.Writer, plan harness.Plan, f forecast) {
 	p := f.protocol
 	printRow(out, "Parameters", describeParameters(plan, f))
-	if list := deviations.String(); list != "" {
+	if list := f.deviations.String(); list != "" {
 		printRow(out, "Deviations", list+"; the estimated tokens leave these out")
 	}
 	printRow(out, "Scores", describeScores(plan.Design)...)

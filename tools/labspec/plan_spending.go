@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"strings"
 	"time"
 
@@ -14,26 +15,28 @@ import (
 	"github.com/labspec/labspec/tools/internal/console"
 )
 
-// targets returns those of the roles whose settings are whole. A plan needs none, so only a flag that is
+// targetsOf returns those of the roles whose settings are whole. A plan needs none, so only a flag that is
 // wrong is an error, and any other wrong setting is a warning.
-func (c *planCmd) targets(a *app, plan harness.Plan) (_ map[string]harness.Target, warnings []string, _ error) {
-	getenv := c.Over(a.getenv)
+func targetsOf(
+	plan harness.Plan, flags console.EndpointFlags, batch bool,
+) (_ map[string]harness.Target, warnings []string, _ error) {
+	getenv := flags.Over(os.Getenv)
 	transports := transport.FromEnv(func(variable string) string {
 		if strings.HasPrefix(variable, "LABSPEC_") && strings.HasSuffix(variable, "API_KEY") {
 			return "no-key-since-a-plan-sends-nothing"
 		}
 		return getenv(variable)
 	})
-	targets := map[string]harness.Target{}
+	targets, none := map[string]harness.Target{}, console.TargetFlags{}
 	for _, role := range plan.Roles {
 		t, err := transports(plan.Role(role))
 		switch {
 		case err == nil:
 			targets[role] = t.Target()
-			if why := harness.WhyUnbatchable(role, t); c.Batch && why != "" {
+			if why := harness.WhyUnbatchable(role, t); batch && why != "" {
 				warnings = append(warnings, "a run would be refused: "+why)
 			}
-		case c.hasFlagsFor(role):
+		case flags.Subject != none, role == evidence.RoleJudge && flags.Judge != none: // the subject's are defaults
 			return nil, nil, err
 		case !errors.Is(err, transport.ErrNoModel):
 			warnings = appendUnique(warnings, "a run would be refused: "+err.Error())
@@ -42,39 +45,30 @@ func (c *planCmd) targets(a *app, plan harness.Plan) (_ map[string]harness.Targe
 	return targets, warnings, nil
 }
 
-// hasFlagsFor counts the subject's flags for every role, since they are the others' defaults.
-func (c *planCmd) hasFlagsFor(role string) bool {
-	var none console.TargetFlags
-	return c.Subject != none || role == evidence.RoleJudge && c.Judge != none
-}
-
 // A forecast is what a run would send and cost, on the endpoints and with the deviations that are set.
 type forecast struct {
 	harness.Forecast
-	protocol harness.Protocol
-	targets  map[string]harness.Target
-	reuse    bool
-	warnings []string
+	protocol   harness.Protocol
+	deviations harness.Deviations
+	targets    map[string]harness.Target
+	reuse      bool
+	warnings   []string
 }
 
-func (c *planCmd) forecast(
-	a *app, exp harness.Experiment, plan harness.Plan, deviations harness.Deviations,
+func forecastOf(
+	exp harness.Experiment, plan harness.Plan, opts harness.Options, flags console.EndpointFlags,
 ) (forecast, error) {
-	targets, warnings, err := c.targets(a, plan)
+	targets, warnings, err := targetsOf(plan, flags, opts.Batch)
 	if err != nil {
 		return forecast{}, err
 	}
-	opts := harness.Options{Deviations: deviations, Reuse: c.runs(a.getenv), Batch: c.Batch}
-	if len(opts.Reuse) == 0 && !c.Fresh {
-		opts.Reuse, opts.AutoReuse = c.runsFolder().runs, true
-	}
-	setup := evidence.Setup{Design: plan.Design, Deviations: deviations, Batch: c.Batch}
-	f := forecast{protocol: setup.Protocol(), targets: targets}
+	setup := evidence.Setup{Design: plan.Design, Deviations: opts.Deviations, Batch: opts.Batch}
+	f := forecast{protocol: setup.Protocol(), deviations: opts.Deviations, targets: targets}
 	if len(targets) > 0 || len(exp.Models) > 0 { // otherwise nothing is set up yet
 		f.warnings = warnings
 	}
 	named := len(opts.Reuse) > 0 && !opts.AutoReuse
-	if named || c.Batch || len(targets) > 0 || len(exp.Prices) > 0 || f.protocol.MaxCost > 0 {
+	if named || opts.Batch || len(targets) > 0 || len(exp.Prices) > 0 || f.protocol.MaxCost > 0 {
 		f.Forecast, err = opts.Estimate(exp, targets)
 		f.reuse = named || f.Setup.AutoReuse
 		return f, err

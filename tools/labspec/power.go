@@ -8,6 +8,7 @@ import (
 	"github.com/labspec/labspec/evidence/analysis"
 	"github.com/labspec/labspec/evidence/report"
 	"github.com/labspec/labspec/harness"
+	"github.com/labspec/labspec/tools/internal/console"
 )
 
 type powerCmd struct {
@@ -80,7 +81,7 @@ func (c *powerCmd) Run(a *app) error {
 			return err
 		}
 	}
-	if err := addCost(&opts, a, exp, plan, survey.cases); err != nil {
+	if err := addCost(&opts, exp, plan, survey.cases); err != nil {
 		return err
 	}
 	if c.Cases != nil {
@@ -109,7 +110,7 @@ func addPilotsCosts(opts *analysis.PowerOptions, conditions []string) (known boo
 }
 
 // addCost gives the options a cost for each case, if the pilot or the prices tell.
-func addCost(opts *analysis.PowerOptions, a *app, exp harness.Experiment, plan harness.Plan, cases int) error {
+func addCost(opts *analysis.PowerOptions, exp harness.Experiment, plan harness.Plan, cases int) error {
 	if opts.Pilot != nil && plan.Design.Analysis.Choose != nil && addPilotsCosts(opts, plan.Design.Conditions) {
 		return nil
 	}
@@ -119,7 +120,7 @@ func addCost(opts *analysis.PowerOptions, a *app, exp harness.Experiment, plan h
 		opts.CostFrom = "A job costs what one of the pilot's did."
 		return nil
 	}
-	targets, _, _ := new(planCmd).targets(a, plan) // only a flag can be wrong
+	targets, _, _ := targetsOf(plan, console.EndpointFlags{}, false) // only a flag can be wrong
 	if len(exp.Prices) == 0 && len(targets) == 0 {
 		return nil
 	}

@@ -34,6 +34,15 @@ var _ = Describe("a judge's replies", func() {
 		Entry("for a refusal", `{"refuse": "unreadable"}`, "8", blindabArgs()),
 	)
 
+	It("fail a run again that has nothing left to send", func() {
+		b := newBench()
+		b.answerWith(func(harness.Request) harness.Reply { return fakes.Say("I cannot say.") })
+		b.write("labspec.yaml", config)
+		ends(b.spawn("labspec", "run"), 3)
+		Expect(ends(b.spawn("labspec", "run"), 3)).To(And(
+			ContainSubstring("nothing has changed"), ContainSubstring("most of the judge's ratings are missing")))
+	})
+
 	It("pass without a word when they do", func() {
 		Expect(stderrOf(`{"score": 2}`, 0, runArgs...)).NotTo(ContainSubstring("no rating"))
 	})

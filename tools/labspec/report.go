@@ -4,7 +4,6 @@ import (
 	"fmt"
 
 	"github.com/labspec/labspec/evidence/analysis"
-	"github.com/labspec/labspec/evidence/audit"
 	"github.com/labspec/labspec/evidence/report"
 	"github.com/labspec/labspec/tools/labspec/internal/sheet"
 )
@@ -29,11 +28,7 @@ func (c *reportCmd) Run(a *app) error {
 	if c.Rows != nil && c.Format != report.JSONL && c.Format != report.CSV {
 		return fmt.Errorf("--rows does not apply to the format %s; add --format jsonl or --format csv", c.Format)
 	}
-	dir, err := c.dir()
-	if err != nil {
-		return err
-	}
-	run, err := audit.Open(dir)
+	run, err := c.open()
 	if err != nil {
 		return err
 	}
@@ -54,7 +49,6 @@ func (c *reportCmd) Run(a *app) error {
 	if err != nil {
 		return err
 	}
-	next := nextSteps{dir: dir, getenv: a.getenv, given: a.getenv, source: sourceArgs{Source: folderAsSource(dir)}}
-	result.Commands = next.settleDoubts(run.Folder, result)
+	result.Commands = stepsAfter(run.Dir).settleDoubts(run.Folder, result)
 	return report.WriteResult(a.stdout, run, result, c.Format)
 }

@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"os"
 	"sync"
 
 	"github.com/labspec/labspec/evidence"
+	"github.com/labspec/labspec/fakes"
 	"github.com/labspec/labspec/harness"
 	"github.com/labspec/labspec/harness/transport"
 	"github.com/labspec/labspec/tools/internal/console"
@@ -35,36 +37,32 @@ func (c *resumeCmd) Run(a *app) error {
 	if err != nil {
 		return err
 	}
-	asked, err := harness.DeviationsFromEnv(c.Deviations.Over(a.getenv))
+	asked, err := harness.OptionsFromEnv(c.Deviations.Over(os.Getenv))
 	if err != nil {
 		return err
 	}
-	next := nextSteps{dir: dir, getenv: a.getenv, given: c.Over(a.getenv), moved: paths(c.Reuse)}
-	next.source, next.details = sourceArgs{Source: folderAsSource(dir), Config: c.Config}, c.Details
-	next.ignoreMissing, err = c.ignoresMissing(a.getenv)
-	if err != nil {
-		return err
-	}
+	next := stepsAfter(dir)
+	next.endpoint, next.source.Config, next.moved = c.EndpointFlags, c.Config, paths(c.Reuse)
+	next.ignoreMissing, next.details = asked.IgnoreMissing || c.IgnoreMissing, c.Details
 	var opts harness.Options
 	folder, err := evidence.Open(dir)
 	if err == nil { // Resume says what is wrong otherwise
 		if opts, err = c.options(a, folder, next); err != nil {
 			return err
 		}
-		warnOfIgnored(a, asked, folder.Setup)
+		warnOfIgnored(a, asked.Deviations, folder.Setup)
 	}
 	opts.Reuse, opts.IgnoreMissing = next.moved, next.ignoreMissing
-	judged := new(ratings)
-	opts, leave := a.attend(opts, judged)
+	opts, leave := a.attend(opts)
 	summary, err := resumeWithCode(a.ctx, dir, c.Config, opts)
 	leave()
 	if errors.Is(err, harness.ErrOldFormat) {
 		return fmt.Errorf("%w.\nTo go on: %s", err, next.rerunCommand(folder, harness.Rerun{Reuse: true}))
 	}
-	if err == nil && summary.Stop.Finished() && summary.Attempts+summary.Reused+summary.Collected == 0 {
+	if err == nil && wasFinished(summary) {
 		fmt.Fprintln(a.stderr, "labspec: the run is finished, so nothing was sent.")
 	}
-	return a.conclude(next, judged, summary, err)
+	return a.conclude(next, summary, err)
 }
 
 func (c *resumeCmd) options(a *app, folder *evidence.Folder, next nextSteps) (opts harness.Options, _ error) {
@@ -82,9 +80,9 @@ func (c *resumeCmd) options(a *app, folder *evidence.Folder, next nextSteps) (op
 		return opts, fmt.Errorf("%s reuses no run, and a resume cannot add one. To take replies from both: %s",
 			next.dir, next.rerunCommand(folder, harness.Rerun{Reuse: true}))
 	}
-	opts.Transports = transport.ForResume(c.Over(a.getenv), folder.Setup.Targets)
+	opts.Transports = transport.ForResume(c.Over(os.Getenv), folder.Setup.Targets)
 	if weakness, simulated := weaknessOf(folder); simulated {
-		opts = simulation(weakness)
+		opts.Transports, opts.Clock = simulatedModel(weakness), fakes.NewClock()
 	}
 	// Resume asks for a transport only once the folder has passed its audit and has something to send.
 	transports, warn := opts.Transports, sync.OnceFunc(func() { next.warnOfWaste(a.stderr, folder) })

@@ -46,7 +46,7 @@ refuses. A prepared folder that starts programs needs the --config that it came 
 }
 
 func (c *runCmd) Run(a *app) error {
-	next := nextSteps{dir: string(c.Out), getenv: a.getenv, given: c.Over(a.getenv), source: c.sourceArgs}
+	next := nextSteps{dir: string(c.Out), endpoint: c.EndpointFlags, source: c.sourceArgs, details: c.Details}
 	if c.Out == "" {
 		next.runs = c.runsFolder()
 	}
@@ -57,7 +57,7 @@ func (c *runCmd) Run(a *app) error {
 	if exp.Err != nil {
 		return exp.Err
 	}
-	opts, err := c.options(a)
+	opts, err := c.options(next.runs.runs)
 	if err != nil {
 		return err
 	}
@@ -77,16 +77,14 @@ func (c *runCmd) Run(a *app) error {
 		defer func() { _ = os.Remove(parent) }() // only if the run left it empty
 		next.dir = filepath.Join(parent, exp.Design.Experiment)
 	}
-	next.ignoreMissing, next.details = opts.IgnoreMissing, c.Details
+	next.ignoreMissing = opts.IgnoreMissing
 	same := ""
-	if earlier := next.runs.runs; len(earlier) > 0 && len(opts.Reuse) == 0 && !c.Fresh {
-		if same, err = opts.Continues(exp, earlier); err != nil {
+	if opts.AutoReuse {
+		if same, err = opts.Continues(exp, opts.Reuse); err != nil {
 			return err
 		}
-		opts.Reuse, opts.AutoReuse = earlier, true
 	}
-	judged := new(ratings)
-	opts, leave := a.attend(opts, judged)
+	opts, leave := a.attend(opts)
 	var summary harness.Summary
 	if same != "" {
 		next.dir = same
@@ -95,39 +93,42 @@ func (c *runCmd) Run(a *app) error {
 		summary, err = harness.Run(a.ctx, exp, next.dir, opts)
 	}
 	leave()
-	if same != "" && err == nil && summary.Stop.Finished() && summary.Attempts+summary.Reused+summary.Collected == 0 {
+	if same != "" && err == nil && wasFinished(summary) {
 		fmt.Fprintf(a.stderr, "labspec: nothing has changed since %s, so nothing was sent. "+
 			"To ask again, add --fresh.\n", text.Line(next.dir))
 	}
-	return a.conclude(next, judged, summary, err)
+	return a.conclude(next, summary, err)
 }
 
-func (c *runCmd) options(a *app) (harness.Options, error) {
+// wasFinished is true of a resume that found nothing to do.
+func wasFinished(s harness.Summary) bool {
+	return s.Stop.Finished() && s.Attempts+s.Reused+s.Collected == 0
+}
+
+func (c *runCmd) options(earlier []string) (harness.Options, error) {
 	if c.Weakness != "none" && !c.Fake {
 		return harness.Options{}, errors.New("--weakness describes the simulated model; add --fake")
 	}
-	deviations, err := harness.DeviationsFromEnv(c.Deviations.Over(a.getenv))
-	opts := harness.Options{Transports: transport.FromEnv(c.Over(a.getenv))}
-	switch {
-	case err != nil:
-	case c.Replay != "":
-		opts, err = fakes.Replay(c.Replay)
-		deviations.Temperature = cmp.Or(deviations.Temperature, opts.Deviations.Temperature)
-		deviations.MaxTokens = cmp.Or(deviations.MaxTokens, opts.Deviations.MaxTokens)
-	case c.Fake:
-		opts = simulation(c.Weakness)
+	getenv := console.Overlay(map[string]string{"LABSPEC_SHARD": string(c.Shard)}, c.Deviations.Over(os.Getenv))
+	opts, err := harness.OptionsFromEnv(getenv)
+	if err != nil {
+		return opts, err
 	}
-	opts.Deviations, opts.Reuse = deviations, append(opts.Reuse, c.runs(a.getenv)...)
-	if err == nil {
-		opts.IgnoreMissing, err = c.ignoresMissing(a.getenv)
+	opts.IgnoreMissing = opts.IgnoreMissing || c.IgnoreMissing
+	opts.Batch = (opts.Batch || c.Batch) && !c.Fake && c.Replay == "" // a rehearsal sends nothing, in batches or not
+	opts.Transports = transport.FromEnv(c.Over(os.Getenv))
+	if c.Fake {
+		opts.Transports, opts.Clock = simulatedModel(c.Weakness), fakes.NewClock()
 	}
-	if err == nil && opts.Clock == nil { // a rehearsal sends nothing, in batches or not
-		opts.Batch, err = c.batches(a.getenv)
+	if c.Replay == "" {
+		c.addTo(&opts, earlier)
+		return opts, nil
 	}
-	shard := cmp.Or(string(c.Shard), a.getenv("LABSPEC_SHARD"))
-	if shard != "" && err == nil {
-		err = opts.Shard.UnmarshalText([]byte(shard))
-	}
+	c.addTo(&opts, nil)
+	replay, err := fakes.Replay(c.Replay)
+	opts.Transports, opts.Clock, opts.Reuse = replay.Transports, replay.Clock, append(replay.Reuse, opts.Reuse...)
+	opts.Deviations.Temperature = cmp.Or(opts.Deviations.Temperature, replay.Deviations.Temperature)
+	opts.Deviations.MaxTokens = cmp.Or(opts.Deviations.MaxTokens, replay.Deviations.MaxTokens)
 	return opts, err
 }
 
@@ -140,12 +141,11 @@ func (weakModel) Target() harness.Target {
 	return harness.Target{API: evidence.APISimulated, Model: weakModelName}
 }
 
-func simulation(weakness string) harness.Options {
-	opts := harness.Options{Transports: harness.Use(fakes.Simulated()), Clock: fakes.NewClock()}
+func simulatedModel(weakness string) harness.Transports {
 	if weakness == "middle" {
-		opts.Transports = harness.Use(weakModel{fakes.LosingTheMiddle()})
+		return harness.Use(weakModel{fakes.LosingTheMiddle()})
 	}
-	return opts
+	return harness.Use(fakes.Simulated())
 }
 
 // weaknessOf returns the weakness of a run's simulated model, if it had such a model.
@@ -157,40 +157,4 @@ func weaknessOf(folder *evidence.Folder) (weakness string, simulated bool) {
 		simulated = simulated || target.API == evidence.APISimulated
 	}
 	return "none", simulated
-}
-
-// attend shows a run's progress and warnings until leave is called: on a terminal as a bar, and elsewhere as a log.
-func (a *app) attend(opts harness.Options, judged *ratings) (_ harness.Options, leave func()) {
-	var failures harness.FailureFilter
-	showFailure := func(p harness.Progress) {
-		if failures.Shows(p) {
-			fmt.Fprintln(a.stderr, p)
-		}
-	}
-	show, leave := harness.LogProgress(a.stderr), func() {}
-	if a.terminal != nil {
-		bar := console.StartBar(a.ctx, a.terminal)
-		leave = bar.Stop
-		show = func(p harness.Progress) {
-			if p.Submitted != nil {
-				fmt.Fprintln(a.stderr, p)
-			}
-			showFailure(p)
-			bar.Update(p)
-		}
-	} else if opts.Clock != nil {
-		show = showFailure // nobody waits for a simulated clock
-	}
-	opts.Abort, opts.Warn = a.abort, func(warning string) { a.warn(warning) }
-	opts.Progress = func(p harness.Progress) {
-		show(p)
-		a.warn(judged.see(p)...)
-	}
-	return opts, leave
-}
-
-func (a *app) warn(warnings ...string) {
-	for _, warning := range warnings {
-		fmt.Fprintln(a.stderr, "labspec: warning:", text.Line(warning))
-	}
 }

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/labspec/labspec/evidence"
+	"github.com/labspec/labspec/evidence/audit"
 )
 
 // runsName is the folder, beside a config, that holds the runs for which no --out was given.
@@ -51,6 +52,22 @@ func readRuns(dir string) runsFolder {
 
 func (f runsFolder) newRun() string { return filepath.Join(f.dir, fmt.Sprintf("%03d", f.highest+1)) }
 
+// before returns the latest finished run but this one, of the same experiment, split and kind, or else nil.
+func (f runsFolder) before(run *audit.Run, opener *audit.Opener) *audit.Run {
+	for _, dir := range f.runs {
+		folder, err := evidence.Open(dir)
+		if err != nil || folder.ID == run.ID || !folder.Manifest.Kind.MixesWith(run.Manifest.Kind) ||
+			folder.Manifest.Experiment != run.Manifest.Experiment ||
+			folder.Setup.Design.Split != run.Setup.Design.Split {
+			continue
+		}
+		if before, err := opener.Open(dir); err == nil && before.Audit.Stop.Finished() {
+			return before
+		}
+	}
+	return nil
+}
+
 // A runArg names a run, or leaves it to be the latest.
 type runArg struct {
 	Dir nonEmpty `arg:"" optional:"" name:"run" help:"The folder of a run. By default, the latest under runs/."`
@@ -65,4 +82,13 @@ func (r runArg) dir() (string, error) {
 	}
 	return "", fmt.Errorf("there is no run under %s/ here; name a run's folder, or start one with: %s run",
 		runsName, program())
+}
+
+// open audits the run.
+func (r runArg) open() (*audit.Run, error) {
+	dir, err := r.dir()
+	if err != nil {
+		return nil, err
+	}
+	return audit.Open(dir)
 }

@@ -1,10 +1,7 @@
 package main
 
 import (
-	"fmt"
-	"path/filepath"
-	"strconv"
-
+	"github.com/labspec/labspec/harness"
 	"github.com/labspec/labspec/tools/internal/console"
 )
 
@@ -15,40 +12,22 @@ type reuseFlags struct {
 	Fresh bool       `help:"Pay again, and reuse none of the runs under runs/."`
 }
 
-func (f reuseFlags) runs(getenv func(string) string) []string {
-	if len(f.Reuse) == 0 {
-		return filepath.SplitList(getenv("LABSPEC_REUSE"))
+// addTo gives the options the runs that the flags name, or else the variable, or else those that are at hand.
+func (f reuseFlags) addTo(opts *harness.Options, atHand []string) {
+	switch {
+	case len(f.Reuse) > 0:
+		opts.Reuse = paths(f.Reuse)
+	case len(opts.Reuse) == 0 && len(atHand) > 0 && !f.Fresh:
+		opts.Reuse, opts.AutoReuse = atHand, true
 	}
-	return paths(f.Reuse)
 }
 
 type missingFlag struct {
 	IgnoreMissing bool `help:"Pay again for replies whose run is gone (also LABSPEC_IGNORE_MISSING=1)."`
 }
 
-func (f missingFlag) ignoresMissing(getenv func(string) string) (bool, error) {
-	return isOn(f.IgnoreMissing, "LABSPEC_IGNORE_MISSING", getenv)
-}
-
 type batchFlag struct {
 	Batch bool `help:"Use the provider's batch API: half the price, and up to a day (also LABSPEC_BATCH=1)."`
-}
-
-func (f batchFlag) batches(getenv func(string) string) (bool, error) {
-	return isOn(f.Batch, "LABSPEC_BATCH", getenv)
-}
-
-// isOn reads the variable of a flag that was not given.
-func isOn(flag bool, variable string, getenv func(string) string) (bool, error) {
-	value := getenv(variable)
-	if flag || value == "" {
-		return flag, nil
-	}
-	on, err := strconv.ParseBool(value)
-	if err != nil {
-		return false, fmt.Errorf("%s is %q; set it to 1, or unset it", variable, value)
-	}
-	return on, nil
 }
 
 func paths(flags []nonEmpty) (list []string) {

@@ -10,7 +10,6 @@ import (
 
 	"github.com/pkg/browser"
 
-	"github.com/labspec/labspec/evidence/audit"
 	"github.com/labspec/labspec/evidence/report"
 	"github.com/labspec/labspec/evidence/text"
 )
@@ -24,11 +23,7 @@ func (*viewCmd) Help() string {
 }
 
 func (c *viewCmd) Run(a *app) error {
-	dir, err := c.dir()
-	if err != nil {
-		return err
-	}
-	run, err := audit.Open(dir)
+	run, err := c.open()
 	if err != nil {
 		return err
 	}
@@ -36,7 +31,8 @@ func (c *viewCmd) Run(a *app) error {
 	if err := report.WriteRun(&page, run, report.HTML); err != nil {
 		return err
 	}
-	if dir, err = filepath.Abs(dir); err != nil {
+	dir, err := filepath.Abs(run.Dir)
+	if err != nil {
 		return err
 	}
 	file := dir + ".html"

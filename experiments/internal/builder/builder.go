@@ -88,6 +88,7 @@ func Build(name string, config EpisodeConfig, origin harness.Origin, mcp MCP) (h
 	for _, s := range p.scorers {
 		s.addTo(&exp)
 	}
+	p.refuseUncounted(&exp)
 	exp.Design.Templates = p.describe()
 	return exp, CheckConfinement(exp)
 }

@@ -32,10 +32,6 @@ func (p *planner) invariants() []harness.Invariant {
 		const blind = "a judge gets the same request under every condition, but for the reply"
 		all = append(all, harness.WholePlan(blind, checkBlind))
 	}
-	readsCalls := slices.ContainsFunc(p.scorers, func(s scorer) bool { return s.traits.Source == score.FromCalls })
-	if readsCalls && len(p.episodes.uncounted) > 0 {
-		all = append(all, harness.WholePlan("every tool that may write is counted", p.episodes.checkUncounted))
-	}
 	return all
 }
 

@@ -1,6 +1,7 @@
 package builder
 
 import (
+	"errors"
 	"fmt"
 	"iter"
 	"slices"
@@ -10,6 +11,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/labspec/labspec/evidence"
+	"github.com/labspec/labspec/evidence/score"
 	"github.com/labspec/labspec/harness"
 	"github.com/labspec/labspec/harness/input"
 )
@@ -65,11 +67,18 @@ func (e *Episodes) settleUnannotated(names []string) {
 	}
 }
 
-// checkUncounted can only warn, since the design is frozen.
-func (e *Episodes) checkUncounted(harness.Design, iter.Seq[harness.Block]) error {
-	return harness.Warning(fmt.Sprintf("this version was frozen when a server's tool without annotations counted as "+
-		"a read, so its scores ignore calls of %s. To count them, raise version, freeze, and run with --reuse",
-		strings.Join(e.uncounted, ", ")))
+// refuseUncounted keeps a design whose score would pass a wrong write from running. It still plans, with its hash.
+func (p *planner) refuseUncounted(exp *harness.Experiment) {
+	readsCalls := slices.ContainsFunc(p.scorers, func(s scorer) bool { return s.traits.Source == score.FromCalls })
+	if !readsCalls || len(p.episodes.uncounted) == 0 {
+		return
+	}
+	why := fmt.Sprintf("this version was frozen when a server's tool without annotations counted as a read, so its "+
+		"scores ignore calls of %s, and it will not run. Raise version, list writes if some of those only read, and "+
+		"freeze. A run that reuses an earlier one pays for no reply again", strings.Join(p.episodes.uncounted, ", "))
+	warn := func(harness.Design, iter.Seq[harness.Block]) error { return harness.Warning(why) }
+	exp.Invariants = append(exp.Invariants, harness.WholePlan("every tool that may write is counted", warn))
+	exp.Ready = func(harness.Design) error { return errors.New(why) }
 }
 
 // tools returns the server's tools and then the config's, with the writes marked.

@@ -23,9 +23,23 @@ const (
 	ExitStoppedEarly = 3
 )
 
-// ExitStatus tells a failed check from bad input.
+// WithStatus gives an error the status to exit with.
+func WithStatus(status int, err error) error { return statusError{err, status} }
+
+type statusError struct {
+	error
+	status int
+}
+
+func (e statusError) Unwrap() error { return e.error }
+
+// ExitStatus is the one that an error was given, or else tells a failed check from bad input.
 func ExitStatus(err error) int {
-	if errors.As(err, new(*audit.Error)) || errors.As(err, new(*harness.CheckError)) {
+	given, wasGiven := errors.AsType[statusError](err)
+	switch {
+	case wasGiven:
+		return given.status
+	case errors.As(err, new(*audit.Error)), errors.As(err, new(*harness.CheckError)):
 		return ExitCheckFailed
 	}
 	return ExitBadInput

@@ -61,7 +61,7 @@ func (f EndpointFlags) Over(getenv func(string) string) func(string) string {
 	flags := map[string]string{}
 	f.Subject.addTo(flags, "LABSPEC_", getenv)
 	f.Judge.addTo(flags, "LABSPEC_JUDGE_", getenv)
-	return overlay(flags, getenv)
+	return Overlay(flags, getenv)
 }
 
 func (t TargetFlags) addTo(flags map[string]string, prefix string, getenv func(string) string) {
@@ -82,7 +82,7 @@ func (t TargetFlags) addTo(flags map[string]string, prefix string, getenv func(s
 
 // Over lays the flags over the environment.
 func (f DeviationFlags) Over(getenv func(string) string) func(string) string {
-	return overlay(map[string]string{
+	return Overlay(map[string]string{
 		"LABSPEC_PAUSE":       f.Pause,
 		"LABSPEC_CONCURRENCY": f.Concurrency,
 		"LABSPEC_TEMPERATURE": f.Temperature,
@@ -91,6 +91,7 @@ func (f DeviationFlags) Over(getenv func(string) string) func(string) string {
 	}, getenv)
 }
 
-func overlay(flags map[string]string, getenv func(string) string) func(string) string {
+// Overlay returns getenv, but for the variables whose flags have a value.
+func Overlay(flags map[string]string, getenv func(string) string) func(string) string {
 	return func(variable string) string { return cmp.Or(flags[variable], getenv(variable)) }
 }

@@ -3,6 +3,7 @@ package console
 import (
 	"io"
 	"os"
+	"runtime"
 	"strings"
 	"sync"
 
@@ -20,9 +21,9 @@ type Terminal struct {
 }
 
 // TerminalOn returns nil unless out is one.
-func TerminalOn(out io.Writer, getenv func(string) string) *Terminal {
+func TerminalOn(out io.Writer) *Terminal {
 	file, isFile := out.(*os.File)
-	if !isFile || !term.IsTerminal(int(file.Fd())) || getenv("TERM") == "dumb" {
+	if !isFile || !term.IsTerminal(int(file.Fd())) || os.Getenv("TERM") == "dumb" {
 		return nil
 	}
 	return &Terminal{out: out, width: func() int {
@@ -32,6 +33,11 @@ func TerminalOn(out io.Writer, getenv func(string) string) *Terminal {
 		}
 		return width
 	}}
+}
+
+// HasColour reports whether out may be sent colours. Older consoles of Windows would print the codes.
+func HasColour(out io.Writer) bool {
+	return TerminalOn(out) != nil && os.Getenv("NO_COLOR") == "" && runtime.GOOS != "windows"
 }
 
 // echoRoom is for the ^C that the terminal itself adds to the line, and keeps the cursor from wrapping.

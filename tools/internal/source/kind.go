@@ -24,10 +24,11 @@ var telltales = []struct {
 // KindOf names the experiment that loads a config: the one that it was frozen with, or else the one that its keys show.
 // A config that cannot be read is left to prompts, which says what is wrong.
 func KindOf(config string) string {
-	frozen, _ := filepath.Glob(filepath.Join(filepath.Dir(config), "frozen", "v*.json"))
-	for _, path := range slices.Backward(frozen) {
+	files := input.Dir{Path: filepath.Dir(config)}
+	frozen, _ := files.List("frozen") // a draft has none
+	for _, name := range slices.Backward(frozen) {
 		var origin struct{ Config, Source string }
-		text, err := input.Dir{}.Text(path)
+		text, err := files.Text("frozen/" + name)
 		if err == nil && json.Unmarshal([]byte(text), &origin) == nil &&
 			origin.Config == filepath.Base(config) && Shipped(origin.Source) {
 			return origin.Source

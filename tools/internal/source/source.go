@@ -80,11 +80,9 @@ func Load(name, configPath string) harness.Experiment {
 		return source.shipped()
 	case known:
 		return source.load(configPath)
-	case err != nil:
+	case err != nil || !info.IsDir():
 		err = fmt.Errorf("there is no %q; "+
 			"name a config's file, position, blindab, prompts, agent, window, tau2 or a prepared folder", name)
-	case !info.IsDir():
-		err = fmt.Errorf("%s is a file; name its experiment first, as in: prompts --config %s", name, name)
 	case configPath != "":
 		err = fmt.Errorf("%s is a folder, whose plan is fixed; "+
 			"leave out --config, or name position, blindab, prompts, agent, window or tau2", name)

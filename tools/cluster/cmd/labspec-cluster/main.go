@@ -10,7 +10,6 @@ import (
 	"github.com/alecthomas/kong"
 
 	"github.com/labspec/labspec/tools/cluster/internal/flow"
-	"github.com/labspec/labspec/tools/cluster/internal/submit"
 	"github.com/labspec/labspec/tools/internal/console"
 )
 
@@ -61,12 +60,11 @@ func (f clusterFlags) server() flow.Server {
 // An app is what a command may use of the process.
 type app struct {
 	ctx            context.Context
-	getenv         func(string) string
 	stdout, stderr io.Writer
 }
 
 func main() {
-	a := &app{ctx: context.Background(), getenv: os.Getenv, stdout: os.Stdout, stderr: os.Stderr}
+	a := &app{ctx: context.Background(), stdout: os.Stdout, stderr: os.Stderr}
 	os.Exit(a.run(os.Args[1:]))
 }
 
@@ -82,10 +80,8 @@ func (a *app) run(args []string) int {
 		return 0
 	}
 	console.PrintError(a.stderr, "labspec-cluster", err)
-	status = console.ExitStatus(err)
-	stopped := errors.As(err, new(submit.ShortError)) || errors.Is(err, context.Canceled)
-	if stopped && status != console.ExitCheckFailed {
+	if errors.Is(err, context.Canceled) {
 		return console.ExitStoppedEarly
 	}
-	return status
+	return console.ExitStatus(err)
 }

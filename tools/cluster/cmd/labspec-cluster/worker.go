@@ -23,7 +23,7 @@ type workerCmd struct {
 }
 
 func (c *workerCmd) Run(a *app) error {
-	opts := harness.Options{Transports: transport.FromEnv(c.Over(a.getenv))}
+	opts := harness.Options{Transports: transport.FromEnv(c.Over(os.Getenv))}
 	if c.Fake {
 		opts = harness.Options{Transports: harness.Use(fakes.Simulated()), Clock: fakes.NewClock()}
 	}
@@ -34,7 +34,7 @@ func (c *workerCmd) Run(a *app) error {
 	} else if err != nil {
 		return err
 	}
-	if set, err := harness.DeviationsFromEnv(a.getenv); err == nil && set.String() != "" {
+	if set, err := harness.DeviationsFromEnv(os.Getenv); err == nil && set.String() != "" {
 		fmt.Fprintf(a.stderr, "labspec-cluster: warning: a worker ignores %s. "+
 			"Every shard has the deviations that labspec-cluster run was given.\n", set)
 	}

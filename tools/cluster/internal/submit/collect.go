@@ -16,10 +16,8 @@ import (
 	"github.com/labspec/labspec/evidence/text"
 	"github.com/labspec/labspec/harness"
 	"github.com/labspec/labspec/tools/cluster/internal/store"
+	"github.com/labspec/labspec/tools/internal/console"
 )
-
-// reportedJobs is the largest run that is reported unasked, as for labspec run.
-const reportedJobs = 2000
 
 // shardsDir is the folder for the evidence that is not, or not yet, in the merged one.
 func (s *submission) shardsDir() string { return s.Out + ".shards" }
@@ -191,10 +189,7 @@ func (s *submission) reportAgain() error {
 		return fmt.Errorf("%s exists, so nothing was submitted; give --out a new folder", s.Out)
 	}
 	s.say("%s is finished, so nothing was sent.", s.run.Name)
-	if err := s.report(); err != nil {
-		return ShortError{err}
-	}
-	return nil
+	return short(s.report())
 }
 
 func (s *submission) report() error {
@@ -202,14 +197,18 @@ func (s *submission) report() error {
 	if err != nil {
 		return err
 	}
-	a, out := run.Audit, text.ShellWord(s.Out)
-	if a.Planned > reportedJobs {
-		fmt.Fprintf(s.Stdout, "Stopped as %s after %s.\nFor the results: labspec report %s\n",
-			a.Stop, text.Count(a.Attempts, "attempt"), out)
-	} else if err := report.WriteRun(s.Stdout, run, report.Text); err != nil {
+	assessed, err := analysis.Assess(run)
+	if err != nil {
 		return err
 	}
-	fmt.Fprintf(s.Stdout, "\nEvidence: %s\n", s.Out)
+	if err := report.WriteSummary(s.Stdout, run, assessed.Result, console.HasColour(s.Stdout)); err != nil {
+		return err
+	}
+	a, out := run.Audit, text.ShellWord(s.Out)
+	fmt.Fprintf(s.Stdout, "\nEvidence: %s\nFor every reply and figure: labspec view %s\n", s.Out, out)
+	if assessed.LostRatings != "" {
+		s.say("warning: %s", assessed.LostRatings)
+	}
 	if gaps := a.Planned - a.Responses; gaps > 0 {
 		s.say("%s got no response. "+
 			"To send them from one machine: labspec run %s --reuse %[2]s --out DIR, with the workers' settings.",
@@ -218,8 +217,8 @@ func (s *submission) report() error {
 	if !a.Stop.Finished() {
 		return fmt.Errorf("the run stopped as %s with %s not run", a.Stop, text.Count(a.NotRun, "job"))
 	}
-	if short := analysis.Shortfall(run); short != "" {
-		return errors.New(short)
+	if assessed.Failure != "" {
+		return errors.New(assessed.Failure)
 	}
 	return nil
 }

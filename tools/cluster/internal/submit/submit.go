@@ -40,10 +40,13 @@ type Request struct {
 	Stdout, Stderr             io.Writer
 }
 
-// A ShortError says that the run was submitted, and has not done all that its plan asks.
-type ShortError struct{ error }
-
-func (e ShortError) Unwrap() error { return e.error }
+// short marks an error that came after the run was submitted, and so is no bad input.
+func short(err error) error {
+	if err == nil || console.ExitStatus(err) == console.ExitCheckFailed {
+		return err
+	}
+	return console.WithStatus(console.ExitStoppedEarly, err)
+}
 
 type submission struct {
 	Request
@@ -131,10 +134,7 @@ func (s *submission) submit(ctx context.Context, folder *evidence.Folder) error 
 		return err
 	}
 	watchErr := s.watch(ctx)
-	if err := errors.Join(watchErr, s.collect(context.WithoutCancel(ctx))); err != nil {
-		return ShortError{err}
-	}
-	return nil
+	return short(errors.Join(watchErr, s.collect(context.WithoutCancel(ctx))))
 }
 
 func (s *submission) say(format string, args ...any) {

@@ -13,5 +13,5 @@ conditions:
     user: "{{question}}"
 
 # answer finds the reply's answer, and compares it as a number, a letter, mathematics or text.
-# The other kinds are exact, one_of, contains, regexp, number, f1, json_field, json_schema, command and judge.
+# Other kinds: exact, one_of, contains, regexp, number, f1, checks, fields, json_schema, command, judge, preference.
 score: answer
