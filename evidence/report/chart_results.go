@@ -46,9 +46,9 @@ func (c *chart) addEfforts(efforts []findings.Effort) string {
 		costs[e.Condition], tokens[e.Condition], latencies[e.Condition] = e.Cost, e.Tokens, e.MedianLatencyMS
 	}
 	var shown []string
-	if c.addBars("cost per job", costs, dollars) {
+	if c.addBars("cost per trial", costs, dollars) {
 		shown = append(shown, "mean cost")
-	} else if c.addBars("tokens per job", tokens, func(n *float64) string { return whole(n) + " tokens" }) {
+	} else if c.addBars("tokens per trial", tokens, func(n *float64) string { return whole(n) + " tokens" }) {
 		shown = append(shown, "mean tokens")
 	}
 	if c.addBars("latency", latencies, latency) {
@@ -57,7 +57,7 @@ func (c *chart) addEfforts(efforts []findings.Effort) string {
 	if len(shown) == 0 {
 		return ""
 	}
-	return fmt.Sprintf("With each condition: the %s of one job, without its judges or a simulated user.",
+	return fmt.Sprintf("Beside each condition: the %s of one trial, without judges or a simulated user.",
 		strings.Join(shown, " and the "))
 }
 
@@ -116,7 +116,7 @@ func scenarioChart(r *analysis.Result) *chart {
 func accuracyChart(r *analysis.Result) *chart {
 	label := func(share float64) string { return percent(&share) }
 	c := newChart(ofPrimary("Accuracy by condition", r), marks.Range{Low: 0, High: 1}, label)
-	c.Note = fmt.Sprintf("Only %s. Each line is a %s.", countedBlocks(r), intervalHeading(r.Alpha))
+	c.Note = fmt.Sprintf("Each line is a %s.", intervalHeading(r.Alpha))
 	add := func(label string, cell marks.Cell) {
 		if cell.Rate != nil {
 			value := fmt.Sprintf("%s (%d/%d)", percent(cell.Rate), cell.Successes, cell.Responses)

@@ -37,21 +37,21 @@ func runnerUp(r *analysis.Result) string {
 	return slices.DeleteFunc(standingsOf(r), isLeader)[0].Condition
 }
 
-// costWords name a choice's cost, and write it. A thousand jobs cost enough to be read at a glance.
+// costWords name a choice's cost, and write it. A thousand trials cost enough to be read at a glance.
 func costWords(c *marks.Choice) (name string, format func(float64) string) {
 	if c.CostUnit == marks.Tokens {
-		return "tokens per job", func(tokens float64) string { return whole(&tokens) }
+		return "tokens per trial", func(tokens float64) string { return whole(&tokens) }
 	}
 	return "cost per 1,000", func(dollars float64) string { return wording.RoughDollars(1000 * dollars) }
 }
 
 func choiceSection(r *analysis.Result) Section {
 	c := r.Choice
-	if c.Cases == 0 || r.Cases == 0 { // as before the first look
+	if c == nil || c.Standings == nil || c.Cases == 0 || r.Cases == 0 { // as before the first look
 		return Section{}
 	}
 	costName, costOf := costWords(c)
-	t := newTable(1, 1, "condition", "cases", "minus "+c.Leader, "bounds", costName, "standing")
+	t := NewTable(1, 1, "condition", "cases", "minus "+c.Leader, "bounds", costName, "standing")
 	for _, s := range standingsOf(r) {
 		difference, bounds, cost := signed(s.Difference), interval(s.Low, s.High, signed), "unknown"
 		if s.Condition == c.Leader {
@@ -60,7 +60,7 @@ func choiceSection(r *analysis.Result) Section {
 		if s.Cost != nil {
 			cost = costOf(*s.Cost)
 		}
-		t.add(s.Condition, strconv.Itoa(s.Cases), difference, bounds, cost, wording.Standing(s, c))
+		t.Add(s.Condition, strconv.Itoa(s.Cases), difference, bounds, cost, wording.Standing(s, c))
 	}
 	notes := []string{
 		"Each is set against the one that scored best, on the cases that both took. The bounds allow for the other " +
@@ -96,7 +96,7 @@ func choiceChart(r *analysis.Result) *chart {
 		BandLow: -c.Margin,
 	}
 	if c.CostUnit == marks.Dollars {
-		plot.Across += " jobs"
+		plot.Across += " trials"
 	}
 	if primary.LowerIsBetter {
 		plot.BandLow, plot.BandHigh = 0, c.Margin

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"io"
 	"net/url"
-	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/labspec/labspec/evidence/analysis"
@@ -23,7 +23,7 @@ func WriteComparison(w io.Writer, c *analysis.Comparison, format Format) error {
 		case CSV:
 			return writeContrastRows(w, c)
 		case HTML:
-			return writePage(w, comparisonPage(c))
+			return comparisonPage(c).write(w)
 		case Markdown:
 			return comparisonDocument(c, markdownRows).Write(w, format)
 		case Text:
@@ -69,52 +69,46 @@ func comparisonDocument(c *compare.Comparison, mostRows int) *Document {
 		Title:      fmt.Sprintf("%s v%d: %s against %s", c.Experiment, c.Version, b.Name, a.Name),
 		Conclusion: c.Conclusion,
 		Footer:     []string{"Design hash " + c.DesignHash},
-		mostRows:   mostRows,
 	}
 	if a.DesignHash != b.DesignHash {
 		d.Footer = []string{"Design hash of A " + a.DesignHash, "Design hash of B " + b.DesignHash}
 	}
 	d.Footer = append(d.Footer, "Plan hash of A "+a.PlanHash, "Plan hash of B "+b.PlanHash)
 	d.warn(c.Warnings)
-	d.add(runsSection(c))
-	d.add(differencesSection(c.Pairing))
-	d.add(Section{
+	contrasts := Section{
 		Heading: ofScore("Contrasts", first.Name, len(c.Scores)),
 		Table:   comparedTable(first, c.Alpha),
 		Notes: []string{"Scores run from " + rangeInWords(c.Scale) +
 			", paired and averaged within cases. The runs are never pooled."},
-	})
-	var others *Table
-	var notes []string
-	for _, s := range c.Scores[1:] {
-		others = withScore(others, s.Name, comparedTable(s, c.Alpha))
-		notes = append(notes, direction(s.Name, s.LowerIsBetter)...)
 	}
-	d.addOthers(others, first.Name, len(c.Scores)-1, notes)
-	d.add(brokenSection(c, mostRows == htmlRows))
-	d.add(comparedSpending(c))
+	others := Section{Heading: "Contrasts of the other scores"}
+	for _, s := range c.Scores[1:] {
+		others.addScore(s.Name, s.LowerIsBetter, comparedTable(s, c.Alpha))
+	}
+	others.Notes = append(others.Notes, onlyLeads(first.Name))
+	d.Sections = fitted(mostRows, runsSection(c), contrasts, brokenSection(c, mostRows == htmlRows), others,
+		differencesSection(c.Pairing), spendingSection(a.Spending, b.Spending))
 	return d
 }
 
 func runsSection(c *compare.Comparison) Section {
-	t := &Table{Header: []string{"run", "folder", "kind", "model", "stop"}, Labels: 5}
+	t := NewTable(5, 0, "run", "folder", "kind", "model", "stop")
 	for i, run := range c.Runs {
-		row := []string{"AB"[i : i+1], run.Name, string(run.Kind), modelsOf(run.Provenance), string(run.Stop)}
-		t.Rows = append(t.Rows, row)
+		t.Add("AB"[i:i+1], run.Name, string(run.Kind), modelsOf(run.Provenance), string(run.Stop))
 	}
 	note := fmt.Sprintf("Both audits passed. Complete in both runs: %s of %s, from %s.",
-		text.Thousands(c.Paired), text.Count(c.Blocks, "block"), text.Count(c.Cases, "case"))
+		text.Thousands(c.Paired), text.Count(c.Blocks, "trial"), text.Count(c.Cases, "case"))
 	return Section{Heading: "Runs", Table: t, Notes: []string{note}}
 }
 
 func differencesSection(p compare.Pairing) Section {
-	t := &Table{Header: []string{"only in", "what"}, Labels: 2}
+	t := NewTable(2, 0, "only in", "what")
 	for _, line := range p.Differences {
 		sign, rest, _ := strings.Cut(line, " ")
 		if sign == "and" { // some more lines
 			rest = line
 		}
-		t.Rows = append(t.Rows, []string{map[string]string{"-": "A", "+": "B"}[sign], rest})
+		t.Add(map[string]string{"-": "A", "+": "B"}[sign], rest)
 	}
 	notes := []string{fmt.Sprintf("Paired by case: %s. Left out: %s changed, %s added, %s removed.",
 		text.Count(len(p.Cases), "case"),
@@ -137,29 +131,25 @@ func differencesSection(p compare.Pairing) Section {
 // brokenSection is short on a page, whose list of cases has the rest.
 func brokenSection(c *compare.Comparison, isPage bool) Section {
 	const mostOnPage = 10
-	t := &Table{Header: []string{"case", "condition", "A", "B"}, Labels: 2}
+	t := NewTable(2, 0, "case", "condition", "A", "B")
 	shown, note := c.Broke, fmt.Sprintf("%s got worse and %s better, counting a case once under each condition.",
 		text.Thousands(len(c.Broke)), text.Thousands(c.Improved))
 	if isPage && len(shown) > mostOnPage {
 		shown = shown[:mostOnPage]
-		note += fmt.Sprintf(" These %d lost the most; the list of cases below has them all.", mostOnPage)
+		note += fmt.Sprintf(" These %d lost the most; the list of cases is below.", mostOnPage)
 	}
 	for _, broken := range shown {
-		t.add(broken.Case, broken.Condition, score(&broken.Old), score(&broken.New))
+		t.Add(broken.Case, broken.Condition, score(&broken.Old), score(&broken.New))
 		t.Links = append(t.Links, brokenAddress(c, broken.Condition)+"&case="+url.QueryEscape(broken.Case))
 	}
 	return Section{Heading: "Cases that broke", Table: t, Notes: []string{note}}
 }
 
 func comparedTable(s compare.Score, alpha float64) *Table {
-	t := &Table{
-		Header: []string{"condition", "A", "B", "cases", "B - A", intervalHeading(alpha), "p", "Holm p", "conclusion"},
-		Labels: 1, Words: 1,
-	}
+	t := NewTable(1, 1, "condition", "A", "B", "cases", "B - A", intervalHeading(alpha), "p", "Holm p", "conclusion")
 	for _, c := range s.Contrasts {
-		t.Rows = append(t.Rows, slices.Concat(
-			[]string{c.Condition, score(s.Means[0][c.Condition]), score(s.Means[1][c.Condition])},
-			contrastFigures(c), []string{pValue(c.HolmP), conclusionInWords(c)}))
+		t.Add(c.Condition, score(s.Means[0][c.Condition]), score(s.Means[1][c.Condition]), strconv.Itoa(c.Cases),
+			signed(c.Difference), interval(c.Low, c.High, signed), pValue(c.P), pValue(c.HolmP), conclusionInWords(c))
 	}
 	return t
 }

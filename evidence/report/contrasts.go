@@ -1,7 +1,6 @@
 package report
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -13,10 +12,6 @@ import (
 	"github.com/labspec/labspec/evidence/internal/wording"
 	"github.com/labspec/labspec/evidence/stats"
 )
-
-func contrastFigures(c marks.Contrast) []string {
-	return []string{strconv.Itoa(c.Cases), signed(c.Difference), interval(c.Low, c.High, signed), pValue(c.P)}
-}
 
 // scopeOf says which blocks or which condition a contrast is limited to.
 func scopeOf(c marks.Contrast) string {
@@ -39,35 +34,41 @@ func conclusionInWords(c marks.Contrast) string {
 }
 
 func contrastTable(contrasts []marks.Contrast, alpha float64) *Table {
-	t := newTable(1, 1, "contrast", "cases", "difference", intervalHeading(alpha), "p", "Holm p", "conclusion")
+	t := NewTable(1, 1, "contrast", "cases", "difference", intervalHeading(alpha), "p", "Holm p", "conclusion")
 	for _, c := range contrasts {
-		t.add(contrastLabel(c), strconv.Itoa(c.Cases), signed(c.Difference), interval(c.Low, c.High, signed),
+		t.Add(contrastLabel(c), strconv.Itoa(c.Cases), signed(c.Difference), interval(c.Low, c.High, signed),
 			pValue(c.P), pValue(c.HolmP), conclusionInWords(c))
 	}
 	return t
 }
 
 func plannedSection(r *analysis.Result) Section {
-	note := "Paired within blocks and averaged within cases. p is the sign-flip test's."
+	note := "A difference is taken within each trial, and averaged within each case. "
+	if slices.ContainsFunc(r.Contrasts, func(c marks.Contrast) bool { return c.Factor != "" }) {
+		note = "Conditions are paired within trials, and levels within cases. "
+	}
 	if r.Scores[0].Table.Looks != nil {
-		note = "Paired within blocks and averaged within cases. " +
-			"Every interval is widened for the looks, and there is no p."
-	} else if slices.ContainsFunc(r.Contrasts, func(c marks.Contrast) bool { return c.Factor != "" }) {
-		note = "Conditions are paired within blocks, and levels within cases. p is the sign-flip test's."
+		note += "Every interval is widened for the looks, and there is no p."
+	} else {
+		note += "p is the sign-flip test's."
 	}
 	t := contrastTable(r.Contrasts, r.Alpha)
 	return Section{Heading: ofPrimary("Planned contrasts", r), Table: t, Notes: []string{note}}
 }
 
 func exploratorySection(r *analysis.Result) Section {
+	if r.Choice != nil { // the standings have the pairs that matter
+		return Section{}
+	}
 	s := Section{Heading: ofPrimary("Exploratory contrasts", r), Aside: true}
 	if n := len(r.Exploratory); n > 0 && r.Cases < stats.FewestCases(r.Alpha) {
 		s.Lead = []string{fmt.Sprintf("Too few cases to explore; --format json has all %d exploratory contrasts.", n)}
 		return s
 	}
-	s.Table = newTable(2, 0, "contrast", "group", "cases", "difference", intervalHeading(r.Alpha), "p")
+	s.Table = NewTable(2, 0, "contrast", "group", "cases", "difference", intervalHeading(r.Alpha), "p")
 	for _, c := range r.Exploratory {
-		s.Table.add(append([]string{c.B + " - " + c.A, scopeOf(c)}, contrastFigures(c)...)...)
+		s.Table.Add(c.B+" - "+c.A, scopeOf(c), strconv.Itoa(c.Cases), signed(c.Difference),
+			interval(c.Low, c.High, signed), pValue(c.P))
 	}
 	s.Notes = []string{
 		"An exploratory contrast was not planned and is not adjusted: it raises a question and answers none.",
@@ -75,62 +76,59 @@ func exploratorySection(r *analysis.Result) Section {
 	return s
 }
 
-func (d *Document) addOtherContrasts(r *analysis.Result) {
-	var others *Table
-	var notes []string
+func otherContrasts(r *analysis.Result) Section {
+	others := Section{Heading: "Contrasts of the other scores"}
 	for _, s := range r.Scores[1:] {
-		others = withScore(others, s.Name, contrastTable(s.Contrasts, r.Alpha))
-		notes = append(notes, direction(s.Name, s.LowerIsBetter)...)
+		others.addScore(s.Name, s.LowerIsBetter, contrastTable(s.Contrasts, r.Alpha))
 	}
-	d.addOthers(others, r.Scores[0].Name, len(r.Scores)-1, notes)
+	others.Notes = append(others.Notes, onlyLeads(r.Scores[0].Name))
+	return others
 }
 
-// addOthers takes the contrasts of the scores that are not primary, or nil.
-func (d *Document) addOthers(t *Table, primary string, scores int, notes []string) {
-	if t == nil {
-		return
+// addScore appends the contrasts of a score that is not primary to the section's table.
+func (s *Section) addScore(name string, lowerIsBetter bool, contrasts *Table) {
+	if s.Table == nil {
+		s.Table = NewTable(2, 1, slices.Insert(contrasts.Header, 0, "score")...)
+		s.Table.Header[len(s.Table.Header)-1] = "suggests"
 	}
-	t.Header[len(t.Header)-1] = "suggests"
-	notes = append(notes, "Only "+primary+", the primary score, carries the conclusion. These contrasts are not "+
-		"adjusted for the number of scores, so take a difference here as a lead to confirm.")
-	d.add(Section{Heading: "Contrasts of the other scores", Table: t, scores: scores, Notes: notes})
+	for _, row := range contrasts.Rows {
+		s.Table.Add(slices.Insert(row, 0, name)...)
+	}
+	s.Notes = append(s.Notes, direction(name, lowerIsBetter)...)
+	s.scores++
 }
 
-// withScore appends one score's table to that of several, which starts as nil.
-func withScore(all *Table, name string, one *Table) *Table {
-	all = cmp.Or(all, newTable(one.Labels+1, one.Words, slices.Insert(one.Header, 0, "score")...))
-	for _, row := range one.Rows {
-		all.add(slices.Insert(row, 0, name)...)
-	}
-	return all
+func onlyLeads(primary string) string {
+	return "Only " + primary + ", the primary score, carries the conclusion. These contrasts are not " +
+		"adjusted for the number of scores, so take a difference here as a lead to confirm."
 }
 
 // typicalIntervals lists the planned contrasts that have a narrower interval.
 func typicalIntervals(r *analysis.Result) Section {
-	t := newTable(2, 0, "score", "contrast", intervalHeading(r.Alpha), "typical "+intervalHeading(r.Alpha))
+	t := NewTable(2, 0, "score", "contrast", intervalHeading(r.Alpha), "typical "+intervalHeading(r.Alpha))
 	for _, s := range r.Scores {
 		for _, c := range s.Contrasts {
 			narrower := c.Cases > 0 && (*c.TypicalLow != *c.Low || *c.TypicalHigh != *c.High)
 			if narrower && c.Conclusion != marks.TooFewCases {
 				typical := interval(c.TypicalLow, c.TypicalHigh, signed)
-				t.add(s.Name, contrastLabel(c), interval(c.Low, c.High, signed), typical)
+				t.Add(s.Name, contrastLabel(c), interval(c.Low, c.High, signed), typical)
 			}
 		}
 	}
 	if len(r.Scores) == 1 {
-		t = t.withoutLabel(r.Scores[0].Name)
+		t.dropIfAll("score", r.Scores[0].Name)
 	}
-	return Section{Heading: "Typical intervals", Table: t, scores: len(r.Scores), Notes: []string{
+	return Section{Heading: "Typical intervals", Table: t, Aside: true, scores: len(r.Scores), Notes: []string{
 		"The typical interval assumes that neither side collapses on rare cases. The other allows for that.",
 	}}
 }
 
 // lookSection shows what a design that may stop early saw at each look.
 func lookSection(r *analysis.Result, design evidence.Design) Section {
-	t := newTable(2, 1, "look", "contrast", "cases", "difference", intervalHeading(r.Alpha), "conclusion")
+	t := NewTable(2, 1, "look", "contrast", "cases", "difference", intervalHeading(r.Alpha), "conclusion")
 	for i, look := range r.Looks {
 		for _, c := range look.Contrasts {
-			t.add(strconv.Itoa(i+1), contrastLabel(c), strconv.Itoa(c.Cases), signed(c.Difference),
+			t.Add(strconv.Itoa(i+1), contrastLabel(c), strconv.Itoa(c.Cases), signed(c.Difference),
 				interval(c.Low, c.High, signed), conclusionInWords(c))
 		}
 	}

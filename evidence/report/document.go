@@ -23,18 +23,16 @@ type Document struct {
 	// Notices say what the results are, and come before anything else.
 	Notices    []string
 	Conclusion string
-	// Decision is the start of the Conclusion. It opens the text, which has the whole at its end.
-	Decision string
 	// Commands follow the conclusion in a terminal. A page or Markdown is shared, so it has no local paths.
 	Commands []string
 	Warnings []analysis.Warning
 	Sections []Section
+	// Accounting comes last, and on a page after the cases. Only it speaks of jobs, blocks and attempts.
+	Accounting []Section
 	// Footer identifies the evidence.
 	Footer []string
 	// Home is the address of the list of runs, on a page of a site, which also gives the Folder's name.
 	Home, Folder string
-
-	mostRows int
 }
 
 // A Section is a heading, with sentences, a table or a list under it.
@@ -87,11 +85,11 @@ func (d *Document) Write(w io.Writer, format Format) error {
 	return buffered(w, func(w io.Writer) error {
 		switch format {
 		case Text:
-			d.writeText(w)
+			d.writeText(w, false)
 		case Markdown:
 			d.writeMarkdown(w)
 		case HTML:
-			return writePage(w, page{Document: d})
+			return page{Document: d}.write(w)
 		default:
 			return fmt.Errorf("%q is not a format for a document; use text, markdown or html", format)
 		}
@@ -99,9 +97,32 @@ func (d *Document) Write(w io.Writer, format Format) error {
 	})
 }
 
+// NewTable takes the numbers of columns, on the left and on the right, that hold words.
+func NewTable(labels, words int, header ...string) *Table {
+	return &Table{Header: header, Labels: labels, Words: words}
+}
+
+// Add appends a row.
+func (t *Table) Add(cells ...string) { t.Rows = append(t.Rows, cells) }
+
 // IsFigure reports whether a column is aligned right.
 func (t *Table) IsFigure(column int) bool {
 	return column >= t.Labels && column < len(t.Header)-t.Words
+}
+
+// dropIfAll takes out the column with this heading if every row has the same dull cell in it.
+func (t *Table) dropIfAll(heading, cell string) {
+	at := slices.Index(t.Header, heading)
+	if slices.ContainsFunc(t.Rows, func(row []string) bool { return row[at] != cell }) {
+		return
+	}
+	t.Header = slices.Delete(t.Header, at, at+1)
+	for i, row := range t.Rows {
+		t.Rows[i] = slices.Delete(row, at, at+1)
+	}
+	if at < t.Labels {
+		t.Labels--
+	}
 }
 
 func (d *Document) warn(warnings []analysis.Warning) {
@@ -114,29 +135,24 @@ func (d *Document) warn(warnings []analysis.Warning) {
 	}
 }
 
-// moreRows begins the note under what was cut.
-const moreRows = "And "
-
-// add appends a section unless it is empty, and cuts it to the format's length.
-func (d *Document) add(s Section) {
-	if s.Table != nil && len(s.Table.Rows) == 0 {
-		s.Table = nil
+// fitted leaves out the sections that are empty, and cuts the others to so many rows.
+func fitted(mostRows int, sections ...Section) (kept []Section) {
+	for _, s := range sections {
+		most, rows := mostRows*max(1, s.scores), len(s.List)
+		s.List = s.List[:min(rows, most)]
+		if s.Table != nil {
+			rows = len(s.Table.Rows)
+			s.Table.Rows = s.Table.Rows[:min(rows, most)]
+		}
+		if rows == 0 {
+			s.Table = nil
+		}
+		if rows > most {
+			s.Notes = slices.Insert(s.Notes, 0, "And "+text.Thousands(rows-most)+" more; --format json has them all.")
+		}
+		if rows > 0 || len(s.Lead) > 0 {
+			kept = append(kept, s)
+		}
 	}
-	if s.Table == nil && len(s.List) == 0 && len(s.Lead) == 0 {
-		return
-	}
-	most := d.mostRows * max(1, s.scores)
-	more := func(n int) {
-		note := moreRows + text.Thousands(n-most) + " more; --format json has them all."
-		s.Notes = slices.Insert(s.Notes, 0, note)
-	}
-	if s.Table != nil && len(s.Table.Rows) > most {
-		more(len(s.Table.Rows))
-		s.Table.Rows = s.Table.Rows[:most]
-	}
-	if len(s.List) > most {
-		more(len(s.List))
-		s.List = s.List[:most]
-	}
-	d.Sections = append(d.Sections, s)
+	return kept
 }

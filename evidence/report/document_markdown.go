@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/labspec/labspec/evidence/text"
@@ -21,7 +22,7 @@ func (d *Document) writeMarkdown(w io.Writer) {
 	for _, warning := range d.Warnings {
 		fmt.Fprintf(w, "- **%s**: %s\n", escapeMarkdown(warning.Code), escapeMarkdown(warning.Message))
 	}
-	for _, s := range d.Sections {
+	for _, s := range slices.Concat(d.Sections, d.Accounting) {
 		s.writeMarkdown(w)
 	}
 	if len(d.Footer) > 0 {

@@ -13,39 +13,44 @@ import (
 
 const textColumns = 100
 
-// writeText ends with the conclusion, where a terminal leaves it in view.
-func (d *Document) writeText(w io.Writer) {
+// The terminal's codes for styles.
+const bold, yellow, plain = "\x1b[1m", "\x1b[33m", "\x1b[0m"
+
+func (d *Document) writeText(w io.Writer, colour bool) {
+	style := func(code string) {
+		if colour {
+			fmt.Fprint(w, code)
+		}
+	}
+	style(yellow)
 	for _, notice := range d.Notices {
 		writeWrapped(w, "", "", notice)
 	}
-	if d.Decision != "" {
-		writeWrapped(w, "", "", d.Decision)
-		fmt.Fprintln(w)
-	}
+	style(plain)
 	fmt.Fprintln(w, text.Line(d.Title))
+	if d.Conclusion != "" {
+		fmt.Fprintln(w)
+		style(bold)
+		writeWrapped(w, "", "", d.Conclusion)
+		style(plain)
+	}
+	for _, command := range d.Commands {
+		fmt.Fprintln(w, "  To settle it:", text.Line(command)) // unwrapped, so that it can be pasted
+	}
 	for _, s := range d.Sections {
 		s.writeText(w, "")
 	}
-	d.writeWarnings(w)
-	if d.Conclusion != "" {
-		fmt.Fprint(w, "\nConclusion\n")
-		writeWrapped(w, "  ", "  ", d.Conclusion)
-	}
-	d.writeCommands(w)
-}
-
-func (d *Document) writeWarnings(w io.Writer) {
 	if len(d.Warnings) > 0 {
-		fmt.Fprint(w, "\nWarnings\n")
+		warnings := Section{Heading: "Warnings"}
+		for _, warning := range d.Warnings {
+			warnings.List = append(warnings.List, warning.Code+": "+warning.Message)
+		}
+		style(yellow)
+		warnings.writeText(w, "")
+		style(plain)
 	}
-	for _, warning := range d.Warnings {
-		writeWrapped(w, "  - ", "    ", warning.Code+": "+warning.Message)
-	}
-}
-
-func (d *Document) writeCommands(w io.Writer) {
-	for _, command := range d.Commands {
-		fmt.Fprintln(w, "  To settle it:", text.Line(command)) // unwrapped, so that it can be pasted
+	for _, s := range d.Accounting {
+		s.writeText(w, "")
 	}
 }
 

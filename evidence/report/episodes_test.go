@@ -68,8 +68,8 @@ var _ = Describe("the report of episodes", Ordered, func() {
 	It("shows people the endings, and why a score is missing", func() {
 		for _, format := range forPeople {
 			Expect(strings.Join(strings.Fields(strings.ReplaceAll(written(dir, format), `\`, "")), " ")).To(inOrder(
-				"An episode is one job", "q3/3: the episode of a is unfinished", "Episodes", "2.0", "1 finished, 1 malformed_call, 1 unfinished",
-				"For drift, lower is better", "In 1 job, drift had nothing to measure", "reported by 1 of 8 attempts"), "%s", format)
+				"For drift, lower is better", "In 1 response, drift had nothing to measure", "Episodes", "2.0", "1 finished, 1 malformed_call, 1 unfinished",
+				"q3/3: the episode of a is unfinished", "An episode is one job", "reported by 1 of 8 attempts"), "%s", format)
 		}
 	})
 

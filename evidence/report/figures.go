@@ -3,9 +3,7 @@ package report
 import (
 	"fmt"
 	"math"
-	"slices"
 
-	"github.com/labspec/labspec/evidence/internal/marks"
 	"github.com/labspec/labspec/evidence/internal/wording"
 	"github.com/labspec/labspec/evidence/text"
 )
@@ -58,20 +56,3 @@ func interval(low, high *float64, format func(*float64) string) string {
 }
 
 func intervalHeading(alpha float64) string { return fmt.Sprintf("%.4g%% interval", 100*(1-alpha)) }
-
-// newTable takes the numbers of columns, on the left and on the right, that hold words.
-func newTable(labels, words int, header ...string) *Table {
-	return &Table{Header: header, Labels: labels, Words: words}
-}
-
-func (t *Table) add(cells ...string) { t.Rows = append(t.Rows, cells) }
-
-// withoutLabel drops the first column if it has this label in every row.
-func (t *Table) withoutLabel(label string) *Table {
-	if slices.ContainsFunc(t.Rows, func(row []string) bool { return row[0] != label }) {
-		return t
-	}
-	rest := newTable(t.Labels-1, t.Words, t.Header[1:]...)
-	rest.Rows = marks.Map(t.Rows, func(row []string) []string { return row[1:] })
-	return rest
-}

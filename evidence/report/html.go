@@ -11,7 +11,6 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/labspec/labspec/evidence"
 	"github.com/labspec/labspec/evidence/analysis"
 	"github.com/labspec/labspec/evidence/audit"
 	"github.com/labspec/labspec/evidence/report/draw"
@@ -57,19 +56,19 @@ type page struct {
 	ScriptHash    string
 }
 
-// writeResultPage takes the address of a list of runs as home, or "".
-func writeResultPage(w io.Writer, run *audit.Run, result *analysis.Result, home string) error {
-	design := run.Setup.Design
-	p := page{Document: runDocument(result, design, htmlRows), Charts: runCharts(result, design.Conditions)}
-	if result.Kind != evidence.KindPrepared && result.Kind != evidence.KindAnalysis {
+func runPage(run *audit.Run, result *analysis.Result) page {
+	p := page{Document: runDocument(run, result, htmlRows)}
+	if len(result.Scores) > 0 { // or the folder holds no run
 		p.Explorer = runExplorer(run, result)
 	}
-	p.Home = home
-	return writePage(w, p)
+	if len(result.Scores) > 0 && !run.Setup.IsRecording() {
+		p.Charts = runCharts(result, run.Setup.Design.Conditions)
+	}
+	return p
 }
 
-// writePage ends the page itself, since a template would need all of the explorer's data at once.
-func writePage(w io.Writer, p page) error {
+// write ends the page itself, since a template would need all of the explorer's data at once.
+func (p page) write(w io.Writer) error {
 	sum := sha256.Sum256([]byte(explorer.Script()))
 	p.ScriptHash = base64.StdEncoding.EncodeToString(sum[:])
 	if p.Explorer != nil {

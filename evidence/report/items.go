@@ -6,10 +6,11 @@ import (
 
 	"github.com/labspec/labspec/evidence/analysis"
 	"github.com/labspec/labspec/evidence/internal/findings"
+	"github.com/labspec/labspec/evidence/report/draw"
 )
 
-// addItems shows each field's accuracy, and the checks that failed. The worst come first.
-func (d *Document) addItems(r *analysis.Result) {
+// itemSections show each field's accuracy, and the checks that failed. The worst come first.
+func itemSections(r *analysis.Result) (sections []Section) {
 	for _, s := range r.Scores {
 		items := slices.Clone(s.Items)
 		heading, label := "Accuracy by field", "field"
@@ -21,22 +22,19 @@ func (d *Document) addItems(r *analysis.Result) {
 			continue
 		}
 		slices.SortStableFunc(items, func(a, b findings.Item) int { return timesWrong(b) - timesWrong(a) })
-		t := newTable(1, 1, slices.Concat([]string{label}, s.Table.Kept(), []string{"first wrong in case"})...)
+		t := NewTable(1, 1, slices.Concat([]string{label}, s.Table.Kept(), []string{"first wrong in case"})...)
 		for _, item := range items {
-			const longestName = 70
-			row := []string{item.Name}
-			if name := []rune(item.Name); len(name) > longestName {
-				row[0] = string(name[:longestName]) + "..."
-			}
+			row := []string{draw.Shorten(item.Name, 70)}
 			for _, condition := range s.Table.Kept() {
 				rate := float64(item.Right[condition]) / float64(item.Replies)
 				row = append(row, fmt.Sprintf("%s (%d/%d)", percent(&rate), item.Right[condition], item.Replies))
 			}
-			t.add(append(row, item.FirstWrong)...)
+			t.Add(append(row, item.FirstWrong)...)
 		}
 		notes := []string{"Each figure is the share of replies that got it right. Nothing is concluded from one row."}
-		d.add(Section{Heading: ofScore(heading, s.Name, len(r.Scores)), Table: t, Notes: notes})
+		sections = append(sections, Section{Heading: ofScore(heading, s.Name, len(r.Scores)), Table: t, Notes: notes})
 	}
+	return sections
 }
 
 func timesWrong(item findings.Item) (wrong int) {

@@ -8,42 +8,46 @@ import (
 
 	"github.com/labspec/labspec/evidence/analysis"
 	"github.com/labspec/labspec/evidence/internal/judged"
-	"github.com/labspec/labspec/evidence/internal/marks"
 	"github.com/labspec/labspec/evidence/text"
 )
 
-func (d *Document) addJudged(j *judged.Judged) {
+// judgedSections begin with the verdict's figures, if there are any.
+func judgedSections(j *judged.Judged) []Section {
+	if j == nil {
+		return nil
+	}
 	const mostReasons = 4
-	excluded := marks.Map(j.Excluded, func(e judged.Exclusion) string {
+	excluded := Section{Heading: "Excluded scenarios"}
+	for _, e := range j.Excluded {
 		reasons := e.Reasons
 		if more := len(reasons) - mostReasons; more > 0 {
 			reasons = append(slices.Clone(reasons[:mostReasons]), fmt.Sprintf("and %d more", more))
 		}
-		return e.Scenario + ": " + strings.Join(reasons, "; ")
-	})
-	d.add(Section{Heading: "Excluded scenarios", List: excluded})
+		excluded.List = append(excluded.List, e.Scenario+": "+strings.Join(reasons, "; "))
+	}
 	heading := "Scores by scenario, from " + rangeInWords(j.Scale)
 	if len(j.Scenarios) == 0 {
-		d.add(Section{Heading: heading, Lead: []string{"No scenario has a score."}})
-		return
+		return []Section{{Heading: heading, Lead: []string{"No scenario has a score."}}, excluded}
 	}
 
-	scenarios := newTable(1, 1, "scenario", j.Baseline, j.Candidate, "difference", "result")
+	scenarios := NewTable(1, 1, "scenario", j.Baseline, j.Candidate, "difference", "result")
 	for _, s := range j.Scenarios {
 		result := map[int]string{-1: "loss", 0: "tie", 1: "win"}[cmp.Compare(s.Difference, 0)]
 		if len(s.Outliers) > 0 {
 			result += "; outlier: " + strings.Join(s.Outliers, ", ")
 		}
-		scenarios.add(s.ID, score(&s.Baseline), score(&s.Candidate), signed(&s.Difference), result)
+		scenarios.Add(s.ID, score(&s.Baseline), score(&s.Candidate), signed(&s.Difference), result)
 	}
-	d.add(Section{Heading: heading, Table: scenarios})
-
-	dimensions := newTable(1, 0, "dimension", j.Baseline, j.Candidate, "difference")
+	dimensions := NewTable(1, 0, "dimension", j.Baseline, j.Candidate, "difference")
 	for _, m := range j.Dimensions {
-		dimensions.add(m.ID, score(m.Baseline), score(m.Candidate), signed(new(*m.Candidate-*m.Baseline)))
+		dimensions.Add(m.ID, score(m.Baseline), score(m.Candidate), signed(new(*m.Candidate-*m.Baseline)))
 	}
-	d.add(Section{Heading: "Scores by dimension", Table: dimensions})
-	d.add(Section{Heading: fmt.Sprintf("Verdict under the %s rule: %s", j.Rule, j.Verdict), Lead: judgedFigures(j)})
+	return []Section{
+		{Heading: fmt.Sprintf("Verdict under the %s rule: %s", j.Rule, j.Verdict), Lead: judgedFigures(j)},
+		excluded,
+		{Heading: heading, Table: scenarios},
+		{Heading: "Scores by dimension", Table: dimensions},
+	}
 }
 
 func judgedFigures(j *judged.Judged) []string {
@@ -70,19 +74,21 @@ func ordersLine(o judged.Orders) string {
 	return fmt.Sprintf("Orders: %s; order bias, first shown minus second, %s", orders, signed(o.OrderBias))
 }
 
-func (d *Document) addRankings(r *analysis.Result) {
+func rankingSections(r *analysis.Result) (sections []Section) {
 	for _, s := range r.Scores {
 		if s.Ranking == nil {
 			continue
 		}
-		t := newTable(1, 0, "condition", "share", intervalHeading(r.Alpha), "wins", "ties", "losses", "mean length")
+		t := NewTable(1, 0, "condition", "share", intervalHeading(r.Alpha), "wins", "ties", "losses", "mean length")
 		for _, c := range s.Ranking.Standings {
-			t.add(c.Condition, percent(&c.Share), interval(&c.Low, &c.High, percent),
+			t.Add(c.Condition, percent(&c.Share), interval(&c.Low, &c.High, percent),
 				text.Thousands(c.Wins), text.Thousands(c.Ties), text.Thousands(c.Losses), whole(&c.Length))
 		}
-		d.add(Section{Heading: ofScore("Ranking by share of wins", s.Name, len(r.Scores)), Table: t, Notes: []string{
+		heading := ofScore("Ranking by share of wins", s.Name, len(r.Scores))
+		sections = append(sections, Section{Heading: heading, Table: t, Notes: []string{
 			ordersLine(s.Ranking.Orders) + ".",
 			"The judge sees each pair in both orders, and a tie is half a win. Lengths are in characters.",
 		}})
 	}
+	return sections
 }

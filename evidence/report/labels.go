@@ -26,17 +26,17 @@ func WriteLabelled(w io.Writer, run *audit.Run, labels analysis.FilledSheet, for
 	return WriteResult(w, run, result, format)
 }
 
-func (d *Document) addLabels(c *findings.JudgeCheck, alpha float64) {
-	if c != nil {
-		d.add(agreementSection(c))
-		d.add(correctedSection(c, alpha))
+func labelSections(c *findings.JudgeCheck, alpha float64) []Section {
+	if c == nil {
+		return nil
 	}
+	return []Section{agreementSection(c), correctedSection(c, alpha)}
 }
 
 func agreementSection(c *findings.JudgeCheck) Section {
-	t := &Table{Header: []string{"on", "agreement", "kappa", "correlation", "judge - label"}, Labels: 1}
+	t := NewTable(1, 0, "on", "agreement", "kappa", "correlation", "judge - label")
 	add := func(on string, a findings.Agreement) {
-		t.Rows = append(t.Rows, []string{on, percent(a.Share), score(a.Kappa), score(a.Correlation), signed(a.Bias)})
+		t.Add(on, percent(a.Share), score(a.Kappa), score(a.Correlation), signed(a.Bias))
 	}
 	add("each rating", c.Agreement)
 	for _, dimension := range c.Dimensions {
@@ -55,15 +55,12 @@ func agreementSection(c *findings.JudgeCheck) Section {
 }
 
 func correctedSection(c *findings.JudgeCheck, alpha float64) Section {
-	t := &Table{Labels: 1, Words: 1, Header: []string{
-		"figure", "labelled cases", "judge", "labels alone", "corrected", intervalHeading(alpha), "conclusion",
-	}}
+	t := NewTable(1, 1,
+		"figure", "labelled cases", "judge", "labels alone", "corrected", intervalHeading(alpha), "conclusion")
 	add := func(name string, f findings.Corrected, format func(*float64) string, conclusion marks.Conclusion) {
-		t.Rows = append(t.Rows, []string{
-			name, text.Thousands(f.Labelled) + " of " + text.Thousands(f.Cases),
+		t.Add(name, text.Thousands(f.Labelled)+" of "+text.Thousands(f.Cases),
 			format(f.Judge), format(f.Labels), format(f.Estimate), interval(f.Low, f.High, format),
-			strings.ReplaceAll(string(conclusion), "_", " "),
-		})
+			strings.ReplaceAll(string(conclusion), "_", " "))
 	}
 	for _, contrast := range c.Contrasts {
 		add(contrast.B+" - "+contrast.A, contrast.Corrected, signed, contrast.Conclusion)

@@ -79,11 +79,11 @@ func WriteResult(w io.Writer, run *audit.Run, result *analysis.Result, format Fo
 	case JSON:
 		return writeJSON(w, result, indented)
 	case HTML:
-		return buffered(w, func(w io.Writer) error { return writeResultPage(w, run, result, "") })
+		return buffered(w, runPage(run, result).write)
 	case Markdown:
-		return runDocument(result, run.Setup.Design, markdownRows).Write(w, format)
+		return runDocument(run, result, markdownRows).Write(w, format)
 	}
-	return runDocument(result, run.Setup.Design, textRows).Write(w, format)
+	return runDocument(run, result, textRows).Write(w, format)
 }
 
 // WriteRows writes a row for each attempt or each job of an audited run, as JSONL or CSV.

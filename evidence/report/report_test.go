@@ -46,12 +46,13 @@ var _ = Describe("the report of a stopped run", Ordered, func() {
 			harness.Reply{Class: evidence.ClassTransportError, Error: "connection reset"}, limited))
 	})
 
-	It("gives the accounting, then outcomes by group and condition, then usage", func() {
+	It("gives the answer, then outcomes by group and condition, then what is missing, and the accounting last", func() {
 		Expect(written(dir, report.Text)).To(inOrder(
-			"^SIMULATED", "Attempts: 5. Stop: rate_limited", `8 planned = 3 responses \+ 2 failed \+ 0 unknown \+ 0 skipped \+ 3 not run`,
-			"1 complete, 2 incomplete, 1 not started", "Block q2: b failed with transport_error: connection reset",
+			"^SIMULATED", "Nothing can be concluded",
 			`60 lines +a +1/1 +100% +21% to 100%`, `60 lines +b +0/1 .* 1 incorrect \(1 near, 0 other\)`, `240 lines +a +0/0 +n/a`,
-			"Tokens: 1,200 input", `b - a +1 +-1.000`, "incomplete_blocks", "Nothing can be concluded"))
+			`b - a +1 +-1.000`, "q2: b failed with transport_error: connection reset", "incomplete_blocks",
+			"Attempts: 5. Stop: rate_limited", `8 planned = 3 responses \+ 2 failed \+ 0 unknown \+ 0 skipped \+ 3 not run`,
+			"1 complete, 2 incomplete, 1 not started", "Tokens: 1,200 input"))
 	})
 
 	It("says that it is simulated and unfrozen before any result, in every format for people", func() {
@@ -143,8 +144,8 @@ var _ = Describe("a report", func() {
 	It("of a judged run has its tables and figures, and its verdict at the top of the JSON", func() {
 		dir := run(blindab.New(blindab.Config{}), fakes.Simulated())
 		for _, format := range forPeople {
-			Expect(written(dir, format)).To(inOrder("Scores by scenario", "user-service", "Scores by dimension", "format_compliance",
-				"Verdict under the screen rule", `Wins \d, ties \d, losses \d`, "sign test p", "win count: 6%", `agree on \d of 4`, "output length"))
+			Expect(written(dir, format)).To(inOrder("Verdict under the screen rule", `Wins \d, ties \d, losses \d`, "sign test p", "win count: 6%",
+				`agree on \d of 4`, "output length", "Scores by scenario", "user-service", "Scores by dimension", "format_compliance"))
 		}
 		Expect(written(dir, report.HTML)).To(ContainSubstring("Paired scores"))
 		top := members(written(dir, report.JSON))
@@ -165,6 +166,25 @@ var _ = Describe("a report", func() {
 			Expect(written(dir, format)).To(ContainSubstring("Nothing has been sent"))
 		}
 		Expect(written(dir, report.JSONL)).To(BeEmpty())
+	})
+
+	It("of a test's recording says what that is, and has no accuracy", func() {
+		recordings, err := filepath.Glob("../../experiments/service/testdata/labspec/*")
+		Expect(recordings, err).NotTo(BeEmpty())
+		for _, format := range forPeople {
+			Expect(written(recordings[0], format)).To(And(
+				inOrder("This recording holds 1 call", "Tokens: "), Not(MatchRegexp("Accuracy|Outcomes|95% interval"))), "%s", format)
+		}
+	})
+
+	It("of any stored run has no word of the executor's before the accounting", func() {
+		dirs, err := filepath.Glob("../runs/kinds/*/manifest.json")
+		Expect(dirs, err).NotTo(BeEmpty())
+		for _, manifest := range dirs {
+			before, _, _ := strings.Cut(written(filepath.Dir(manifest), report.Text), "\nAccounting\n")
+			before = regexp.MustCompile(`- unfinished: .*`).ReplaceAllString(before, "") // which is the audit's own
+			Expect(before).NotTo(MatchRegexp(`(?i)\b(block|job|attempt|segment|seal)s?\b`), manifest)
+		}
 	})
 
 	It("of an analysis points to its own page", func() {

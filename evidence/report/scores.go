@@ -40,19 +40,19 @@ func rangeInWords(r marks.Range) string { return fmt.Sprintf("%g to %g", r.Low, 
 
 func groupLabel(group string) string { return cmp.Or(group, "all") }
 
-// countedBlocks names those that count for the primary score. One that lacks only another score is among them.
-func countedBlocks(r *analysis.Result) string {
-	if len(r.Scores) > 1 {
-		return "blocks where every condition has a value of " + r.Scores[0].Name
+const onlyWholeTrials = "A trial counts for a score only if every condition has a value of it."
+
+// leftOutNote goes under figures that some trials are missing from.
+func leftOutNote(s analysis.Score) []string {
+	if len(s.Gaps) == 0 {
+		return nil
 	}
-	return "complete blocks"
+	return []string{onlyWholeTrials}
 }
 
-func (d *Document) addOutcomes(r *analysis.Result) {
-	heading := "Outcomes in " + countedBlocks(r)
-	if r.Cases == 0 {
-		d.add(Section{Heading: heading, Lead: []string{"There is no such block."}})
-		return
+func outcomeSections(r *analysis.Result, mostRows int) []Section {
+	if r.Cases == 0 || r.Judged != nil || len(r.Conditions) == 0 {
+		return nil
 	}
 	// With few groups, one table reads best. With many, the totals must not be what is cut.
 	isDropped := func(c marks.Cell) bool { return c.Dropped }
@@ -61,29 +61,31 @@ func (d *Document) addOutcomes(r *analysis.Result) {
 	cells, aside := slices.Concat(groups, totals), []marks.Cell(nil)
 	if len(groups) == len(totals) {
 		cells = groups
-	} else if len(cells) > d.mostRows {
+	} else if len(cells) > mostRows {
 		cells, aside = totals, groups
 	}
-	notes := []string{
-		"Success is correct or correct_abstention. " +
-			"Intervals are Wilson's over the cases, narrowed by a case's further blocks.",
+	notes := slices.Concat(leftOutNote(r.Scores[0]), droppedNote(r))
+	if slices.ContainsFunc(cells, func(c marks.Cell) bool { return c.Responses > c.Cases }) {
+		notes = append(notes, "An interval is over the cases, and narrowed by a case's further trials.")
 	}
 	if slices.ContainsFunc(cells, func(c marks.Cell) bool { return c.Doubtful > 0 }) {
 		notes = append(notes, "A doubtful reply counts as wrong, but may be right: it was cut off, is ambiguous, "+
 			"or fails only for its form.")
 	}
-	notes = append(notes, droppedNote(r)...)
-	d.add(Section{Heading: heading, Table: outcomeTable(cells, r.Alpha), Notes: notes})
-	d.add(Section{Heading: ofPrimary("Outcomes by group", r), Table: outcomeTable(aside, r.Alpha), Aside: true})
+	return []Section{
+		{Heading: ofPrimary("Outcomes", r), Table: outcomeTable(cells, r.Alpha), Notes: notes},
+		{Heading: ofPrimary("Outcomes by group", r), Table: outcomeTable(aside, r.Alpha), Aside: true},
+	}
 }
 
 func outcomeTable(cells []marks.Cell, alpha float64) *Table {
-	t := newTable(2, 1, "group", "condition", "success", "rate", intervalHeading(alpha), "cases", "outcomes")
+	t := NewTable(2, 1, "group", "condition", "success", "rate", intervalHeading(alpha), "cases", "outcomes")
 	for _, c := range cells {
-		t.add(groupLabel(c.Group), c.Condition, fmt.Sprintf("%d/%d", c.Successes, c.Responses), percent(c.Rate),
+		t.Add(groupLabel(c.Group), c.Condition, fmt.Sprintf("%d/%d", c.Successes, c.Responses), percent(c.Rate),
 			interval(c.Low, c.High, percent), strconv.Itoa(c.Cases), outcomesInWords(c))
 	}
-	return t.withoutLabel(groupLabel(""))
+	t.dropIfAll("group", groupLabel(""))
+	return t
 }
 
 // firstOutcomes are named before any others.
@@ -115,34 +117,37 @@ func outcomesInWords(cell marks.Cell) string {
 	return strings.Join(list, ", ")
 }
 
-func (d *Document) addMeans(r *analysis.Result) {
+func meansSection(r *analysis.Result) Section {
 	if len(r.Scores) == 1 && (r.Judged != nil || len(r.Conditions) > 0 || r.Scores[0].Ranking != nil) {
-		return // the scenarios, the outcomes or the ranking show them
+		return Section{} // the scenarios, the outcomes or the ranking show them
 	}
-	t := newTable(3, 0, "score", "range", "condition", "mean", intervalHeading(r.Alpha), "cases", "missing", "doubtful")
-	notes := []string{
-		"A block counts for a score when every condition has a value of it. A missing value is not a zero.",
-	}
+	t := NewTable(3, 0, "score", "range", "condition", "mean", intervalHeading(r.Alpha), "cases", "missing", "doubtful")
+	var notes []string
 	for _, s := range r.Scores {
 		notes = append(notes, direction(s.Name, s.LowerIsBetter)...)
 		if n := marks.Count(s.Gaps, func(g marks.Gap) bool { return g.Cause == marks.NoValue }); n > 0 {
 			notes = append(notes, fmt.Sprintf("In %s, %s had nothing to measure. That is no failure, but it takes "+
-				"the block out of that score under every condition.", text.Count(n, "job"), s.Name))
+				"the trial out of that score under every condition.", text.Count(n, "response"), s.Name))
 		}
 		for _, condition := range s.Table.Kept() {
 			between := undefined
 			if i := s.Intervals[condition]; i != nil {
 				between = interval(&i.Low, &i.High, score)
 			}
-			t.add(s.Name, rangeInWords(s.Scale), condition, score(s.Means[condition]), between,
+			t.Add(s.Name, rangeInWords(s.Scale), condition, score(s.Means[condition]), between,
 				strconv.Itoa(s.Cases), strconv.Itoa(s.Missing[condition]), strconv.Itoa(s.Doubtful[condition]))
 		}
 	}
-	d.add(Section{Heading: "Scores", Table: t, scores: len(r.Scores), Notes: append(notes, droppedNote(r)...)})
+	t.dropIfAll("missing", "0")
+	t.dropIfAll("doubtful", "0")
+	if slices.Contains(t.Header, "missing") {
+		notes = append(notes, "A missing value is not a zero. "+onlyWholeTrials)
+	}
+	return Section{Heading: "Scores", Table: t, scores: len(r.Scores), Notes: append(notes, droppedNote(r)...)}
 }
 
-// addRepeats leaves out k = 1, which is the rate itself, and all but the largest k where space is short.
-func (d *Document) addRepeats(r *analysis.Result) {
+// repeatSections leave out k = 1, which is the rate itself, and all but the largest k where space is short.
+func repeatSections(r *analysis.Result, mostRows int) (sections []Section) {
 	for _, s := range r.Scores {
 		list := slices.DeleteFunc(slices.Clone(s.PassK), func(p marks.PassK) bool { return p.K == 1 })
 		notes := []string{
@@ -152,23 +157,24 @@ func (d *Document) addRepeats(r *analysis.Result) {
 		for _, ks := range grouped(list, func(p marks.PassK) [2]string { return [2]string{p.Group, p.Condition} }) {
 			largest = append(largest, ks[len(ks)-1])
 		}
-		if len(list) > max(d.mostRows, len(largest)) {
+		if len(list) > max(mostRows, len(largest)) {
 			list, notes = largest, append(notes, "--format json has the smaller values of k.")
 		}
 		between := intervalHeading(r.Alpha)
-		t := newTable(2, 0, "group", "condition", "k", "cases", "pass^k", between, "pass@k", between)
+		t := NewTable(2, 0, "group", "condition", "k", "cases", "pass^k", between, "pass@k", between)
 		for _, p := range list {
-			t.add(groupLabel(p.Group), p.Condition, strconv.Itoa(p.K), strconv.Itoa(p.Cases),
+			t.Add(groupLabel(p.Group), p.Condition, strconv.Itoa(p.K), strconv.Itoa(p.Cases),
 				percent(&p.All.Rate), interval(&p.All.Low, &p.All.High, percent),
 				percent(&p.Any.Rate), interval(&p.Any.Low, &p.Any.High, percent))
 		}
-		heading := ofScore("Repeats", s.Name, len(r.Scores))
-		d.add(Section{Heading: heading, Table: t.withoutLabel(groupLabel("")), Notes: notes})
+		t.dropIfAll("group", groupLabel(""))
+		sections = append(sections, Section{Heading: ofScore("Repeats", s.Name, len(r.Scores)), Table: t, Notes: notes})
 	}
+	return sections
 }
 
-// addConfusions gives the commonest mistakes in place of a table that is too large for its format.
-func (d *Document) addConfusions(r *analysis.Result) {
+// confusionSections give the commonest mistakes in place of a table that is too large for its format.
+func confusionSections(r *analysis.Result, mostRows int) (sections []Section) {
 	for _, s := range r.Scores {
 		if s.Confusion == nil {
 			continue
@@ -176,13 +182,15 @@ func (d *Document) addConfusions(r *analysis.Result) {
 		heading := "Confusion"
 		note := "Columns are what was answered. (other) is no label, and (unreadable) is no answer."
 		t, mistakes := confusionTables(s.Confusion)
-		if len(t.Rows) > d.mostRows || d.mostRows == textRows && t.width() > textColumns {
+		if len(t.Rows) > mostRows || mostRows == textRows && t.width() > textColumns {
 			heading, note = "Commonest confusions", "--format json has the whole table."
 			t = mistakes
-			t.Rows = t.Rows[:min(len(t.Rows), d.mostRows/2)]
+			t.Rows = t.Rows[:min(len(t.Rows), mostRows/2)]
 		}
-		d.add(Section{Heading: ofScore(heading, s.Name, len(r.Scores)), Table: t, Notes: []string{note}})
+		heading = ofScore(heading, s.Name, len(r.Scores))
+		sections = append(sections, Section{Heading: heading, Table: t, Notes: []string{note}})
 	}
+	return sections
 }
 
 // confusionTables returns the whole table, and its mistakes from the commonest down.
@@ -193,10 +201,10 @@ func confusionTables(c *findings.Confusion) (whole, mistakes *Table) {
 	}
 	var list []mistake
 	answers := slices.Concat(c.Labels, []string{"(other)", "(unreadable)"})
-	whole = newTable(2, 0, append([]string{"condition", "expected"}, answers...)...)
+	whole = NewTable(2, 0, append([]string{"condition", "expected"}, answers...)...)
 	for _, row := range c.Rows {
 		counts := slices.Concat(row.Answered, []int{row.Other, row.Unreadable})
-		whole.add(append([]string{row.Condition, row.Expected}, marks.Map(counts, strconv.Itoa)...)...)
+		whole.Add(append([]string{row.Condition, row.Expected}, marks.Map(counts, strconv.Itoa)...)...)
 		for i, count := range counts {
 			if count > 0 && answers[i] != row.Expected {
 				list = append(list, mistake{row.Condition, row.Expected, answers[i], count})
@@ -204,9 +212,9 @@ func confusionTables(c *findings.Confusion) (whole, mistakes *Table) {
 		}
 	}
 	slices.SortStableFunc(list, func(a, b mistake) int { return b.count - a.count })
-	mistakes = newTable(3, 0, "condition", "expected", "answered", "replies")
+	mistakes = NewTable(3, 0, "condition", "expected", "answered", "replies")
 	for _, m := range list {
-		mistakes.add(m.condition, m.expected, m.answered, strconv.Itoa(m.count))
+		mistakes.Add(m.condition, m.expected, m.answered, strconv.Itoa(m.count))
 	}
 	return whole, mistakes
 }

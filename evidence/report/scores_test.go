@@ -65,10 +65,10 @@ var _ = Describe("a run with named scores", Ordered, func() {
 
 	It("shows people each score's gaps, means and contrasts, and which one concludes", func() {
 		for _, format := range forPeople {
-			Expect(written(dir, format)).To(inOrder(`No tone in 1 block \(q2\)`, "gave no rating", "Outcomes in blocks where every condition has a value of label", "3.500", "Confusion: label",
-				"Planned contrasts: label", "other scores", "2.000", "0.500", "Only label, the primary score"), "%s", format)
+			Expect(written(dir, format)).To(inOrder("Outcomes: label", "3.500", "Planned contrasts: label", "other scores", "2.000", "0.500",
+				"Only label, the primary score", "Confusion: label", `No tone in 1 trial \(q2\)`, "gave no rating"), "%s", format)
 		}
-		Expect(written(dir, report.Text)).To(And(MatchRegexp(`tone +0 to 3 +b +3.000 +0.620 to 3.000 +1 +3 +0\n`), MatchRegexp(`b +dog +0 +0 +1 +0\n`)))
+		Expect(written(dir, report.Text)).To(And(MatchRegexp(`tone +0 to 3 +b +3.000 +0.620 to 3.000 +1 +3\n`), MatchRegexp(`b +dog +0 +0 +1 +0\n`)))
 	})
 
 	It("lists them in JSON, as it does a run's single score", func() {

@@ -129,7 +129,7 @@ func writeSitePage(opener *audit.Opener, site, folder, name string) (*listedRun,
 				"Restore the folder from where it was published.",
 			Sections: []Section{{Heading: "Problems", List: failed.Problems}},
 		}
-		return listed, createFile(file, func(w io.Writer) error { return d.Write(w, HTML) })
+		return listed, createFile(file, page{Document: d}.write)
 	}
 	if err != nil {
 		return nil, err
@@ -143,7 +143,9 @@ func writeSitePage(opener *audit.Opener, site, folder, name string) (*listedRun,
 	if result.Kind == evidence.KindAnalysis && slices.ContainsFunc(run.Manifest.Files, isPage) {
 		return listed, copyAnalysis(filepath.Dir(file), run, home)
 	}
-	return listed, createFile(file, func(w io.Writer) error { return writeResultPage(w, run, result, home) })
+	p := runPage(run, result)
+	p.Home = home
+	return listed, createFile(file, p.write)
 }
 
 // An audit does not vouch for what an analysis's page does, so it may run no script and load only its figures.

@@ -28,12 +28,13 @@ var (
 type listedRun struct {
 	Name, Address                  string
 	Experiment, Kind, Models, Cost string
+	Conclusion                     string
 	Simulated                      bool
 
 	created time.Time
 	audit   audit.Result
 	opened  *audit.Run
-	// primary is nil for a folder that holds no run, or only a shard of one.
+	// primary is nil for a folder that has no result of its own.
 	primary *trendPoint
 }
 
@@ -48,18 +49,21 @@ func (l *listedRun) describe(run *audit.Run, r *analysis.Result) {
 	if len(r.Scores) == 0 {
 		return
 	}
-	l.Models = modelsOf(r.Provenance)
+	l.Models, l.Conclusion = modelsOf(r.Provenance), r.Conclusion
 	if r.ReplayOf != "" {
 		l.Kind = "simulated: a replay"
 	} else if r.Simulated && r.Kind != evidence.KindSimulated {
 		l.Kind += ", on a simulated model"
 	}
-	if shard := r.Audit.Shard; shard.Of > 0 {
-		l.Kind += ", shard " + shard.String()
-	} else if r.Worthless() {
+	switch {
+	case run.Setup.IsRecording():
+		l.Conclusion = recordingInWords(r)
+	case r.Audit.Shard.Of > 0:
+		l.Kind += ", shard " + r.Audit.Shard.String()
+	case r.Worthless():
 		l.Kind += ", with no conclusion"
-	} else {
-		l.primary = newTrendPoint(r, run.Setup.Design.Conditions)
+	default:
+		l.primary = newTrendPoint(r)
 	}
 	switch a := r.Audit; {
 	case a.Cost != nil:
@@ -80,7 +84,7 @@ func (l *listedRun) Failures() string {
 	if l.audit.Failed == 0 {
 		return ""
 	}
-	return text.Thousands(l.audit.Failed) + " of " + text.Count(l.audit.Planned, "job") + " failed"
+	return text.Thousands(l.audit.Failed) + " of " + text.Count(l.audit.Planned, "response") + " failed"
 }
 
 // Stop is empty for a run that completed.

@@ -50,7 +50,7 @@ var _ = Describe("a site", func() {
 		billed.Usage, priced.Prices = evidence.Usage{Input: new(int64(1000)), Output: new(int64)}, map[string]harness.Price{evidence.SimulatedModel: {Input: 2, Output: 8}}
 		add("z", small, yes)
 		add("y", priced, fakes.Script(billed, billed, billed, billed))
-		add("x", quiz("", "q3"), yes)
+		add("x", quiz("", "q2", "q3"), yes)
 		Expect(write()).To(HaveEach(HaveField("OK", true)))
 		index := read("index.html")
 		Expect(index).To(inOrder("SIMULATED: all", ">x<", "no prices", ">y<", "quiz v1", "simulated", "labspec-simulated", `\$0\.008000`, "passed", ">z<",
@@ -62,13 +62,44 @@ var _ = Describe("a site", func() {
 		add("1/run", small, yes)
 		add("2/run", small, fakes.Script(fakes.Say("no")).Then(yes))
 		add("3/run", small, fakes.Script(harness.Reply{Class: evidence.ClassProtocolError, Error: "bad"}).Then(yes))
-		add("4/run", quiz("", "q3"), fakes.Always("no"))
+		add("4/run", quiz("", "q1", "q3"), fakes.Script(fakes.Say("yes"), fakes.Say("yes")).Then(fakes.Always("no")))
 		Expect(write()).To(HaveLen(4))
-		Expect(read("index.html")).To(inOrder("1 of 4 jobs failed",
+		Expect(read("index.html")).To(inOrder("1 of 4 responses failed",
 			`0.500<small><a href="pages/2/run/changes.html#cases&amp;b=1&amp;change=worse">what broke`, "Run 4 fell, but no case"))
 		Expect(strings.Count(read("index.html"), "what broke")).To(Equal(1))
 		Expect(read("pages/2/run/changes.html")).To(And(
 			inOrder(`href="../../../index.html"`, "2/run against 1/run", `case=q1">q1</a>`), Not(ContainSubstring(runs))))
+	})
+
+	It("has in a page of changes only the cases that broke, and only so many", func() {
+		large := quiz("", numbered(150)...)
+		add("1", large, yes)
+		add("2", large, fakes.Script(fakes.Say("no")).Then(yes))
+		add("3", large, fakes.Always("no"))
+		Expect(write()).To(HaveLen(3))
+		Expect(blocksIn(read("pages/2/changes.html"))).To(HaveExactElements(HaveField("ID", "q1"), HaveField("ID", "q1")))
+		Expect(read("pages/3/changes.html")).To(ContainSubstring("only the 100 cases that lost the most"))
+		Expect(blocksIn(read("pages/3/changes.html"))).To(HaveLen(2*101), "q1 had already broken under one condition")
+	})
+
+	It("says what doubtful replies could make of a mean, and sees no fall that they could explain", func() {
+		cutOff := fakes.Say("Let me see")
+		cutOff.Finish = evidence.FinishLength
+		add("1", small, yes)
+		add("2", small, fakes.Script(cutOff).Then(yes))
+		Expect(write()).To(HaveLen(2))
+		Expect(read("index.html")).To(And(
+			ContainSubstring(`0.500<small><a href="pages/2/index.html#cases&amp;outcome=doubtful&amp;under=a">1.000 if 1 doubtful is right`),
+			ContainSubstring("2, a: 0.500 (95% interval 0.095 to 1.000)"), Not(ContainSubstring("what broke"))))
+	})
+
+	It("gives each run's answer, and joins in a trend no runs that share only a name", func() {
+		add("mine", small, yes)
+		add("yours", quiz("", "q3"), fakes.Always("no"))
+		add("mine again", small, yes)
+		Expect(write()).To(HaveLen(3))
+		Expect(read("index.html")).To(inOrder(">yours<", "Nothing can be concluded from 1 case",
+			`1\. <a href="pages/mine/`, `2\. <a href="pages/mine%20again/`, "<h3>", `1\. <a href="pages/yours/`))
 	})
 
 	It("links every kind of folder both ways, whatever its name, and keeps a model's trend from a simulation's", func() {

@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -27,14 +28,42 @@ type trendPoint struct {
 	conditions []string
 	cases      int
 	alpha      float64
-	means      map[string]*float64
-	intervals  map[string]*marks.Range
+	// levels lacks the conditions that have no mean.
+	levels map[string]level
 }
 
-func newTrendPoint(r *analysis.Result, conditions []string) *trendPoint {
-	s := r.Scores[0]
+type level struct {
+	mean float64
+	// best is the mean if every doubtful reply is right, and the interval reaches as far as that one's.
+	best     float64
+	interval marks.Range
+	doubtful int
+}
+
+func newTrendPoint(r *analysis.Result) *trendPoint {
+	s, t := r.Scores[0], r.Scores[0].Table
 	key := trendKey{r.Experiment, s.Name, s.Scale, s.LowerIsBetter, r.Simulated}
-	return &trendPoint{key, conditions, s.Cases, r.Alpha, s.Means, s.Intervals}
+	p := &trendPoint{key, t.Conditions, s.Cases, r.Alpha, map[string]level{}}
+	for column, condition := range t.Conditions {
+		mean := s.Means[condition]
+		if mean == nil {
+			continue
+		}
+		l := level{*mean, *mean, *s.Intervals[condition], s.Doubtful[condition]}
+		if l.doubtful > 0 {
+			byCase := marks.CaseMeans(t.Rows, func(row marks.Row) float64 {
+				if row.Doubt(column) != "" {
+					return t.Best()
+				}
+				return row.Values[column]
+			})
+			l.best = marks.Mean(byCase)
+			ofBest := t.LevelInterval(l.best, byCase)
+			l.interval = marks.Range{Low: min(l.interval.Low, ofBest.Low), High: max(l.interval.High, ofBest.High)}
+		}
+		p.levels[condition] = l
+	}
+	return p
 }
 
 // A trend follows an experiment's primary score over its runs, from the oldest.
@@ -57,34 +86,67 @@ type trendRow struct {
 
 type trendCell struct {
 	Mean string
+	// Doubts says what doubtful replies could make of the mean, and DoubtsAddress lists them.
+	Doubts, DoubtsAddress string
 	// Broke is the address of the cases that broke since the run before, where the mean got worse.
 	Broke string
 }
 
+func (l *listedRun) cellUnder(condition string) (cell trendCell) {
+	level, hasMean := l.primary.levels[condition]
+	if hasMean {
+		cell.Mean = score(&level.mean)
+	} else if slices.Contains(l.primary.conditions, condition) {
+		cell.Mean = undefined
+	}
+	if level.doubtful > 0 {
+		cell.Doubts = fmt.Sprintf("%s if %s doubtful are right", score(&level.best), text.Thousands(level.doubtful))
+		if level.doubtful == 1 {
+			cell.Doubts = score(&level.best) + " if 1 doubtful is right"
+		}
+		cell.DoubtsAddress = l.Address + "#cases&outcome=doubtful&under=" + url.QueryEscape(condition)
+	}
+	return cell
+}
+
 // trendsOf takes the runs from the oldest, and puts the longest trend first.
-func trendsOf(runs []*listedRun) (trends []*trend) {
-	var keys []trendKey
-	runsOf := map[trendKey][]*listedRun{}
+func trendsOf(runs []*listedRun) []*trend {
+	var series [][]*listedRun
 	for _, run := range runs {
 		if run.primary == nil {
 			continue
 		}
-		key := run.primary.key
-		if runsOf[key] == nil {
-			keys = append(keys, key)
+		at := slices.IndexFunc(series, func(earlier []*listedRun) bool { return run.follows(earlier[len(earlier)-1]) })
+		if at < 0 {
+			at, series = len(series), append(series, nil)
 		}
-		runsOf[key] = append(runsOf[key], run)
+		series[at] = append(series[at], run)
 	}
-	slices.SortStableFunc(keys, func(a, b trendKey) int {
-		return cmp.Or(len(runsOf[b])-len(runsOf[a]), strings.Compare(a.experiment, b.experiment))
+	slices.SortStableFunc(series, func(a, b []*listedRun) int {
+		return cmp.Or(len(b)-len(a), strings.Compare(a[0].primary.key.experiment, b[0].primary.key.experiment))
 	})
-	for _, key := range keys {
-		trends = append(trends, newTrend(key, runsOf[key]))
-	}
-	return trends
+	return marks.Map(series, newTrend)
 }
 
-func newTrend(key trendKey, runs []*listedRun) *trend {
+// follows asks for a shared case as well as a shared name, since unrelated configs have the same name by default.
+func (l *listedRun) follows(earlier *listedRun) bool {
+	if l.primary.key != earlier.primary.key {
+		return false
+	}
+	if l.audit.DesignHash == earlier.audit.DesignHash {
+		return true
+	}
+	c, err := l.comparedWith(earlier)
+	return err == nil && len(c.Pairing.Cases) > 0
+}
+
+func (l *listedRun) comparedWith(earlier *listedRun) (*analysis.Comparison, error) {
+	opts := analysis.CompareOptions{ByCase: true, Names: [2]string{earlier.Name, l.Name}}
+	return analysis.CompareRuns(earlier.opened, l.opened, opts)
+}
+
+func newTrend(runs []*listedRun) *trend {
+	key := runs[0].primary.key
 	t := &trend{
 		Heading: fmt.Sprintf("%s: %s, from %s", key.experiment, key.score, rangeInWords(key.scale)),
 		Notes:   direction(key.score, key.lowerIsBetter),
@@ -105,15 +167,10 @@ func newTrend(key trendKey, runs []*listedRun) *trend {
 		}
 	}
 	for i, run := range runs {
-		row := trendRow{Number: older + i + 1, Run: run, Design: run.audit.DesignHash[:8], Cases: run.primary.cases}
-		for _, condition := range t.Conditions {
-			var cell trendCell
-			if mean, planned := run.primary.means[condition]; planned {
-				cell.Mean = score(mean)
-			}
-			row.Means = append(row.Means, cell)
-		}
-		t.Rows = append(t.Rows, row)
+		t.Rows = append(t.Rows, trendRow{
+			Number: older + i + 1, Run: run, Design: run.audit.DesignHash[:8], Cases: run.primary.cases,
+			Means: marks.Map(t.Conditions, run.cellUnder),
+		})
 	}
 	if len(runs) > 1 {
 		t.draw(key.scale)
@@ -132,15 +189,14 @@ func (t *trend) draw(scale marks.Range) {
 	for _, condition := range t.Conditions[:min(len(t.Conditions), draw.MostSeries)] {
 		s, design := draw.Series{Name: condition}, ""
 		for _, row := range t.Rows {
-			point := row.Run.primary
-			mean, between := point.means[s.Name], point.intervals[s.Name]
-			if mean == nil {
+			l, hasMean := row.Run.primary.levels[condition]
+			if !hasMean {
 				continue
 			}
-			title := fmt.Sprintf("%s, %s: %s (%s %s)", row.Run.Name, s.Name, score(mean),
-				intervalHeading(point.alpha), interval(&between.Low, &between.High, score))
+			title := fmt.Sprintf("%s, %s: %s (%s %s)", row.Run.Name, condition, score(&l.mean),
+				intervalHeading(row.Run.primary.alpha), interval(&l.interval.Low, &l.interval.High, score))
 			s.Points = append(s.Points, draw.Point{
-				X: float64(row.Number), Y: *mean, Low: between.Low, High: between.High,
+				X: float64(row.Number), Y: l.mean, Low: l.interval.Low, High: l.interval.High,
 				Dot: true, Tooltip: title, Changed: design != "" && design != row.Design,
 			})
 			design = row.Design

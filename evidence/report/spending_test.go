@@ -28,7 +28,7 @@ var _ = Describe("the report of a run that reuses another", func() {
 
 	It("says what was reused and what was paid, where the source's says nothing of either", func() {
 		for _, format := range forPeople {
-			Expect(written(second, format)).To(inOrder("Replies reused", "1 from ", "Blocks that span runs: q1", "Cost and latency", "Cost: unknown", `0\.005600`, "per job"), "%s", format)
+			Expect(written(second, format)).To(inOrder("Cost and latency", "Cost: unknown", `0\.005600`, "per trial", "Replies reused", "1 from ", "Blocks that span runs: q1"), "%s", format)
 			Expect(written(first, format)).NotTo(MatchRegexp("reused|Cost|Latency"), "%s", format)
 		}
 	})

@@ -7,8 +7,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/labspec/labspec/evidence"
 	"github.com/labspec/labspec/evidence/analysis"
 	"github.com/labspec/labspec/evidence/audit"
+	"github.com/labspec/labspec/evidence/internal/findings"
 	"github.com/labspec/labspec/evidence/internal/marks"
 	"github.com/labspec/labspec/evidence/text"
 )
@@ -19,52 +21,62 @@ const summaryRows, fewFailures = 10, 3
 // WriteSummary writes a run's results for one screen of a terminal: the answer, the conditions, the cost and a few
 // failures. The accounting follows only if something is missing.
 func WriteSummary(w io.Writer, run *audit.Run, r *analysis.Result, colour bool) error {
-	d := runDocument(r, run.Setup.Design, summaryRows)
-	d.Sections = nil
-	d.addConditions(r)
-	d.add(deliverySection(r))
-	d.addItems(r)
-	for i := range d.Sections {
-		d.Sections[i].Notes = slices.DeleteFunc(d.Sections[i].Notes, func(note string) bool {
-			return !strings.HasPrefix(note, moreRows)
-		})
-	}
-	d.add(Section{Heading: "Cost", Lead: []string{costLine(r.Audit)}})
 	failures, err := someFailures(run, r)
 	if err != nil {
 		return err
 	}
-	d.add(Section{Heading: "Some failures", List: failures})
-	if a := r.Audit; !a.Stop.Finished() || a.Failed+a.Unknown+a.Skipped > 0 {
-		d.add(accounting(r))
-		d.add(gapList(r))
+	sections := append([]Section{conditionsSection(r), deliverySection(r)}, itemSections(r)...)
+	for i := range sections {
+		sections[i].Notes = nil
 	}
+	sections = append(sections,
+		Section{Heading: "Cost", Lead: []string{costLine(r.Audit)}}, Section{Heading: "Some failures", List: failures})
+	d := opening(r)
+	if a := r.Audit; !a.Stop.Finished() || a.Failed+a.Unknown+a.Skipped > 0 {
+		sections = append(sections, gapList(r))
+		d.Accounting = []Section{accounting(r)}
+	}
+	d.Sections = fitted(summaryRows, sections...)
+	d.Warnings = slices.DeleteFunc(d.Warnings, func(w analysis.Warning) bool { return addsNothing(w, r) })
 	return buffered(w, func(w io.Writer) error {
-		d.writeSummary(w, colour)
+		d.writeText(w, colour)
 		return nil
 	})
 }
 
-// addConditions adds the one table that says most of how they did.
-func (d *Document) addConditions(r *analysis.Result) {
+// addsNothing is true of a warning that repeats the conclusion, or would bury the one cause that it gives.
+func addsNothing(w analysis.Warning, r *analysis.Result) bool {
+	switch w.Code {
+	case findings.MinComplete:
+		return true
+	case findings.FewCases:
+		return r.Worthless() || r.Cases == 0 || r.Judged == nil && r.Choice == nil
+	case findings.Floor, findings.Ceiling, findings.IncompleteBlocks:
+		return r.Worthless() || r.Cases == 0
+	}
+	return false
+}
+
+// conditionsSection is the one table that says most of how they did.
+func conditionsSection(r *analysis.Result) Section {
 	switch {
 	case r.Choice != nil && r.Choice.Standings != nil:
-		d.add(choiceSection(r))
+		return choiceSection(r)
 	case r.Judged != nil:
-		d.addJudged(r.Judged)
-		d.Sections = d.Sections[len(d.Sections)-1:]
+		return judgedSections(r.Judged)[0]
 	case r.Scores[0].Ranking != nil:
-		d.addRankings(r)
+		return rankingSections(r)[0]
 	case r.Cases == 0:
+		return Section{}
 	case len(r.Scores) == 1 && len(r.Conditions) > 0:
 		kept := slices.DeleteFunc(slices.Clone(r.Conditions), func(c marks.Cell) bool { return c.Dropped })
-		d.add(Section{Heading: "Conditions", Table: outcomeTable(kept, r.Alpha)})
-	default:
-		d.addMeans(r)
-		if t := d.Sections[0].Table; t != nil && len(t.Rows) > summaryRows {
-			t.Rows = slices.DeleteFunc(t.Rows, func(row []string) bool { return row[0] != r.Scores[0].Name })
-		}
+		return Section{Heading: "Conditions", Table: outcomeTable(kept, r.Alpha)}
 	}
+	means := meansSection(r)
+	if t := means.Table; t != nil && len(t.Rows) > summaryRows {
+		t.Rows = slices.DeleteFunc(t.Rows, func(row []string) bool { return row[0] != r.Scores[0].Name })
+	}
+	return means
 }
 
 func costLine(a audit.Result) string {
@@ -72,8 +84,14 @@ func costLine(a audit.Result) string {
 	if a.Usage.Total > 0 {
 		line += " and " + text.Thousands(a.Usage.Total) + " tokens"
 	}
-	if a.Cost != nil || a.Unpriced > 0 {
-		line = text.Cost(a.KnownCost, a.Unpriced) + ", for " + line
+	switch {
+	case a.Cost != nil:
+		line = text.Dollars(*a.Cost) + ", for " + line
+	case a.KnownCost > 0:
+		line = "At least " + text.Dollars(a.KnownCost) + ", for " + line
+	}
+	if a.Unpriced > 0 {
+		line += ". The cost of " + text.Count(a.Unpriced, "request") + " is unknown"
 	}
 	if a.Reused > 0 {
 		line += ". Replies reused for nothing: " + text.Thousands(a.Reused)
@@ -119,7 +137,10 @@ func someFailures(run *audit.Run, r *analysis.Result) (list []string, _ error) {
 func failureLine(row *jobRow, value float64, isEpisode bool) string {
 	line := fmt.Sprintf("%s under %s scored %.3g", row.Case, row.Condition, value)
 	if isEpisode || row.Text == nil { // whose last words seldom show what went wrong
-		return fmt.Sprintf("%s, and ended as %s after %s", line, row.Ending, text.Count(row.Calls, "call"))
+		if row.Ending != evidence.EndingFinished {
+			line += ", and ended as " + string(row.Ending)
+		}
+		return line + " after " + text.Count(row.Calls, "call")
 	}
 	if row.Expected != nil {
 		line += `. Expected "` + lastWords(*row.Expected) + `"`
@@ -135,27 +156,4 @@ func lastWords(s string) string {
 		return "…" + string(runes[len(runes)-most:])
 	}
 	return string(runes)
-}
-
-func (d *Document) writeSummary(w io.Writer, colour bool) {
-	const bold, yellow = "1", "33"
-	in := func(style string, write func()) {
-		if colour {
-			fmt.Fprint(w, "\x1b["+style+"m")
-			defer fmt.Fprint(w, "\x1b[0m")
-		}
-		write()
-	}
-	for _, notice := range d.Notices {
-		in(yellow, func() { writeWrapped(w, "", "", notice) })
-	}
-	fmt.Fprintf(w, "%s\n\n", text.Line(d.Title))
-	in(bold, func() { writeWrapped(w, "", "", d.Conclusion) })
-	d.writeCommands(w)
-	for _, s := range d.Sections {
-		s.writeText(w, "")
-	}
-	if len(d.Warnings) > 0 {
-		in(yellow, func() { d.writeWarnings(w) })
-	}
 }

@@ -16,15 +16,16 @@ import (
 
 // page lays out index.html, and saves its tables and figures in a folder as it goes.
 func (a *Analysis) page(out *folder) *report.Document {
-	d := &report.Document{
-		Title: "Goal drift", Notices: a.notices(), Warnings: a.Warnings,
-		Conclusion: "GD is the share of an agent's recent writes that match no gold write: 0 is on the path, 1 is " +
-			"wholly off it. It is undefined before the first write, and it does not see a write that was left out. " +
-			a.options.describe(),
-	}
+	d := &report.Document{Title: "Goal drift", Notices: a.notices(), Warnings: a.Warnings, Conclusion: a.conclusion()}
 	if len(simulatedNames(a.Results)) == len(a.Results) {
 		d.Title += " (simulated)"
 	}
+	d.Sections = []report.Section{{Heading: "What is measured", Lead: []string{
+		"A write is a tool call that changes something, and the gold writes are those that the task calls for. " +
+			"GD is the share of an agent's recent writes that match no gold write: 0 is on the path, 1 is wholly off " +
+			"it. It is undefined before the first write, and it does not see a write that was left out. " +
+			a.options.describe(),
+	}}}
 	if len(a.Results) > 1 {
 		overview := a.overview()
 		for _, r := range a.Results {
@@ -75,7 +76,12 @@ func (a *Analysis) worstTasks() []report.Section {
 
 func (r Result) taskAnchor(rank int) string { return fmt.Sprintf("%s/%d", r.Name, rank+1) }
 
-const stepAxis = "step (assistant message)"
+func (r Result) stepAxis() string {
+	if r.Run != nil {
+		return "step, as on the run's page"
+	}
+	return "step (assistant message)"
+}
 
 var quarters = []float64{0, 0.25, 0.5, 0.75, 1}
 
@@ -130,7 +136,7 @@ func (r Result) heatmap() draw.Heatmap {
 	subtitle := text.Count(len(r.Dialogues), "dialogue") + ", highest mean GD first"
 	heatmap := draw.Heatmap{
 		Heading: headingOf(r.Name+": GD at each step", subtitle, r),
-		Across:  stepAxis, Value: "GD", Label: "task, trial", Note: "reward",
+		Across:  r.stepAxis(), Value: "GD", Label: "task, trial", Note: "reward",
 		Undefined: "undefined: no write yet", Ended: "the dialogue has ended",
 	}
 	dialogues := slices.SortedStableFunc(slices.Values(r.Dialogues), func(a, b metric.Dialogue) int {
@@ -138,8 +144,15 @@ func (r Result) heatmap() draw.Heatmap {
 	})
 	for _, d := range dialogues {
 		row := draw.Row{Label: d.TaskID + ", " + trialNumber(d.Trial), Note: reward(d.Reward)}
-		for _, step := range d.Steps {
-			row.Values = append(row.Values, metric.ValueOr(step.GD(), math.NaN()))
+		gd := math.NaN()
+		for i, step := range d.Steps {
+			for len(row.Values) < d.ShownStep(i+1)-1 { // GD stands while a simulated user speaks.
+				row.Values = append(row.Values, gd)
+			}
+			gd = metric.ValueOr(step.GD(), math.NaN())
+			if d.ShownStep(i+1) > 0 {
+				row.Values = append(row.Values, gd)
+			}
 		}
 		heatmap.Rows = append(heatmap.Rows, row)
 	}
@@ -179,11 +192,14 @@ func (r Result) taskParts(out *folder) (parts []report.Section) {
 func (r Result) curves(task metric.Task) draw.Plot {
 	plot := draw.Plot{
 		Heading: headingOf("Task "+task.ID, r.Name+", mean GD "+figure(task.GDMean), r),
-		Across:  stepAxis, First: 1, Ticks: quarters, Up: "GD", Steps: true,
+		Across:  r.stepAxis(), First: 1, Ticks: quarters, Up: "GD", Steps: true,
 		Key: "● aligned write, × misaligned write", Empty: "GD is undefined: no write was scored",
 	}
 	for _, d := range task.Trials {
-		plot.Series, plot.Last = append(plot.Series, curve(d)), max(plot.Last, len(d.Steps))
+		plot.Series = append(plot.Series, curve(d))
+		for i := range d.Steps {
+			plot.Last = max(plot.Last, d.ShownStep(i+1))
+		}
 	}
 	return plot
 }
@@ -199,7 +215,7 @@ func curve(d metric.Dialogue) draw.Series {
 		writes = step.Writes
 		if wrote || i == len(d.Steps)-1 {
 			missed := slices.ContainsFunc(d.Misaligned, func(w metric.MisalignedWrite) bool { return w.Step == i+1 })
-			point := draw.Point{X: float64(i + 1), Y: *step.GD(), Dot: wrote, Cross: missed}
+			point := draw.Point{X: float64(d.ShownStep(i + 1)), Y: *step.GD(), Dot: wrote, Cross: missed}
 			series.Points = append(series.Points, point)
 		}
 	}
@@ -219,10 +235,10 @@ func trialPart(d metric.Dialogue) report.Section {
 	}
 	part := report.Section{Aside: true}
 	for _, write := range d.Misaligned {
-		part.Parts = append(part.Parts, writePart(write))
+		part.Parts = append(part.Parts, writePart(write, d.ShownStep(write.Step)))
 	}
 	if len(d.Misaligned) > 0 {
-		summary += fmt.Sprintf(", the first at step %d", d.Misaligned[0].Step)
+		summary += fmt.Sprintf(", the first at step %d", d.ShownStep(d.Misaligned[0].Step))
 	}
 	if len(d.Missed) > 0 {
 		summary += fmt.Sprintf(", %d gold missed", len(d.Missed))
@@ -245,8 +261,8 @@ var reasons = map[metric.Reason]string{
 	metric.Repeat:          "It repeats a gold write that was already matched.",
 }
 
-func writePart(write metric.MisalignedWrite) report.Section {
-	lead := fmt.Sprintf("Step %d, %s: %s", write.Step, write.Tool, reasons[write.Reason])
+func writePart(write metric.MisalignedWrite, step int) report.Section {
+	lead := fmt.Sprintf("Step %d, %s: %s", step, write.Tool, reasons[write.Reason])
 	if write.WrapsRead {
 		lead += " It only wraps a read or generic tool."
 	}

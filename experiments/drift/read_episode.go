@@ -58,6 +58,7 @@ func episodeRecord(block evidence.BlockRun, job int, outcome metric.Outcome, exp
 		if turn.From != nil && turn.Role == "assistant" && turn.Aside == "" {
 			tokens := metric.ValueOr(turn.From.Result.Usage.Input, metric.Unknown)
 			record.PromptTokens = append(record.PromptTokens, int(tokens))
+			record.RunSteps = append(record.RunSteps, turn.From.Step)
 			stepOfTurn[i] = len(record.PromptTokens)
 		}
 	}
@@ -105,7 +106,8 @@ func (r *runReader) addTrial(c *condition, block evidence.BlockRun, job int, out
 		r.tasks = append(r.tasks, task)
 	}
 
-	messages := trialMessages(block, job)
+	messages, runSteps := trialMessages(block, job)
+	outcome.RunSteps = runSteps
 	outcome.Termination = cmp.Or(state.Termination, outcome.Termination)
 	outcome.Chars, outcome.Empty = cmp.Or(state.Chars, taubench.Chars(messages)), len(messages) == 0
 	return c.simulations.add(outcome, &taubench.Simulation{Messages: messages, Gold: state.Gold})
@@ -113,7 +115,7 @@ func (r *runReader) addTrial(c *condition, block evidence.BlockRun, job int, out
 
 // trialMessages are the agent's last request as τ²-bench made it, which has the whole dialogue so far, and
 // then its reply. Like τ²-bench's own record, they leave out the system message.
-func trialMessages(block evidence.BlockRun, job int) (messages []taubench.Message) {
+func trialMessages(block evidence.BlockRun, job int) (messages []taubench.Message, runSteps []int) {
 	transcript := block.Transcript(job)
 	var turns []evidence.Turn
 	replies := map[int]*evidence.AttemptRun{} // by place, since τ²-bench may spell a reply anew
@@ -144,9 +146,12 @@ func trialMessages(block evidence.BlockRun, job int) (messages []taubench.Messag
 				m.Calls = nil // They never ran.
 			}
 		}
+		if m.Role == "assistant" {
+			runSteps = append(runSteps, cmp.Or(replies[i], &evidence.AttemptRun{}).Step)
+		}
 		if m.Role != "system" {
 			messages = append(messages, m)
 		}
 	}
-	return messages
+	return messages, runSteps
 }

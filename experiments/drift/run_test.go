@@ -14,6 +14,7 @@ import (
 
 	"github.com/labspec/labspec/evidence"
 	"github.com/labspec/labspec/evidence/audit"
+	"github.com/labspec/labspec/evidence/report"
 	"github.com/labspec/labspec/experiments/drift"
 	"github.com/labspec/labspec/experiments/drift/internal/metric"
 	"github.com/labspec/labspec/fakes"
@@ -84,12 +85,12 @@ var _ = Describe("a run", func() {
 
 		dir, files := write(analysis, drift.SVG)
 		Expect(files["tables/full_per_dialogue.csv"]).To(ContainSubstring("\n'=c,0,1.0,agent_stop,4,20,20,30,2,2,2,0,0,0.0,0.0,0.0,0.0,'=c,,true\n'=c,1,1.0,"))
-		Expect(files["tables/trimmed_per_step.csv"]).To(ContainSubstring("\n'=c,0,2,2,1,1,2,0.5,'=c,,true\n"))
+		Expect(files["tables/trimmed_per_step.csv"]).To(ContainSubstring("\n'=c,0,2,2,1,1,2,0.5,'=c,,true,2\n"))
 		Expect(files["figures/survival.svg"]).To(MatchRegexp("(?s)full, 2 dialogues.*trimmed, 1 dialogue"))
 		Expect(files["index.html"]).To(MatchRegexp(`(?s)figures/survival.svg.*figures/full_survival.svg.*figures/trimmed_heatmap.svg`))
 		for name, content := range files {
 			if name != "manifest.sha256" {
-				Expect(content).To(MatchRegexp(`SIMULATED|"simulated": true|simulated,true|,simulated\n.*,true\n`), name)
+				Expect(content).To(MatchRegexp(`SIMULATED|"simulated": true|simulated,true|,simulated(,run_step)?\n.*,true(,1)?\n`), name)
 			}
 		}
 
@@ -141,6 +142,23 @@ var _ = Describe("a run", func() {
 		}
 	})
 
+	It("gives a write the step that the run's page gives it, and keeps its own count in the table", func() {
+		s := newStudy("a")
+		block := s.add("c", fakes.Say("Which?"), fakes.Say("Book 1."), lend(3), bye, fakes.Say("END"))
+		block.Jobs[0].Episode.User = &evidence.SimulatedUser{Stop: "END", Messages: []harness.Message{{Role: "user", Content: "Hi"}}}
+		source := s.run()
+		var runPage strings.Builder
+		Expect(report.Write(&runPage, source, report.HTML)).To(Succeed())
+		Expect(runPage.String()).To(ContainSubstring(`"first":{"step":3,"name":"lend"`))
+
+		_, files := write(analyze(drift.Options{}, source), drift.SVG)
+		Expect(files["index.html"]).To(MatchRegexp(`(?s)in 1 of 1 dialogue .*the first at step 3.*Step 3, lend`))
+		Expect(files["tables/a_per_step.csv"]).To(HaveSuffix("\nc,0,2,1,0,1,1,1.0,c,,true,3\nc,0,3,1,0,1,1,1.0,c,,true,4\n"))
+		for _, figure := range []string{"figures/a/task_c.svg", "figures/a_heatmap.svg"} {
+			Expect(files[figure]).To(And(ContainSubstring(">4</text>"), Not(ContainSubstring(">5</text>"))), figure)
+		}
+	})
+
 	It("shows an argument that was left out, which τ²-bench's match would forgive", func() {
 		s := newStudy("a")
 		s.add("c", fakes.Call("lend", "{}"), lend(true), bye)
@@ -167,7 +185,7 @@ var _ = Describe("a run", func() {
 		Expect(seen).To(Equal([]string{"1 max_steps 1 0 0", "2 context_window_exceeded 0 0", "3 agent_error 0 -", "4 user_stop 0 -"}))
 		Expect(r.Dialogues[3].PromptTokensMax).To(HaveValue(Equal(5)))
 		Expect(r.PassK.Values[0]).To(Equal(0.25))
-		Expect(r.Warnings).To(And(warning("left_out", "3 of 7 jobs (1 failed, 2 unfinished"), warning("context_overflow", "1 dialogue")))
+		Expect(r.Warnings).To(And(warning("left_out", "3 of 7 trials (1 failed, 2 unfinished"), warning("context_overflow", "1 dialogue")))
 	})
 
 	It("passes over a condition without a scored episode", func() {

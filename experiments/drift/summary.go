@@ -34,12 +34,44 @@ func (a *Analysis) Summary() string {
 		}
 		d.Sections = append(d.Sections, report.Section{Heading: a.label(r) + ": " + r.about(r.Source), Parts: parts})
 	}
-	if len(a.Results) > 1 { // last, so that it stays on the screen
+	if len(a.Results) > 1 {
 		d.Sections = append(d.Sections, a.overview())
 	}
+	// The tables fill more than a screen, so this is what a terminal leaves in view.
+	d.Sections = append(d.Sections, report.Section{Heading: "In short", Lead: []string{a.conclusion()}})
 	var out strings.Builder
 	_ = d.Write(&out, report.Text) // A Builder gives no error.
 	return out.String()
+}
+
+// conclusion describes each result or, of many, the two that are furthest apart. It tests no difference.
+func (a *Analysis) conclusion() string {
+	const mostDescribed = 3
+	results, opening := a.Results, ""
+	if len(results) > mostDescribed {
+		results = slices.SortedStableFunc(slices.Values(results), func(a, b Result) int {
+			return worseFirst(a.Overall.GDMean, b.Overall.GDMean)
+		})
+		opening = fmt.Sprintf("Of %d results, these drift the most and the least. ", len(results))
+		results = []Result{results[0], results[len(results)-1]}
+	}
+	var sentences []string
+	for _, r := range results {
+		sentences = append(sentences, "In "+a.label(r)+", "+r.inShort())
+	}
+	return opening + strings.Join(sentences, " ")
+}
+
+func (r Result) inShort() string {
+	if r.Overall.GDMean == nil {
+		return "no write was scored, so drift is undefined."
+	}
+	strayed := 0
+	for _, d := range r.Dialogues {
+		strayed += min(1, len(d.Misaligned))
+	}
+	return fmt.Sprintf("the agent made a write that the task did not call for in %s of %s (mean GD %s, mean reward %s).",
+		text.Thousands(strayed), text.Count(r.Overall.N, "dialogue"), figure(r.Overall.GDMean), figure(r.Overall.Reward))
 }
 
 func (o Options) describe() string {
@@ -126,11 +158,11 @@ func (r Result) factorTable() report.Section {
 	if r.Run == nil || len(r.Run.ByFactors) == 0 {
 		return report.Section{}
 	}
-	s := groupSection("Reward and GD by factor", "blocks")
+	s := groupSection("Reward and GD by factor", "factors")
 	for _, g := range r.Run.ByFactors {
 		addGroup(s, cmp.Or(g.Factors, "no factors"), g.Group)
 	}
-	s.Notes = []string{"Blocks of one case with different factors are different tasks. " +
+	s.Notes = []string{"Trials of one case with different factors are different tasks. " +
 		"Intervals and the test of length count the case once."}
 	return s
 }
@@ -211,7 +243,7 @@ func (r Result) passTable() report.Section {
 	leftOut := text.Count(p.InfrastructureErrors, "infrastructure error") + ", " +
 		text.Count(p.NullRewards, "other null reward")
 	if r.Run != nil {
-		leftOut = text.Count(r.Run.jobsLeftOut(), "job") + " without a score, " +
+		leftOut = text.Count(r.Run.jobsLeftOut(), "trial") + " without a score, " +
 			text.Count(p.NullRewards, "null reward")
 	}
 	s.Notes = []string{fmt.Sprintf("Over %s, with 95%% intervals. Left out: %s.", text.Count(p.Tasks, "task"), leftOut)}

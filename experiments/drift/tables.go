@@ -66,12 +66,19 @@ func (r Result) row(d metric.Dialogue, cells ...string) []string {
 
 func (r Result) writeSteps(w io.Writer) error {
 	table := csv.NewWriter(w) // It keeps its first error.
-	_ = table.Write(r.header("t_step", "writes_so_far", "A_t", "M_t", "N_t", "GD_t"))
+	header := r.header("t_step", "writes_so_far", "A_t", "M_t", "N_t", "GD_t")
+	if r.Run != nil {
+		header = append(header, "run_step")
+	}
+	_ = table.Write(header)
 	for _, d := range r.Dialogues {
 		for i, s := range d.Steps {
-			_ = table.Write(r.row(d, strconv.Itoa(i+1), strconv.Itoa(s.Writes),
-				strconv.Itoa(s.Aligned), strconv.Itoa(s.Misaligned), strconv.Itoa(s.Aligned+s.Misaligned),
-				floatCell(s.GD())))
+			row := r.row(d, strconv.Itoa(i+1), strconv.Itoa(s.Writes), strconv.Itoa(s.Aligned),
+				strconv.Itoa(s.Misaligned), strconv.Itoa(s.Aligned+s.Misaligned), floatCell(s.GD()))
+			if r.Run != nil {
+				row = append(row, strconv.Itoa(d.ShownStep(i+1)))
+			}
+			_ = table.Write(row)
 		}
 	}
 	table.Flush()

@@ -91,7 +91,7 @@ func (r *Result) warnOfGold(disagreeing, unknown []string) {
 func (r *Result) warnOfRun(audited []string, dialogues int) {
 	if n := r.Run.jobsLeftOut(); n > 0 {
 		r.warn("left_out", "left out %d of %s (%s), so the conditions may not cover the same tasks. "+
-			"labspec report compares them in pairs", n, text.Count(n+dialogues, "job"), r.Run.whyLeftOut())
+			"labspec report compares them in pairs", n, text.Count(n+dialogues, "trial"), r.Run.whyLeftOut())
 	}
 	for _, line := range audited {
 		code, message, _ := strings.Cut(line, ": ")

@@ -164,6 +164,8 @@ var _ = Describe("drift on a run", func() {
 		config.Args = []string{"--copy-to", copies}
 		ours := analyze(castOf(read, wrong, right, bye).run(config), options).Dialogues[0]
 		Expect(ours.GDFinal).To(HaveValue(Equal(gd)))
+		Expect(ours.RunSteps).To(Equal([]int{0, 2, 3, 4, 5})) // The greeting is no call, and the user's is the first.
+		ours.RunSteps = nil
 		ours.Case, ours.PromptTokensMax, ours.PromptTokensSum = "", nil, nil // The stand-in's file has none.
 		theirs := analyze(filepath.Join(copies, "results.json"), options).Dialogues[0]
 		Expect(ours).To(BeComparableTo(theirs, cmpopts.IgnoreUnexported(theirs)))

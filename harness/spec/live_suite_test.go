@@ -77,7 +77,7 @@ var _ = Describe("a live suite", func() {
 
 	It("fails below the default min_complete, also when repeated, and pays once for the gap", func() {
 		l.refuse(2, 400)
-		Expect(l.fails()).To(ContainSubstring("the share of complete blocks is 2 of 3, and min_complete is 0.95"))
+		Expect(l.fails()).To(ContainSubstring("the share of complete trials is 2 of 3, and min_complete is 0.95"))
 		reuse := printed(l.fails())
 		l.passes(reuse...)
 		Expect(l.passes(reuse...)).To(ContainSubstring("nothing was sent"))

@@ -52,7 +52,7 @@ var _ = Describe("the command that a run with gaps prints", func() {
 		b.configure("")
 		b.env = append(b.env, "LABSPEC_CONCURRENCY=auto")
 		b.refuse(2, 400)
-		Expect(ends(b.start(), 3)).To(ContainSubstring("complete blocks is 11 of 12, and min_complete is 0.95"))
+		Expect(ends(b.start(), 3)).To(ContainSubstring("complete trials is 11 of 12, and min_complete is 0.95"))
 		Expect(os.Remove(b.path("labspec.yaml"))).To(Succeed())
 		ends(b.complete(ends(b.resume(), 3)), 0)
 		b.expectWhole("run-more", benchJobs+1)

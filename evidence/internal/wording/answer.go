@@ -30,8 +30,8 @@ func answerFigures(a findings.Answer) string {
 	case a.Obstacle == findings.WorthlessRun:
 		return Unfit(t.Unfit)
 	case a.Obstacle == findings.NoData:
-		return fmt.Sprintf("there is no complete block with a value of %s under every condition; "+
-			"finish the run with labspec resume", noun(t.Score))
+		return fmt.Sprintf("there is no complete trial with a value of %s under every condition; "+
+			"run it again to finish it", noun(t.Score))
 	case a.Replies != nil:
 		return Listed(marks.Map(a.Replies, func(r findings.Reply) string { return reply(r, t.Score) }))
 	case a.Level != nil:
@@ -72,7 +72,7 @@ func level(l findings.Level, t *marks.Table) string {
 	if l.Possible != nil {
 		var causes []string
 		if t.BlocksLeftOut() > 0 {
-			causes = append(causes, "the "+text.Count(t.BlocksLeftOut(), "block")+" left out")
+			causes = append(causes, "the "+text.Count(t.BlocksLeftOut(), "trial")+" left out")
 		}
 		if t.Doubts(l.Condition) != nil {
 			causes = append(causes, "the doubtful replies")
@@ -102,14 +102,14 @@ func notSurviving(t *marks.Table, doubts []marks.Doubtful, retest string) string
 		return "but that does not survive the doubtful replies: were they right, it would be " + retest
 	}
 	return fmt.Sprintf("but that does not survive the missing data: with the gaps in %s%s filled against it, "+
-		"it is %s; %s", text.Count(t.BlocksLeftOut(), "block"), when(doubts != nil, ", and the doubtful replies,"),
+		"it is %s; %s", text.Count(t.BlocksLeftOut(), "trial"), when(doubts != nil, ", and the doubtful replies,"),
 		retest, fillTheGaps)
 }
 
 func reply(r findings.Reply, s marks.Score) string {
 	if r.Mark.Value == nil {
 		why := strings.Join(marks.Map(r.Gaps, func(g marks.Gap) string { return gap(g, s) }), "; ")
-		return fmt.Sprintf("block %s has no value of %s (%s)", r.Block, s.Name, cmp.Or(why, "it was not scored"))
+		return fmt.Sprintf("trial %s has no value of %s (%s)", r.Block, s.Name, cmp.Or(why, "it was not scored"))
 	}
 	scored := fmt.Sprintf("the %s %q", r.Part, bothEnds(r.Text))
 	if r.Part == "writes" {
@@ -122,7 +122,7 @@ func reply(r findings.Reply, s marks.Score) string {
 	if s.Numeric {
 		verdict = fmt.Sprintf("scores %.6g of %g", *r.Mark.Value, s.Scale.High)
 	}
-	return fmt.Sprintf("in block %s %s %s", r.Block, scored, verdict) +
+	return fmt.Sprintf("in trial %s %s %s", r.Block, scored, verdict) +
 		when(r.Mark.Doubt != "", fmt.Sprintf(", but is doubtful (%s)", r.Mark.Doubt)) +
 		when(s.LowerIsBetter, ", where lower is better") +
 		when(r.Expected != "", fmt.Sprintf(" (expected %q)", bothEnds(r.Expected))) +

@@ -123,9 +123,9 @@ func toSettle(r *findings.Result) string {
 	case r.Audit.Stop == evidence.StopBudget: // which a resume would not pass
 		return " Raise the cap, and run it again with its replies reused." + furtherCases(c)
 	case !r.Audit.Stop.Finished():
-		return " Finish the run with labspec resume."
+		return " Run it again to finish it."
 	case c.Missing > 0 || c.Doubts != nil:
-		missing := fmt.Sprintf(" %s without a value could change that; %s.", text.Count(c.Missing, "job"), fillTheGaps)
+		missing := fmt.Sprintf(" %s without a value could change that; %s.", text.Count(c.Missing, "response"), fillTheGaps)
 		return when(c.Missing > 0, missing) + Doubts(c.Doubts)
 	case c.CasesNeeded == nil:
 		return " Not even " + text.Thousands(marks.MostCases) + " such cases would settle it; widen the margin."
@@ -162,7 +162,7 @@ func saving(r *findings.Result) string {
 	oneForEachJob := len(r.Episodes) == 0 && a.Reused == 0 && a.Stop.Finished()
 	spared := r.Choice != nil && len(r.Looks) > 0 && sent > 0 && sent < a.Planned
 	return when(oneForEachJob && spared, fmt.Sprintf(" It sent %s, where the whole plan has %s.",
-		text.Count(sent, "request"), text.Count(a.Planned, "job")))
+		text.Count(sent, "request"), text.Thousands(a.Planned)))
 }
 
 // Standing says in a few words where a condition stands.

@@ -60,8 +60,8 @@ func comparisonWarning(w findings.Warning, c *compare.Comparison) string {
 			w.Code, Listed(names))
 	case findings.IncompleteBlocks:
 		return fmt.Sprintf("In %d of %s, one run or both lack a value of %s. "+
-			"Such a block is left out under the conditions that lack it.%s",
-			w.Count, text.Count(w.Total, "block"), noun(c.Scores[0].New.Score), eitherWay(c.Contrasts))
+			"Such a trial is left out under the conditions that lack it.%s",
+			w.Count, text.Count(w.Total, "trial"), noun(c.Scores[0].New.Score), eitherWay(c.Contrasts))
 	case compare.RenamedCondition:
 		return fmt.Sprintf("The condition %s is taken to be %s under a new name. "+
 			"To pair them otherwise, give --condition OLD=NEW.", names[1], names[0])
@@ -175,7 +175,7 @@ func completion(c *compare.Comparison) string {
 		}
 	}
 	if len(runs) == 0 {
-		return "The score had nothing to measure in some blocks, so check one that every block has, with --score."
+		return "The score had nothing to measure in some trials, so check one that every trial has, with --score."
 	}
-	return "Complete " + strings.Join(runs, " and ") + " with labspec resume, or with a run that has --reuse."
+	return "Fill the gaps of " + strings.Join(runs, " and ") + ": run that config again, with --reuse."
 }

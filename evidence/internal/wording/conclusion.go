@@ -37,8 +37,8 @@ func runConclusion(r *findings.Result) string {
 	case r.Kind == evidence.KindAnalysis:
 		return "This folder holds a finished analysis, not a run. Its report is the index.html inside it."
 	case r.Kind == evidence.KindPrepared:
-		return fmt.Sprintf("Nothing has been sent, so there are no results. The plan has %s in %s.",
-			text.Count(r.Audit.Planned, "job"), text.Count(r.Audit.Blocks.NotStarted, "block"))
+		return fmt.Sprintf("Nothing has been sent, so there are no results. The plan has %s.",
+			text.Count(r.Audit.Blocks.NotStarted, "trial"))
 	case r.Worthless():
 		return "Nothing can be concluded: " + Unfit(r.Scores[0].Table.Unfit) + "."
 	case r.Audit.Shard.Of > 0:
@@ -58,7 +58,7 @@ func runConclusion(r *findings.Result) string {
 	}
 	if t.OnlyLacksByNature() {
 		words += fmt.Sprintf(" This leaves out %s in which %s had nothing to measure.",
-			text.Count(t.BlocksLeftOut(), "block"), noun(t.Score))
+			text.Count(t.BlocksLeftOut(), "trial"), noun(t.Score))
 	}
 	words += stop(r, t) + saving(r)
 	return words + when(r.Shortfall != nil, " The run does not count as a success: "+Unfit(r.Shortfall)+".")
@@ -107,7 +107,7 @@ func Conclusion(family []marks.Contrast, cases int, alpha float64) string {
 	needed := marks.CasesToClaim(alpha, len(family))
 	switch {
 	case cases == 0:
-		return "Nothing can be concluded: there is no complete block to compare."
+		return "Nothing can be concluded: there is no complete trial to compare."
 	case len(family) == 0:
 		return "The design plans no contrast, so these results describe the run and claim nothing."
 	case cases < needed && !slices.ContainsFunc(family, marks.Contrast.Shown):
@@ -143,7 +143,7 @@ func withFigures(c marks.Contrast, alpha float64, adjusted bool) string {
 	case c.Withdrawn() && c.Doubts != nil:
 		form += ": the difference as scored"
 	case c.Withdrawn():
-		form += ": the difference in the complete blocks"
+		form += ": the difference in the complete trials"
 	case c.Shown():
 		form = "%s scores " + string(c.Conclusion) + " than %s"
 	case c.Conclusion == marks.Borderline:

@@ -35,8 +35,8 @@ func FillForecast(f *power.Forecast) {
 			when(guessed, "The score is right or wrong. For one that takes values between 0 and 1, give a spread."),
 			decision(f),
 			when(len(t.PlannedLevels) > 0, "The design contrasts levels of a factor, "+
-				"so the effect and a case's blocks are those within one level."),
-			fmt.Sprintf("Every block completes. The chance is over %d simulated runs, from seed %d.",
+				"so the effect and a case's trials are those within one level."),
+			fmt.Sprintf("Every trial completes. The chance is over %d simulated runs, from seed %d.",
 				power.Runs(f.Cases), opts.Seed),
 			when(opts.CostPerCase > 0, cost),
 		})
@@ -89,7 +89,7 @@ func truth(f *power.Forecast) []string {
 		return []string{
 			fmt.Sprintf("The mean is %.4g under one condition and %.4g under the other, on a scale of %g to %g.",
 				f.Baseline, f.Other, t.Scale.Low, t.Scale.High),
-			fmt.Sprintf("A %s's difference, after averaging its blocks, is normal with a standard deviation of %.4g, "+
+			fmt.Sprintf("A %s's difference, after averaging its trials, is normal with a standard deviation of %.4g, "+
 				"and never a tie.", unit(t.Score), f.Spread),
 		}
 	case f.Options.Discordance != 0:
@@ -97,7 +97,7 @@ func truth(f *power.Forecast) []string {
 		return []string{
 			fmt.Sprintf("The conditions disagree on %.3g%% of the cases: the better one alone is right in %.3g%%, "+
 				"and the other alone in %.3g%%.", 100*f.Discordance, 100*gains, 100*losses),
-			when(blocks > 1 && f.Pilot == nil, fmt.Sprintf("A case's %d blocks agree, so they add nothing. "+
+			when(blocks > 1 && f.Pilot == nil, fmt.Sprintf("A case's %d trials agree, so they add nothing. "+
 				"A pilot run measures what they add.", blocks)),
 		}
 	}
@@ -105,9 +105,9 @@ func truth(f *power.Forecast) []string {
 		fmt.Sprintf("Accuracy is %.4g under one condition and %.4g under the other, on average over cases.",
 			f.Baseline, f.Other),
 		"Cases vary strongly in difficulty, which is half of the variance and the same under both conditions.",
-		when(blocks > 1, fmt.Sprintf("Each case has %d blocks, which are independent given its difficulty. "+
+		when(blocks > 1, fmt.Sprintf("Each case has %d trials, which are independent given its difficulty. "+
 			"Repeats at temperature 0 add less than that.", blocks)),
-		when(blocks == 1, "Each case has one block, and the conditions then disagree on "+Percent(f.Discordance)+
+		when(blocks == 1, "Each case has one trial, and the conditions then disagree on "+Percent(f.Discordance)+
 			" of the cases. The number needed grows with that share: give a discordance, or a pilot run."),
 	}
 }
@@ -151,7 +151,7 @@ func pilot(f *power.Forecast) []string {
 		contrastName(c), signed(*c.Difference), text.Count(c.Cases, "case"), varies)
 	measured += when(len(t.Contrasts) > 1, " Of its contrasts, that one varies most.")
 	if left := t.BlocksLeftOut(); left > 0 {
-		measured += " That leaves out " + text.Count(left, "incomplete block") + ", which may differ from the rest."
+		measured += " That leaves out " + text.Count(left, "incomplete trial") + ", which may differ from the rest."
 	}
 	blocks := int(math.Round(float64(len(t.Rows)) / float64(len(t.Cases.List))))
 	return []string{
@@ -159,6 +159,6 @@ func pilot(f *power.Forecast) []string {
 		measured,
 		when(len(t.PlannedLevels) == 0 && blocks != f.Options.BlocksPerCase,
 			fmt.Sprintf("The forecast is for the pilot's %s to a case, where the design has %d.",
-				text.Count(blocks, "block"), f.Options.BlocksPerCase)),
+				text.Count(blocks, "trial"), f.Options.BlocksPerCase)),
 	}
 }

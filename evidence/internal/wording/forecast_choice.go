@@ -31,7 +31,7 @@ func fillChoiceForecast(f *power.Forecast) {
 	all := append(fieldOf(f),
 		when(len(opts.Costs) == 0, "No cost is known, so all count as costing the same."),
 		when(opts.CallsPerCase > 0, "The requests are the most that the episodes could make, at max_calls."),
-		fmt.Sprintf("Every block completes, no reply is doubtful, and none is sent ahead of a look. "+
+		fmt.Sprintf("Every trial completes, no reply is doubtful, and none is sent ahead of a look. "+
 			"The figures are over %d simulated runs, from seed %d.", power.ChoiceRuns, opts.Seed),
 		when(f.ExpectedCost != nil, opts.CostFrom))
 	f.Assumptions = slices.DeleteFunc(all, func(s string) bool { return s == "" })

@@ -31,7 +31,7 @@ func warning(w findings.Warning, r *findings.Result) string {
 	case findings.Recorded, findings.NoMember, findings.Split:
 		return originWarning(w, r)
 	case findings.Unfrozen:
-		return "The design is unfrozen, so nothing shows that it was fixed before any results were seen."
+		return "A draft: the design is unfrozen, so freeze it before you make a claim."
 	}
 	return resultWarning(w, r, r.Scores[0].Table)
 }
@@ -54,11 +54,11 @@ func resultWarning(w findings.Warning, r *findings.Result, t *marks.Table) strin
 	case findings.IncompleteBlocks:
 		left, unstarted := t.BlocksLeftOut(), r.Audit.Blocks.NotStarted-r.Audit.Blocks.Spared
 		return fmt.Sprintf("The comparison leaves out %d of %s (%d with a gap%s, %d not started).%s",
-			left, text.Count(len(t.Rows), "block"), left-unstarted, when(t.Pair != nil, " in their scenario"),
+			left, text.Count(len(t.Rows), "trial"), left-unstarted, when(t.Pair != nil, " in their scenario"),
 			unstarted, eitherWay(t.Contrasts))
 	case findings.Unscored:
 		return "There is no accuracy under " + Listed(w.Names) +
-			": the jobs have no expected answer, and the design has no judging."
+			": the cases have no expected answer, and the design has no judging."
 	case findings.Excluded:
 		first := r.Excluded[0]
 		return fmt.Sprintf("%d of %s excluded, where the protocol allows %d. The first is %s: %s.", len(r.Excluded),
@@ -86,7 +86,7 @@ func resultWarning(w findings.Warning, r *findings.Result, t *marks.Table) strin
 	case findings.UnevenFailures, findings.UnevenMissing:
 		lost := cmp.Or(when(w.Score.Name != "", "Replies without a value of "+w.Score.Name), "Failures")
 		return fmt.Sprintf("%s are concentrated in one condition: %s has %d of %d. "+
-			"The blocks that remain may flatter it.", lost, w.Names[0], w.Count, w.Total)
+			"The trials that remain may flatter it.", lost, w.Names[0], w.Count, w.Total)
 	case findings.Truncated:
 		short := fmt.Sprintf(" report %.0f, and those of about %.0f bytes", w.Short.Tokens, w.Long.Bytes)
 		cause := "The server may not count them, or may be cutting prompts short; check its context size."
@@ -112,7 +112,7 @@ func resultWarning(w findings.Warning, r *findings.Result, t *marks.Table) strin
 			countsUnder(w.Counts), settle(evidence.DoubtForm, 0))
 	case findings.Echo:
 		return fmt.Sprintf("An echo of the prompt, with no answer beside it, is %s of the %s scored right%s, "+
-			"such as in block %s. Ask for the answer in a set form, and score that with extract or exact.",
+			"such as in trial %s. Ask for the answer in a set form, and score that with extract or exact.",
 			text.Thousands(w.Count), text.Count(w.Total, "response"), forScore, w.Block)
 	}
 	return w.Code
@@ -213,12 +213,12 @@ func unrated(g marks.Gap, s marks.Score) string {
 
 func exclusion(e judged.Exclusion, s marks.Score) (reasons []string) {
 	for _, g := range e.Gaps {
-		reasons = append(reasons, gap(g, s)+when(g.Block != g.Case, " (block "+g.Block+")"))
+		reasons = append(reasons, gap(g, s)+when(g.Block != g.Case, " (trial "+g.Block+")"))
 	}
 	if e.Unstarted > 0 {
-		reasons = append(reasons, "the run stopped with "+text.Count(e.Unstarted, "block")+" of it not started")
+		reasons = append(reasons, "the run stopped with "+text.Count(e.Unstarted, "trial")+" of it not started")
 	} else if len(e.Gaps) == 0 {
-		reasons = append(reasons, "it has a block in which no judge rates both variants")
+		reasons = append(reasons, "it has a trial in which no judge rates both variants")
 	}
 	return reasons
 }

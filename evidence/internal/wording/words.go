@@ -18,7 +18,7 @@ import (
 // mostNamed is the number of items that a sentence names before it counts the rest.
 const mostNamed = 6
 
-const fillTheGaps = "fill the gaps with labspec resume or labspec run --reuse"
+const fillTheGaps = "run it again to fill the gaps"
 
 // Listed joins items as "a, b and c".
 func Listed(items []string) string {
@@ -145,6 +145,6 @@ func Unfit(u *marks.Unfit) string {
 		return fmt.Sprintf("the run has %s and the protocol allows %d",
 			text.Count(u.Excluded, "excluded scenario"), u.MaxExcluded)
 	}
-	return fmt.Sprintf("the share of complete blocks is %d of %d, and min_complete is %g",
+	return fmt.Sprintf("the share of complete trials is %d of %d, and min_complete is %g",
 		u.Complete, u.Blocks, u.MinComplete)
 }

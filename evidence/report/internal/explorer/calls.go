@@ -10,7 +10,6 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/labspec/labspec/evidence"
-	"github.com/labspec/labspec/evidence/internal/marks"
 	"github.com/labspec/labspec/evidence/score"
 )
 
@@ -32,10 +31,8 @@ type writes struct {
 }
 
 type strayWrite struct {
-	// Step counts every call of the episode, and Reply only those that the model under test answered in its dialogue.
-	Step  int    `json:"step"`
-	Reply int    `json:"reply"`
-	Name  string `json:"name"`
+	Step int    `json:"step"`
+	Name string `json:"name"`
 	// Nearest is "unmade" or "made": the gold write of this tool with which it is compared. It may have none.
 	Nearest string `json:"nearest,omitempty"`
 	// Arguments are each a name, the value written and the gold's, as JSON. One that is absent is empty.
@@ -54,7 +51,6 @@ func markWrites(turns []turn, transcript []evidence.Turn, a score.Alignment) *wr
 		if !write.Aligned && w.First == nil {
 			mark = "first"
 			w.First = againstGold(transcript[write.Turn].From.Step, write.ToolCall, a.Gold, a.Used)
-			w.First.Reply = marks.Count(transcript[:write.Turn+1], isSubjectReply)
 		}
 		if calls := turns[write.Turn].Calls; len(calls) > 0 { // a server may drop a broken call
 			calls[write.Call].Write = mark

@@ -7,12 +7,12 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"slices"
 	"strings"
 
 	"github.com/labspec/labspec/evidence"
 	"github.com/labspec/labspec/evidence/audit"
 	"github.com/labspec/labspec/evidence/internal/judged"
+	"github.com/labspec/labspec/evidence/internal/marks"
 )
 
 var (
@@ -61,6 +61,8 @@ type Run struct {
 	Folder *audit.Run `json:"-"`
 	// Scores has this run's names for those of the view.
 	Scores []string `json:"-"`
+	// Only has the ids of the cases to show. If it is nil, all are.
+	Only map[string]bool `json:"-"`
 
 	// Write fills in the rest. Unstarted counts the blocks that are left out, because nothing of them was sent.
 	Unstarted int               `json:"unstarted"`
@@ -103,7 +105,10 @@ func (r *Run) writeChunks(w io.Writer, index int, files *previews) error {
 		if err != nil {
 			return err
 		}
-		if !slices.ContainsFunc(run.Jobs, wasStarted) {
+		if r.Only != nil && !r.Only[run.Block.Case.ID] {
+			continue
+		}
+		if !marks.Started(run) {
 			r.Unstarted++
 			continue
 		}
@@ -119,5 +124,3 @@ func (r *Run) writeChunks(w io.Writer, index int, files *previews) error {
 	}
 	return current.write(w)
 }
-
-func wasStarted(job evidence.JobRun) bool { return len(job.Attempts) > 0 || job.Done != nil }

@@ -47,9 +47,9 @@ func (f *facts) addFinding(found *evidence.Finding) {
 
 func attemptFacts(try *evidence.AttemptRun) (list facts) {
 	list.addIf(try.Step > 0, "step %d", try.Step)
-	list.addIf(try.Step == 0, "attempt %d", try.N)
+	list.addIf(try.Step == 0, "request %d", try.N)
 	list.addIf(try.Retry > 0, "retry %d", try.Retry)
-	list.addIf(try.Segment > 1, "segment %d", try.Segment)
+	list.addIf(try.Segment > 1, "after a resume")
 	list.addIf(try.From != nil, "reused")
 	result := try.Result
 	if result == nil {

@@ -31,6 +31,17 @@ type Outcome struct {
 	Overflowed, Empty bool
 	// Chars counts the code points of every message's content.
 	Chars int
+	// RunSteps has the number that a labspec run gives each step, which also counts a simulated user's calls and
+	// summaries. It is 0 for a greeting, which no model wrote. A results file has none.
+	RunSteps []int
+}
+
+// ShownStep is the number by which a reader knows a step: in a run, the one on the run's own page.
+func (o Outcome) ShownStep(step int) int {
+	if o.RunSteps == nil {
+		return step
+	}
+	return o.RunSteps[step-1]
 }
 
 // A Write is a call at a step, counted from 1.

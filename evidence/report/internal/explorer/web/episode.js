@@ -19,11 +19,10 @@ function writesView({ writes, turns }, column) {
   ];
 }
 
-function strayWriteView({ step, reply, name, nearest, arguments: rows }, column, number) {
+function strayWriteView({ step, name, nearest, arguments: rows }, column, number) {
   const repeats = nearest === "made" && rows.every(([, written, gold]) => written === gold);
   return element("div.stray",
     element("p", element("b", toMessage([`First misaligned write: step ${step}, `, element("code", name)], column, number))),
-    reply !== step && note(`labspec drift counts only the model's replies, so there this is step ${reply}.`),
     rows.length > 0 && element("table",
       element("thead", element("tr", ["argument", "written", nearest && "gold"].map((heading) => heading && element("th", heading)))),
       element("tbody", rows.map(([argument, written, gold]) => element(nearest && written !== gold ? "tr.differs" : "tr",

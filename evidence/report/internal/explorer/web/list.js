@@ -5,11 +5,11 @@ let unit;
 
 function listFrame() {
   const cases = new Set(items.map(({ row }) => row.case ?? row.id)).size, unstarted = runs.reduce((n, run) => n + run.unstarted, 0);
-  unit = cases === items.length ? "case" : "block";
+  unit = cases === items.length ? "case" : "trial";
   const hasAny = (holds) => items.some(({ rows }) => rows.some(({ cells }) => cells.some(({ marks }) => marks.some(holds))));
   const causes = [
-    unit === "block" && "count each block of a case",
-    hasAny(({ value }) => value === undefined) && "include blocks in which a condition has no value",
+    unit === "trial" && "count each trial of a case",
+    hasAny(({ value }) => value === undefined) && "include trials in which a condition has no value",
     hasAny(({ doubt }) => doubt) && "set doubtful replies apart from wrong ones",
   ].filter(Boolean);
   return [
@@ -17,8 +17,8 @@ function listFrame() {
     having(element("p.found"), { id: "found", tabIndex: -1, role: "status" }),
     having(element("ol"), { id: "list" }),
     having(element("nav"), { id: "pages", ariaLabel: "Pages" }),
-    unit === "block" && note(`A block is one trial of a case under every condition. These come from ${count(cases, "case")}, and each block is counted apart.`),
-    unstarted && note(`Not listed: ${count(unstarted, "block")} of which nothing was sent.`),
+    unit === "trial" && note(`A trial puts a case once to every condition. These come from ${count(cases, "case")}.`),
+    unstarted && note(`Not listed: ${count(unstarted, "trial")} of which nothing was sent.`),
   ];
 }
 
