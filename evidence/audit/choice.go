@@ -33,9 +33,7 @@ func (c *chooser) addCosts(b *openBlock) {
 		if job.Condition == "" {
 			continue
 		}
-		if model := c.setup.Targets[job.Role].Model; model != "" {
-			c.models[model] = true
-		}
+		c.models[cmp.Or(c.setup.Targets[job.Role].Model, job.Role)] = true
 		used := b.records[i].used
 		uncounted := func(u roleUsage) bool { return u.Input == nil || u.Output == nil }
 		if b.records[i].response() == nil || len(used) == 0 || slices.ContainsFunc(used, uncounted) {
@@ -62,6 +60,11 @@ func (c *chooser) meanCosts() map[string]float64 {
 	if len(costs) == 0 && len(c.models) <= 1 {
 		costs = c.tokens
 	}
+	if len(costs) == 0 && len(c.models) <= 1 {
+		for _, condition := range c.running {
+			means[condition] = 0
+		}
+	}
 	for condition, each := range costs {
 		means[condition] = stat.Mean(each, nil)
 	}
@@ -76,11 +79,16 @@ func (w *watch) choose(look evidence.Look) {
 		cost, known := costs[other]
 		return known && costs[one] > (1.25+1e-9)*cost
 	}
+	noDearer := func(one, other string) bool {
+		_, knowsOne := costs[one]
+		_, knowsOther := costs[other]
+		return knowsOne && knowsOther && !dearer(one, other)
+	}
 	var left, beaten []string
 	for _, one := range c.running {
 		beats := func(rival string) bool {
 			gain := gains[rival][one]
-			return gain > margin || gain > 0 && !dearer(rival, one)
+			return gain > margin || gain > 0 && noDearer(rival, one)
 		}
 		if slices.ContainsFunc(c.running, beats) {
 			beaten = append(beaten, one)
@@ -88,9 +96,12 @@ func (w *watch) choose(look evidence.Look) {
 			left = append(left, one)
 		}
 	}
+	good := func(one string) bool {
+		return !slices.ContainsFunc(left, func(rival string) bool { return rival != one && gains[one][rival] <= -margin })
+	}
 	settles := func(one string) bool {
-		return !slices.ContainsFunc(left, func(rival string) bool {
-			return rival != one && (gains[one][rival] <= -margin || dearer(one, rival))
+		return good(one) && !slices.ContainsFunc(left, func(rival string) bool {
+			return dearer(one, rival) || !noDearer(one, rival) && !good(rival)
 		})
 	}
 	switch {

@@ -142,7 +142,7 @@ var _ = Describe("choose", func() {
 		Expect(r.Conclusion).To(And(HavePrefix("Use local."), ContainSubstring("The cost of local is not known")))
 		var printed strings.Builder
 		Expect(pages.Write(&printed, r.Audit.Dir, pages.Text)).To(Succeed())
-		Expect(printed.String()).To(ContainSubstring("local is better\n"))
+		Expect(printed.String()).To(And(ContainSubstring("in the running\n"), Not(ContainSubstring("is better"))))
 	})
 
 	DescribeTable("does not choose a cheap one whose wrong answers", func(cheap rival, why string) {

@@ -18,7 +18,7 @@ type Choice struct {
 	// Contenders are those that are not ruled out. The Leader is the one of them that scores best.
 	Contenders []string `json:"contenders"`
 	Leader     string   `json:"leader"`
-	// Settled says that no contender is cheaper than the Condition.
+	// Settled says that no contender is cheaper than the Condition, and any that might be is shown to be good enough.
 	Settled bool    `json:"settled"`
 	Margin  float64 `json:"margin"`
 	// Cases are those on which the choice rests.
@@ -169,6 +169,9 @@ func (t *Table) Choice(looksTaken int) *Choice {
 		}
 		if s.DroppedAt > 0 && s.BeatenBy == "" { // earlier rules of scoring dropped it, and today's would not
 			c.Condition, c.Settled, c.Contenders = nil, false, append(c.Contenders, condition)
+		}
+		if c.CostUnit == "" {
+			s.Cost = nil
 		}
 		c.Standings = append(c.Standings, s)
 	}

@@ -15,7 +15,7 @@ type Cost struct{ Dollars, Tokens float64 }
 // A CostUnit is what a choice weighs its conditions by.
 type CostUnit string
 
-// The units. Without one, all conditions count as costing the same.
+// The units. Without one, no cost is known.
 const (
 	Dollars CostUnit = "dollars"
 	// Tokens stand in where there are no prices, and every condition asks one model.
@@ -63,7 +63,8 @@ func listCost(setup *evidence.Setup, job evidence.Job, ran evidence.JobRun) Cost
 	return cost
 }
 
-// meanCosts returns that of one job under each condition, over the jobs whose cost is known.
+// meanCosts returns that of one job under each condition, over the jobs whose cost is known. Conditions that ask one
+// model, which counts no tokens, cost the same in no unit.
 func (t *Table) meanCosts() ([]float64, CostUnit) {
 	dollars := t.meansOf(func(c Cost) float64 { return c.Dollars })
 	tokens := t.meansOf(func(c Cost) float64 { return c.Tokens })
@@ -71,10 +72,12 @@ func (t *Table) meanCosts() ([]float64, CostUnit) {
 	switch {
 	case slices.ContainsFunc(dollars, known):
 		return dollars, Dollars
-	case slices.ContainsFunc(tokens, known) && t.asksOneModel():
+	case !t.asksOneModel():
+		return dollars, ""
+	case slices.ContainsFunc(tokens, known):
 		return tokens, Tokens
 	}
-	return dollars, ""
+	return make([]float64, len(t.Conditions)), ""
 }
 
 func (t *Table) meansOf(part func(Cost) float64) []float64 {
@@ -93,12 +96,11 @@ func (t *Table) meansOf(part func(Cost) float64) []float64 {
 	return sums
 }
 
+// asksOneModel takes each service or command for a model of its own.
 func (t *Table) asksOneModel() bool {
 	var models Names
 	for _, role := range t.Subjects {
-		if model := t.Setup.Targets[role].Model; model != "" {
-			models.Number(model)
-		}
+		models.Number(cmp.Or(t.Setup.Targets[role].Model, role))
 	}
 	return len(models.List) <= 1
 }

@@ -1,6 +1,7 @@
 package marks
 
 import (
+	"math"
 	"slices"
 
 	"github.com/labspec/labspec/evidence/internal/paired"
@@ -16,7 +17,7 @@ type Race struct {
 	Running []int
 	// Gains[j][i] has, for each case, how much better j is than i.
 	Gains [][]paired.Sums
-	// Costs are in one unit. One that is NaN is not known, and equal to any other.
+	// Costs are in one unit. One that is NaN is not known, and may be more or less than any other.
 	Costs []float64
 }
 
@@ -27,7 +28,7 @@ type Outcome struct {
 	Beaten map[int]int
 	// Good are those of Left that are shown to be within the margin of every other.
 	Good []int
-	// Chosen is the cheapest of the Good, or -1. Settled says that none of Left is cheaper.
+	// Chosen is the cheapest of the Good, or -1. Settled says that more cases could not show a cheaper one to be good.
 	Chosen  int
 	Settled bool
 }
@@ -58,7 +59,7 @@ func (r Race) Judge(z float64) Outcome {
 	for _, i := range r.Running {
 		beats := func(j int) bool {
 			low := r.Low(j, i, z)
-			return low > r.Margin || low > 0 && !r.dearer(j, i)
+			return low > r.Margin || low > 0 && r.noDearer(j, i)
 		}
 		if by := r.best(filter(r.Running, beats)); by >= 0 {
 			o.Beaten[i] = by
@@ -69,10 +70,15 @@ func (r Race) Judge(z float64) Outcome {
 	o.Good = filter(o.Left, func(i int) bool {
 		return !slices.ContainsFunc(o.Left, func(j int) bool { return j != i && !(r.Low(i, j, z) > -r.Margin) })
 	})
-	o.Chosen = r.best(r.cheapest(o.Good, o.Left))
+	settles := func(j int) bool {
+		return !slices.ContainsFunc(o.Left, func(i int) bool {
+			return r.dearer(j, i) || !r.noDearer(j, i) && !slices.Contains(o.Good, i)
+		})
+	}
+	o.Chosen = r.cheapest(filter(o.Good, settles))
 	o.Settled = o.Chosen >= 0
 	if !o.Settled {
-		o.Chosen = r.best(r.cheapest(o.Good, o.Good))
+		o.Chosen = r.cheapest(o.Good)
 	}
 	return o
 }
@@ -90,11 +96,17 @@ func Dearer(cost, than *float64) bool { return cost != nil && than != nil && *co
 
 func (r Race) dearer(j, i int) bool { return Dearer(&r.Costs[j], &r.Costs[i]) }
 
-// cheapest returns those of some conditions that are no dearer than any of their rivals.
-func (r Race) cheapest(some, rivals []int) []int {
-	return filter(some, func(j int) bool {
-		return !slices.ContainsFunc(rivals, func(i int) bool { return r.dearer(j, i) })
-	})
+// noDearer is false if either cost is not known.
+func (r Race) noDearer(j, i int) bool { return r.Costs[j] <= sameCost*r.Costs[i] }
+
+// cheapest returns the best of those that are no dearer than the others, or -1 of none. A known cost comes first.
+func (r Race) cheapest(some []int) int {
+	if known := filter(some, func(j int) bool { return !math.IsNaN(r.Costs[j]) }); len(known) > 0 {
+		some = known
+	}
+	return r.best(filter(some, func(j int) bool {
+		return !slices.ContainsFunc(some, func(i int) bool { return r.dearer(j, i) })
+	}))
 }
 
 // best returns the one that scores best, or -1 of none. A tie goes to the cheaper, and then to the first.

@@ -34,6 +34,12 @@ func Decision(c *marks.Choice, s marks.Score) string {
 	cheaper := slices.DeleteFunc(slices.Clone(c.Contenders), func(name string) bool {
 		return !cheaperThan(chosen)(c.Standing(name))
 	})
+	if len(cheaper) == 0 { // a cost is not known
+		cheaper = slices.DeleteFunc(slices.Clone(c.Contenders), func(name string) bool {
+			return c.Standing(name).GoodEnough
+		})
+		return words + ". Still in the running: " + Listed(cheaper) + "."
+	}
 	return words + ". Cheaper, and still in the running: " + Listed(cheaper) + "."
 }
 
@@ -108,9 +114,9 @@ func choiceConclusion(r *findings.Result, t *marks.Table) string {
 	switch {
 	case unknown == nil:
 	case c.CostUnit == "":
-		words += " No cost is known, so all count as costing the same. That takes prices, and replies with tokens."
+		words += " No cost is known, so the choice goes by score alone. That takes prices, and replies with tokens."
 	default:
-		words += fmt.Sprintf(" The cost of %s is not known, and counts as the same as any other.", Listed(unknown))
+		words += fmt.Sprintf(" The cost of %s is not known, so only the margin can rule it out.", Listed(unknown))
 	}
 	return words
 }
@@ -180,7 +186,7 @@ func Standing(s marks.Standing, c *marks.Choice) string {
 	case s.OutsideMargin:
 		words = "outside the margin" + when(s.BeatenBy != c.Leader, " of "+s.BeatenBy)
 	default:
-		words = s.BeatenBy + " is better" + when(s.Cost != nil && c.Standing(s.BeatenBy).Cost != nil, ", and no dearer")
+		words = s.BeatenBy + " is better" + when(s.Cost != nil, ", and no dearer")
 	}
 	return words + when(s.DroppedAt > 0, fmt.Sprintf("; dropped at look %d", s.DroppedAt))
 }
