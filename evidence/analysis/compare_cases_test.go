@@ -310,6 +310,13 @@ var _ = Describe("a comparison by case", func() {
 		Expect(byCase(early, early.with(wrongBelow(200)))).To(regress)
 	})
 
+	It("draws its intervals at the level of the look at which a run stopped", func() {
+		early := configOf(200).with(func(c *config) { c.conditions, c.looks = []string{"a", "b"}, 10 })
+		stopped := byCase(early, early)
+		whole := configOf(stopped.Cases)
+		Expect(*stopped.Contrasts[0].High).To(BeNumerically(">", 1.5**byCase(whole, whole).Contrasts[0].High))
+	})
+
 	It("counts copies as one case, and misses none when they are taken out", func() {
 		fiveIDs := func(c *config) {
 			for _, row := range slices.Repeat(c.rows, 4) {

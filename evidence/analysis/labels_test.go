@@ -11,6 +11,7 @@ import (
 	"github.com/labspec/labspec/evidence/analysis"
 	"github.com/labspec/labspec/evidence/audit"
 	"github.com/labspec/labspec/evidence/internal/marks"
+	"github.com/labspec/labspec/evidence/score"
 	"github.com/labspec/labspec/fakes"
 	"github.com/labspec/labspec/harness"
 )
@@ -81,6 +82,46 @@ func labelled(run *audit.Run, cases int, label func(row analysis.SheetRow, colum
 	Expect(err).NotTo(HaveOccurred())
 	return result
 }
+
+var _ = Describe("labels of checks", func() {
+	It("are asked for where an llm-rubric decides, and correct the whole score", func() {
+		// A third of the cases have no rubric, and in another third the first reply fails a check of its own.
+		exp := changed(quiz(60, oneSize, "first", "second"), func(_ int, block *harness.Block) {
+			var number int
+			_, _ = fmt.Sscanf(block.Case.ID, "q%d", &number)
+			for i, job := range block.Jobs {
+				block.Jobs[i].Score = harness.Scoring{}
+				if number%3 == 0 {
+					block.Jobs[i].Scores = map[string]harness.Scoring{"ok": {Kind: evidence.ScoreChecks, Expected: "contains: item"}}
+					continue
+				}
+				checks := []string{`["llm-rubric: is kind"]`, `["llm-rubric: is kind", "contains: second"]`}[number%3-1]
+				block.Jobs = append(block.Jobs, harness.Job{
+					Name: job.Condition + "-ok", Judges: job.Condition, Role: evidence.RoleJudge,
+					Scores:   map[string]harness.Scoring{"ok": {Kind: score.JudgedChecks, Expected: checks}},
+					Messages: []harness.Message{{Role: "user", Parts: []evidence.Part{{Text: "Is it kind?"}, {Output: job.Condition, Label: "X"}}}},
+				})
+			}
+		})
+		exp.Design.Scores = []harness.Measure{{Name: "ok"}}
+		checked := opened(run(exp, responder(func(r harness.Request) harness.Reply {
+			if r.Role == evidence.RoleJudge {
+				return fakes.Say(`{"score": 1}`)
+			}
+			return fakes.Say("item " + r.Messages[0].Content)
+		})))
+		sheet := draw(checked, 100)
+		Expect(sheet).To(And(HaveField("Cases", 40), HaveField("Rows", HaveLen(60))))
+
+		result := labelled(checked, 100, func(analysis.SheetRow, string) float64 { return 0 })
+		Expect(result.Labels).To(And(HaveField("Replies", 60), HaveField("Share", HaveValue(BeZero()))))
+		Expect(result.Labels.Means).To(HaveEach(And(
+			HaveField("Skipped", 0), HaveField("Estimate", HaveValue(BeNumerically("~", 1.0/3, 0.04))))))
+
+		_, err := analysis.WithLabels(checked, fill(sheet, func(analysis.SheetRow, string) float64 { return 0.5 }))
+		Expect(err).To(MatchError(ContainSubstring("Enter 1 if")))
+	})
+})
 
 var _ = Describe("labels", Ordered, func() {
 	favouringSecond := func(_, condition int) float64 { return float64(condition) }

@@ -57,7 +57,7 @@ type Comparison struct {
 	Warnings    []findings.Warning `json:"warnings"`
 	Pairing     Pairing            `json:"pairing"`
 	// Broke lists the cases whose score got worse, the largest loss first. Improved counts those that went the
-	// other way.
+	// other way. A doubtful reply counts as it is scored, as in the means.
 	Broke    []BrokenCase `json:"broke"`
 	Improved int          `json:"improved"`
 	// Check is set if a margin was given.
@@ -183,9 +183,15 @@ func kindOf(run *audit.Run) string {
 // A row asks nothing of the runs' other conditions.
 func (c *Comparison) tables(s Score) (tables []*marks.Table) {
 	names := []string{c.Runs[0].Name, c.Runs[1].Name}
+	alpha := s.Old.Alpha
+	for i, t := range []*marks.Table{s.Old, s.New} {
+		if c.Runs[i].Result.Audit.Blocks.Spared > 0 { // its scores chose where it stopped
+			alpha = min(alpha, t.IntervalAlpha())
+		}
+	}
 	for _, condition := range c.Pairing.Conditions {
 		t := &marks.Table{
-			Score: s.New.Score, Cases: s.New.Cases, Alpha: s.Old.Alpha, Seed: s.Old.Seed,
+			Score: s.New.Score, Cases: s.New.Cases, Alpha: alpha, Seed: s.Old.Seed,
 			Conditions: names, Planned: []evidence.Contrast{{A: names[0], B: names[1]}},
 		}
 		before, after := c.sides(s, condition)

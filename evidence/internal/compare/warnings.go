@@ -26,7 +26,6 @@ const (
 	ChangedCases       = "changed_cases"
 	UncheckedCases     = "unchecked_cases"
 	SameRun            = "same_run"
-	AfterLook          = "after_look"
 )
 
 // OwnWarnings returns the run's warnings, without those that are about its contrasts and so are found again for
@@ -57,9 +56,6 @@ func (c *Comparison) warnOfResults() {
 		if was != "" && was != now {
 			c.warn(DifferentBackends, was, now, role)
 		}
-	}
-	if before.Audit.Blocks.Spared+after.Audit.Blocks.Spared > 0 {
-		c.warn(AfterLook)
 	}
 	var rivals []findings.Rivals
 	for _, pair := range c.Pairing.Conditions {

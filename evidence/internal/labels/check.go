@@ -20,14 +20,18 @@ func Check(run *audit.Run, result *findings.Result, sheet FilledSheet) error {
 	if _, err := judgedTable(result, ""); err != nil {
 		return fmt.Errorf("%s: %w", run.Dir, err)
 	}
-	replies, err := match(run, result, sheet)
+	found, err := findReplies(run, result)
+	if err != nil {
+		return err
+	}
+	replies, err := match(run.Dir, found, sheet)
 	if err != nil {
 		return err
 	}
 	t := replies[0].table
 	check := &findings.JudgeCheck{Sheet: sheet.Name, Score: t.Name, Replies: len(replies)}
 	check.Agreement, check.Dimensions = agreeByRating(t, replies)
-	cases, skipped := casesOf(t, replies), 0
+	cases, skipped := casesOf(t, firstLabels(t, found), replies), 0
 	for column, condition := range t.Conditions {
 		s := sampleOf(cases, func(values []float64) float64 { return values[column] })
 		judged, _ := t.Level(t.Rows, condition)
@@ -46,8 +50,6 @@ func Check(run *audit.Run, result *findings.Result, sheet FilledSheet) error {
 	result.Labels = check
 
 	result.WarnIf(skipped > 0, findings.Warning{Code: SkippedLabels, Count: skipped})
-	atLook := run.Audit.Stop == evidence.StopDecided || run.Audit.Stop == evidence.StopFutile
-	result.WarnIf(atLook, findings.Warning{Code: AfterLook})
 	result.WarnIf(len(t.PlannedLevels) > 0, findings.Warning{Code: UncorrectedLevels})
 	return nil
 }
@@ -97,25 +99,26 @@ type labelledCase struct{ labels, judged []float64 }
 
 // casesOf returns every judged case, in the order of the draw. A case is its drawn block, unless another has
 // its labels, as it may once the run has been resumed.
-func casesOf(t *marks.Table, replies []*labelledReply) []labelledCase {
-	unlabelled := slices.Repeat([]float64{math.NaN()}, len(t.Conditions))
-	labels, rowOf := map[int][]float64{}, map[int]int{}
+func casesOf(t *marks.Table, labels [][]float64, replies []*labelledReply) []labelledCase {
+	rowOf := map[int]int{}
 	for _, reply := range replies {
-		if !t.Rows[reply.row].Usable {
-			continue
+		if t.Rows[reply.row].Usable {
+			labels[reply.row][reply.column] = marks.Mean(reply.labels)
+			rowOf[t.Rows[reply.row].Case] = reply.row
 		}
-		if labels[reply.row] == nil {
-			labels[reply.row] = slices.Clone(unlabelled)
-		}
-		labels[reply.row][reply.column] = marks.Mean(reply.labels)
-		rowOf[t.Rows[reply.row].Case] = reply.row
 	}
-	return marks.Map(drawRows(t), func(drawn int) labelledCase {
-		if row, has := rowOf[t.Rows[drawn].Case]; has {
-			return labelledCase{labels[row], t.Rows[row].Values}
+	drawn, inSample := drawRows(t), false
+	cases := make([]labelledCase, len(drawn))
+	for i, row := range slices.Backward(drawn) {
+		if labelled, has := rowOf[t.Rows[row].Case]; has {
+			row, inSample = labelled, true
 		}
-		return labelledCase{unlabelled, t.Rows[drawn].Values}
-	})
+		cases[i] = labelledCase{labels[row], t.Rows[row].Values}
+		if !inSample { // it would not be a random one with all the later cases that need no label
+			cases[i].labels = slices.Repeat([]float64{math.NaN()}, len(t.Conditions))
+		}
+	}
+	return cases
 }
 
 // A sample is one figure of each case. labels and judged are parallel.
@@ -157,7 +160,7 @@ func correct(t *marks.Table, s sample, byJudge float64, limits marks.Range) find
 	}
 	if c.Labelled > 0 {
 		held := func(value float64) *float64 { return new(t.Snap(max(limits.Low, min(limits.High, value)))) }
-		got := paired.CorrectJudge(s.labels, s.judged, s.unlabelled, t.Span(), t.Alpha)
+		got := paired.CorrectJudge(s.labels, s.judged, s.unlabelled, t.Span(), t.IntervalAlpha())
 		c.Labels, c.Lambda = held(marks.Mean(s.labels)), &got.Lambda
 		c.Estimate, c.Low, c.High = held(got.Estimate), held(got.Low), held(got.High)
 	}
@@ -186,14 +189,14 @@ func correctContrast(t *marks.Table, pair evidence.Contrast, cases []labelledCas
 		got := paired.CorrectJudge(s.labels, s.judged, s.unlabelled, span, alpha)
 		return min(side*got.Low, side*got.High)
 	}
-	divided := t.Alpha / float64(len(t.Planned))
+	divided := min(t.Alpha/float64(len(t.Planned)), t.IntervalAlpha())
 	if clearance(s, divided) > 0 {
 		// A block that the judge did not rate could take its difference from one end to the other.
 		c.SurvivesMissing = new(clearance(s.filledIn(-side*span), divided) > 2*span*shareLeftOut(t))
 		if *c.SurvivesMissing {
 			c.Conclusion = claim
 		}
-	} else if clearance(s, t.Alpha) > 0 {
+	} else if clearance(s, t.IntervalAlpha()) > 0 {
 		c.Conclusion = marks.Borderline
 	}
 	return c

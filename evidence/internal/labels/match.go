@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -28,7 +29,7 @@ type FilledRow struct {
 	Rating func(column string) (*float64, error)
 }
 
-// A labelledReply is a row of the sheet, found in the run.
+// A labelledReply is one that a sheet may have a row for.
 type labelledReply struct {
 	table       *marks.Table
 	row, column int
@@ -37,28 +38,35 @@ type labelledReply struct {
 	ratings [][]float64
 }
 
-// findReplies returns, by id, the replies that a sheet names.
-func findReplies(run *audit.Run, result *findings.Result, sheet FilledSheet) (map[string]*labelledReply, error) {
-	wanted, found := map[string]bool{}, map[string]*labelledReply{}
-	for _, row := range sheet.Rows {
-		wanted[strings.ToLower(row.ID)] = true
-	}
+// findReplies returns, by id, those whose value of a score is the judge's to decide.
+func findReplies(run *audit.Run, result *findings.Result) (map[string]*labelledReply, error) {
+	found := map[string]*labelledReply{}
 	for block, err := range run.BlockRuns() {
 		if err != nil {
 			return nil, err
 		}
 		for _, s := range result.Scores {
 			for _, reply := range judgedReplies(s.Table, block) {
-				if wanted[reply.id] {
-					found[reply.id] = &labelledReply{
-						table: s.Table, row: block.Index, column: s.Table.Column(block.Block.Jobs[reply.job].Condition),
-						ratings: marks.Map(s.Table.MarksOf(block, reply.job), ratingsOf),
-					}
+				found[reply.id] = &labelledReply{
+					table: s.Table, row: block.Index, column: s.Table.Column(block.Block.Jobs[reply.job].Condition),
+					ratings: marks.Map(s.Table.MarksOf(block, reply.job), ratingsOf),
 				}
 			}
 		}
 	}
 	return found, nil
+}
+
+// firstLabels returns, by row and column, those that are known before anyone rates. A value that the judge decides
+// has NaN. Any other is its own label, as where a case has no llm-rubric, or a reply fails another check.
+func firstLabels(t *marks.Table, found map[string]*labelledReply) [][]float64 {
+	labels := marks.Map(t.Rows, func(r marks.Row) []float64 { return slices.Clone(r.Values) })
+	for _, reply := range found {
+		if reply.table == t {
+			labels[reply.row][reply.column] = math.NaN()
+		}
+	}
+	return labels
 }
 
 // ratingsOf has one dimension for a score that has none.
@@ -70,14 +78,11 @@ func ratingsOf(mark evidence.Mark) []float64 {
 }
 
 // match returns the replies that have labels. There is at least one, and all are for one score.
-func match(run *audit.Run, result *findings.Result, sheet FilledSheet) (replies []*labelledReply, _ error) {
-	found, err := findReplies(run, result, sheet)
-	if err != nil {
-		return nil, err
-	}
-	if len(found) == 0 && len(sheet.Rows) > 0 {
+func match(dir string, found map[string]*labelledReply, sheet FilledSheet) (replies []*labelledReply, err error) {
+	isKnown := func(row FilledRow) bool { return found[strings.ToLower(row.ID)] != nil }
+	if len(sheet.Rows) > 0 && !slices.ContainsFunc(sheet.Rows, isKnown) {
 		return nil, fmt.Errorf("%s: no row of it is a reply in %s. Name the run that it was drawn from, "+
-			"or draw a sheet with labspec label", sheet.Name, run.Dir)
+			"or draw a sheet with labspec label", sheet.Name, dir)
 	}
 	for _, row := range sheet.Rows {
 		reply := found[strings.ToLower(row.ID)]
@@ -85,7 +90,7 @@ func match(run *audit.Run, result *findings.Result, sheet FilledSheet) (replies 
 		switch {
 		case reply == nil:
 			err = fmt.Errorf("%s has no such reply. Restore the id that labspec label wrote, "+
-				"or remove the row if it is a note or from another run", run.Dir)
+				"or remove the row if it is a note or from another run", dir)
 		case len(replies) > 0 && reply.table != replies[0].table:
 			err = fmt.Errorf("it is for the score %s, and other rows are for %s. Give each score a sheet of its own",
 				reply.table.Name, replies[0].table.Name)
@@ -121,10 +126,12 @@ func (r *labelledReply) readLabels(row FilledRow) error {
 			return fmt.Errorf("%w. %s", err, remedy)
 		case value == nil:
 			empty = append(empty, column)
-		case scale.Low <= *value && *value <= scale.High:
-			labels = append(labels, *value)
-		default:
+		case !(scale.Low <= *value && *value <= scale.High):
 			return fmt.Errorf("%s is %g. %s", column, *value, remedy)
+		case !r.table.Numeric && *value != 0 && *value != 1:
+			return fmt.Errorf("%s is %g. Enter 1 if the reply meets the requirements, and 0 if not", column, *value)
+		default:
+			labels = append(labels, *value)
 		}
 	}
 	switch {

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -47,7 +48,6 @@ const (
 	NotBlind          = "not_blind"
 	FewLabels         = "few_labels"
 	SkippedLabels     = "skipped_labels"
-	AfterLook         = "after_look"
 	UncorrectedLevels = "uncorrected_levels"
 )
 
@@ -62,7 +62,12 @@ func Draw(run *audit.Run, result *findings.Result, score string, cases int) (*Sh
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", run.Dir, err)
 	}
-	drawn := drawRows(t)
+	found, err := findReplies(run, result)
+	if err != nil {
+		return nil, err
+	}
+	labels := firstLabels(t, found)
+	drawn := slices.DeleteFunc(drawRows(t), func(row int) bool { return !slices.ContainsFunc(labels[row], math.IsNaN) })
 	if len(drawn) == 0 {
 		return nil, fmt.Errorf("%s: the judge rated no case under every condition, so there is nothing to label; "+
 			"labspec report says why", run.Dir)
@@ -121,7 +126,7 @@ func judgedTable(result *findings.Result, name string) (*marks.Table, error) {
 		return nil, fmt.Errorf("no judge gives the score %s; name one of %q", name, judged)
 	}
 	return nil, errors.New("no score of this run comes from a judge, so there is none to check; " +
-		"labels are for a score of kind judge, or a rubric")
+		"labels are for a score of kind judge, a rubric, or an llm-rubric check")
 }
 
 // dimensionsOf is empty for a score with a single rating.

@@ -8,7 +8,7 @@ import (
 
 	"github.com/labspec/labspec/evidence"
 	"github.com/labspec/labspec/evidence/internal/marks"
-	"github.com/labspec/labspec/evidence/score"
+	"github.com/labspec/labspec/evidence/internal/rules"
 )
 
 // A judgedReply is a job's work, as the judge of one score is shown it.
@@ -25,7 +25,7 @@ func judgedReplies(t *marks.Table, run evidence.BlockRun) (replies []judgedReply
 			continue
 		}
 		giver, scoring := t.Design.ScoringJob(run.Block, i, t.Name)
-		if score.Traits(scoring.Kind).Source == score.FromJudge {
+		if rules.JudgeDecides(scoring, run.Jobs[i].Response().Text) {
 			judge := run.Block.Jobs[giver]
 			shown := workShown(run, i, judge)
 			replies = append(replies, judgedReply{replyID(t, run.Block.ID, job.Name, shown), shown, i, judge})

@@ -159,10 +159,10 @@ func (t *Table) measure(c Contrast, differences []float64) Contrast {
 		return c
 	}
 	c.Difference = new(t.Snap(Mean(differences)))
-	low, high := paired.Interval(differences, t.Span(), t.intervalAlpha())
+	low, high := paired.Interval(differences, t.Span(), t.IntervalAlpha())
 	c.Low, c.High = new(low), new(high)
 	if !t.AllOrNothing(differences) {
-		low, high = paired.TypicalInterval(differences, t.Span(), t.intervalAlpha())
+		low, high = paired.TypicalInterval(differences, t.Span(), t.IntervalAlpha())
 	}
 	c.TypicalLow, c.TypicalHigh = &low, &high
 	if t.Looks == nil { // a p takes the number of cases to be fixed
@@ -188,12 +188,12 @@ func (t *Table) SideOfMargin(bound float64, differences []float64) Side {
 // marginInterval is what a margin is held against. With all or nothing, the paired interval alone passes a loss of
 // exactly the margin more than twice as often as its level allows, so Tango's widens it.
 func (t *Table) marginInterval(differences []float64) Range {
-	low, high := paired.Interval(differences, t.Span(), t.intervalAlpha())
+	low, high := paired.Interval(differences, t.Span(), t.IntervalAlpha())
 	if !t.AllOrNothing(differences) {
 		return Range{low, high}
 	}
 	gains, losses := paired.WinsAndLosses(differences)
-	tangoLow, tangoHigh := paired.Tango(gains, losses, len(differences), t.intervalAlpha())
+	tangoLow, tangoHigh := paired.Tango(gains, losses, len(differences), t.IntervalAlpha())
 	return Range{min(low, tangoLow*t.Span()), max(high, tangoHigh*t.Span())}
 }
 

@@ -104,7 +104,7 @@ func (t *Table) doubtsInTheWay(c Contrast, p pairing) []Doubtful {
 		return own
 	}
 	for _, side := range []Side{Above, Below} {
-		low, high := paired.Interval(t.favouring(side, p), t.Span(), t.intervalAlpha())
+		low, high := paired.Interval(t.favouring(side, p), t.Span(), t.IntervalAlpha())
 		couldShow := Range{low, high}.Side(0, c.Cases) == side
 		if couldShow && c.Interval().Side(0, c.Cases) != side {
 			return t.DoubtsAgainst(-side, p.a, p.b)

@@ -66,9 +66,9 @@ func (t *Table) hopeless(p pairing, left int, lastBound float64) bool {
 	return !t.Uncertain() || futile(t.favouring(Above, p)) && futile(t.favouring(Below, p))
 }
 
-// intervalAlpha is the level at which intervals are drawn, so that those of all looks together miss no more often
+// IntervalAlpha is the level at which intervals are drawn, so that those of all looks together miss no more often
 // than Alpha.
-func (t *Table) intervalAlpha() float64 {
+func (t *Table) IntervalAlpha() float64 {
 	if t.Looks == nil {
 		return t.Alpha
 	}

@@ -121,7 +121,7 @@ func (t *Table) learnKind(job evidence.Job) {
 	t.Numeric = t.Numeric || !kind.RightOrWrong
 	t.Preference = t.Preference || scoring.Kind == evidence.ScorePreference
 	t.LowerIsBetter = t.LowerIsBetter || kind.LowerIsBetter
-	if kind.Source == score.FromJudge && !kind.RightOrWrong { // checks are only in part the judge's
+	if kind.Source == score.FromJudge {
 		t.Judge = job.Role
 	}
 }

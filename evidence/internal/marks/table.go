@@ -249,9 +249,9 @@ func (t *Table) Level(rows []Row, condition string) (level float64, byCase []flo
 // A rating that is usually high and rarely very low would fall outside so narrow an interval too often.
 func (t *Table) LevelInterval(level float64, byCase []float64) Range {
 	share := func(value float64) float64 { return (value - t.Scale.Low) / t.Span() }
-	low, high := stats.RateInterval(share(level), Map(byCase, share), t.intervalAlpha())
+	low, high := stats.RateInterval(share(level), Map(byCase, share), t.IntervalAlpha())
 	if t.Numeric && !t.AllOrNothing(nil) {
-		low, high = stats.Wilson(share(level), len(byCase), t.intervalAlpha())
+		low, high = stats.Wilson(share(level), len(byCase), t.IntervalAlpha())
 	}
 	return Range{t.Scale.Low + low*t.Span(), t.Scale.Low + high*t.Span()}
 }

@@ -247,6 +247,14 @@ func judgedItems(s evidence.Scoring, reply string) []Item {
 	return append(checkItems(s, reply), Item{strings.Join(rubrics, "; "), reply != ""})
 }
 
+// JudgeDecides reports whether a judge's rating gives a reply its mark. It does not once another check has failed.
+func JudgeDecides(s evidence.Scoring, reply string) bool {
+	if s.Kind == ScoreJudgedChecks {
+		return !slices.ContainsFunc(judgedItems(s, readAnswer(s, reply)), Item.wrong)
+	}
+	return kinds[s.Kind].Source == FromJudge
+}
+
 // markJudgedChecks needs no rating of a reply that has failed another check.
 func markJudgedChecks(s evidence.Scoring, in subject) evidence.Mark {
 	items, rating := judgedItems(s, readAnswer(s, in.judged)), markRating(s, in)

@@ -92,9 +92,6 @@ func comparisonWarning(w findings.Warning, c *compare.Comparison) string {
 			"could be compared: %s.%s", text.Count(len(names), "case"), Listed(names), identityAdvice(names, c))
 	case compare.SameRun:
 		return "The two folders hold the same run."
-	case compare.AfterLook:
-		return "A run stopped at a look, which these intervals do not allow for. " +
-			"Only the cases that both runs took are compared."
 	}
 	return w.Code
 }

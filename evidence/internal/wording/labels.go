@@ -29,8 +29,6 @@ func labelWarning(w findings.Warning) string {
 		return "Labels are missing for " + text.Count(w.Count, "case") + " drawn before the last that has them. " +
 			"If the hard ones were skipped, the corrected figures are biased; " +
 			"fill in the sheet from the top, without gaps."
-	case labels.AfterLook:
-		return "The run stopped at a look, which the corrected interval does not allow for."
 	case labels.UncorrectedLevels:
 		return "The labels correct the contrasts between conditions, and not those between levels."
 	}
