@@ -166,7 +166,7 @@ var onlyRead = []string{"audit", "report", "compare"}
 func (c cli) output(args ...string) []byte {
 	var stdout, stderr bytes.Buffer
 	if c.binary == "labspec" && slices.Contains(onlyRead, args[0]) {
-		a := &app{ctx: c.t.Context(), getenv: func(string) string { return "" }, stdout: &stdout, stderr: &stderr}
+		a := &app{ctx: c.t.Context(), stdout: &stdout, stderr: &stderr}
 		c.Expect(a.run(args)).To(BeZero(), "labspec %s\n%s%s", strings.Join(args, " "), &stdout, &stderr)
 		return stdout.Bytes()
 	}
