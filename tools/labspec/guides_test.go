@@ -31,11 +31,14 @@ var references = []string{
 	"architecture.md", "changelog.md", "commands.md", "config.md", "experiments.md", "performance.md", "statistics.md",
 }
 
+// stories are the pages that are followed whole, from an empty folder, with the requests that each should send. The
+// tutorial's are those of a run, of an edit, and of the live suite.
+var stories = map[string]int{"README.md": 0, "tutorial.md": 24 + 12 + 24}
+
 // TestGuides follows the README and every guide as a reader would, on a loopback model and service.
 //
-// It writes each block of code that names a file, applies each diff, and runs each $ line. The README and the
-// tutorial are one story each, from an empty folder. In the other guides, each section starts afresh, in the folder
-// that init writes.
+// It writes each block of code that names a file, applies each diff, and runs each $ line. Outside the
+// stories, each section starts afresh, in the folder that init writes.
 func TestGuides(t *testing.T) {
 	t.Parallel()
 	clone, err := filepath.Abs("../..")
@@ -60,14 +63,21 @@ func TestGuides(t *testing.T) {
 			if !regexp.MustCompile("(?m)^\\$ .*\n[^$`]").MatchString(text) {
 				t.Fatal("the guide has no $ line with output under it")
 			}
-			if name == "README.md" || name == "tutorial.md" {
-				desk.newReader(t).follow(text)
+			if want, ok := stories[name]; ok {
+				r := desk.newReader(t)
+				r.follow(text)
+				if got := r.model.Received(); got != want {
+					t.Errorf("the model received %d requests, want %d", got, want)
+				}
 				return
 			}
 			for section := range strings.SplitSeq(text, "\n## ") {
 				heading, _, _ := strings.Cut(section, "\n")
 				if strings.Contains(section, "```console") {
 					t.Run(heading, func(t *testing.T) {
+						if strings.Contains(section, "$ labspec run") && strings.Contains(section, "kind: command") && !hasSandbox() {
+							t.Skip("it needs the sandbox")
+						}
 						r := desk.newReader(t)
 						r.do("labspec init draft --from $CLONE", "")
 						r.do("cd draft", "")
@@ -90,6 +100,7 @@ type reader struct {
 	// addresses turns those that a page shows into the reader's.
 	addresses *strings.Replacer
 	clone     string
+	model     *fakes.Server
 }
 
 func (d desk) newReader(t *testing.T) *reader {
@@ -107,7 +118,7 @@ func (d desk) newReader(t *testing.T) *reader {
 		"GIT_AUTHOR_NAME=test", "GIT_AUTHOR_EMAIL=test@example.com",
 		"GIT_COMMITTER_NAME=test", "GIT_COMMITTER_EMAIL=test@example.com")
 	addresses := strings.NewReplacer("http://127.0.0.1:8080/v1", model.URL, "http://127.0.0.1:8080", service.URL)
-	return &reader{T: t, dir: t.TempDir(), env: env, addresses: addresses, clone: d.clone}
+	return &reader{T: t, dir: t.TempDir(), env: env, addresses: addresses, clone: d.clone, model: model}
 }
 
 func (r *reader) follow(page string) {

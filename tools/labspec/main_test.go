@@ -32,12 +32,17 @@ func TestScripts(t *testing.T) {
 			if name != "sandbox" {
 				return false, errors.New("unknown condition " + name)
 			}
-			var code harness.Experiment
-			workspace.In("").AddTo(&code)
-			return os.Getenv("LABSPEC_TEST_SANDBOX") != "" || code.Ready(harness.Design{}) == nil, nil
+			return hasSandbox(), nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "serve": serve, "received": received, "replace": replace},
 	})
+}
+
+// hasSandbox says whether programs can run here. LABSPEC_TEST_SANDBOX makes it a failure if they cannot.
+func hasSandbox() bool {
+	var code harness.Experiment
+	workspace.In("").AddTo(&code)
+	return os.Getenv("LABSPEC_TEST_SANDBOX") != "" || code.Ready(harness.Design{}) == nil
 }
 
 // exits STATUS COMMAND... runs a command and asserts its exit status.
