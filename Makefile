@@ -1,7 +1,7 @@
 LABSPEC := .build/labspec
 DEMO    := .build/demo
 LINT     = "$$(go -C '$(CURDIR)' tool -n -modfile=tools/lint/go.mod golangci-lint)" run
-SOURCES := harness fakes experiments evidence tools internal
+SOURCES := harness fakes experiments evidence tools
 VERSION  = $(shell git describe --tags --always --dirty 2>/dev/null)
 
 # The modules that hold code. One that only pins a tool has none.

@@ -17,7 +17,7 @@ import (
 	"github.com/labspec/labspec/evidence/audit"
 	"github.com/labspec/labspec/fakes"
 	"github.com/labspec/labspec/harness"
-	"github.com/labspec/labspec/internal/slow"
+	"github.com/labspec/labspec/tools/slow"
 )
 
 // These run on testing/synctest's virtual clock, so their times are those of the pacing alone.

@@ -17,7 +17,7 @@ import (
 	"github.com/labspec/labspec/evidence/audit"
 	"github.com/labspec/labspec/fakes"
 	"github.com/labspec/labspec/harness"
-	"github.com/labspec/labspec/internal/slow"
+	"github.com/labspec/labspec/tools/slow"
 )
 
 func looking(p harness.Protocol, blocks []harness.Block) harness.Experiment {

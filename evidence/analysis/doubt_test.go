@@ -15,7 +15,7 @@ import (
 	"github.com/labspec/labspec/evidence/report"
 	"github.com/labspec/labspec/fakes"
 	"github.com/labspec/labspec/harness"
-	"github.com/labspec/labspec/internal/slow"
+	"github.com/labspec/labspec/tools/slow"
 )
 
 func cutOffAt(text string) harness.Reply {

@@ -9,7 +9,7 @@ import (
 
 	"github.com/labspec/labspec/evidence"
 	"github.com/labspec/labspec/evidence/analysis"
-	"github.com/labspec/labspec/internal/slow"
+	"github.com/labspec/labspec/tools/slow"
 )
 
 var _ = Describe("power", func() {

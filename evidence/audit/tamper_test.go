@@ -19,6 +19,7 @@ import (
 	"github.com/labspec/labspec/fakes"
 	"github.com/labspec/labspec/harness"
 	"github.com/labspec/labspec/harness/spec"
+	"github.com/labspec/labspec/tools/slow"
 )
 
 // small has two blocks, and the usual pause of 20 seconds.
@@ -149,7 +150,7 @@ var _ = Describe("a sealed run of two segments", func() {
 	It("fails with a byte changed anywhere, or any file cut short or emptied", func() {
 		for _, path := range names {
 			damage(path, func(data []byte, try func([]byte)) {
-				for at := len(data) - 1; at >= 0; at -= 1 + len(data)/40 {
+				for at := len(data) - 1; at >= 0; at -= 1 + len(data)/slow.Size(8, 40) {
 					try(slices.Concat(data[:at], []byte{data[at] ^ 1}, data[at+1:]))
 				}
 				try(data[:len(data)-1])

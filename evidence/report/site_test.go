@@ -19,6 +19,7 @@ import (
 	"github.com/labspec/labspec/evidence/report"
 	"github.com/labspec/labspec/fakes"
 	"github.com/labspec/labspec/harness"
+	"github.com/labspec/labspec/tools/slow"
 )
 
 var _ = Describe("a site", func() {
@@ -191,6 +192,7 @@ var _ = Describe("a site", func() {
 
 // Allocations stand for the work, which time would not on a busy machine.
 var _ = It("a site takes no more work for each run as a chain of reuses grows", func() {
+	slow.Only(GinkgoT())
 	runs, exp := GinkgoT().TempDir(), quiz("records", numbered(20)...)
 	opts, made := simulate(fakes.Always("yes")), 0
 	workForEach := func(chain int) float64 {

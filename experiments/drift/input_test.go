@@ -21,6 +21,7 @@ import (
 
 	"github.com/labspec/labspec/experiments/drift"
 	"github.com/labspec/labspec/experiments/drift/internal/metric"
+	"github.com/labspec/labspec/tools/slow"
 )
 
 func gzipped(content string) string {
@@ -216,6 +217,7 @@ var _ = Describe("reading results", func() {
 	})
 
 	It("does not hold the text of the dialogues in memory", func() {
+		slow.Only(GinkgoT())
 		const size = 24 << 20
 		path := save(single("retail", nil, slices.Repeat([]string{says("assistant", strings.Repeat("x", size/96))}, 96)...))
 		var before, after runtime.MemStats

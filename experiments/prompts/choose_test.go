@@ -21,7 +21,7 @@ import (
 	"github.com/labspec/labspec/fakes"
 	"github.com/labspec/labspec/harness"
 	"github.com/labspec/labspec/harness/spec"
-	"github.com/labspec/labspec/internal/slow"
+	"github.com/labspec/labspec/tools/slow"
 )
 
 // A rival is a simulated model. Its right answers are longer, which is all that the simulated judge sees.

@@ -18,7 +18,7 @@ import (
 	"github.com/labspec/labspec/fakes"
 	"github.com/labspec/labspec/harness"
 	"github.com/labspec/labspec/harness/spec"
-	"github.com/labspec/labspec/internal/slow"
+	"github.com/labspec/labspec/tools/slow"
 )
 
 // writers has a condition for each style, whose reply is that style and the case's number.

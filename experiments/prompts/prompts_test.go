@@ -16,7 +16,7 @@ import (
 	"github.com/labspec/labspec/experiments/prompts"
 	"github.com/labspec/labspec/fakes"
 	"github.com/labspec/labspec/harness"
-	"github.com/labspec/labspec/internal/slow"
+	"github.com/labspec/labspec/tools/slow"
 )
 
 const sums = "id,question,expected\nq1,What is 3 + 4?,007\nq2,What is 6 * 7?,42\n"

@@ -8,13 +8,14 @@ import (
 	"regexp"
 	"slices"
 	"time"
+	"unicode/utf8"
 
 	"github.com/labspec/labspec/evidence"
 	"github.com/labspec/labspec/evidence/audit"
 	"github.com/labspec/labspec/harness"
 )
 
-var runLabel = regexp.MustCompile(`^[\pL\pN][\pL\pN._-]{0,79}$`)
+var runLabel = regexp.MustCompile(`^[\pL\pN][\pL\pN._-]*$`)
 
 // now is replaced by the tests of midnight.
 var now = time.Now
@@ -34,7 +35,7 @@ type runFolders struct{ parent, label, experiment string }
 func runFoldersOf(experiment string) (runFolders, error) {
 	parent := inModule(cmp.Or(os.Getenv("LABSPEC_EVIDENCE"), filepath.Join("evidence", "runs")))
 	label := os.Getenv("LABSPEC_RUN")
-	if label != "" && !runLabel.MatchString(label) {
+	if label != "" && !runLabel.MatchString(label) || utf8.RuneCountInString(label) > 80 {
 		return runFolders{}, fmt.Errorf("LABSPEC_RUN is %q, and becomes part of a folder's name; "+
 			"use up to 80 letters, digits, dots, dashes and underscores", label)
 	}

@@ -10,6 +10,8 @@ import (
 	"github.com/labspec/labspec/evidence"
 	"github.com/labspec/labspec/harness"
 	"github.com/labspec/labspec/harness/internal/wire"
+	"github.com/labspec/labspec/internal/slow"
+	"github.com/labspec/labspec/tools/slow"
 )
 
 // randomSettings sets each variable of three roles, or leaves it out. Nothing is sent to them.
@@ -38,8 +40,8 @@ func randomSettings(random *rand.Rand) env {
 
 var _ = It("resolves or refuses any settings, and resumes what it resolved", func() {
 	random := rand.New(rand.NewPCG(1, 2))
-	resolved, refused := 0, 0
-	for range 1000 {
+	rounds, resolved, refused := slow.Size(200, 1000), 0, 0
+	for range rounds {
 		settings := randomSettings(random)
 		for _, role := range []string{"subject", "judge", "critic"} {
 			transport, err := FromEnv(settings.get)(harness.Role{Name: role})
@@ -63,5 +65,5 @@ var _ = It("resolves or refuses any settings, and resumes what it resolved", fun
 			Expect(again.Target()).To(Equal(target))
 		}
 	}
-	Expect(min(resolved, refused)).To(BeNumerically(">", 500))
+	Expect(min(resolved, refused)).To(BeNumerically(">", rounds/2))
 })

@@ -8,6 +8,7 @@ import (
 	"path"
 	"regexp"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/labspec/labspec/harness/input"
 )
@@ -20,7 +21,7 @@ var (
 	frontMatter = regexp.MustCompile(`(?s)^---[ \t]*\n(.*?)\n---(\s|$)`)
 	nameLine    = regexp.MustCompile(`(?m)^name:[ \t]*["']?([^"'#\n]*).*$`)
 	keyOfLine   = regexp.MustCompile(`(?m)^[\w-]+:[ \t]*`)
-	folderName  = regexp.MustCompile(`^[\pL\pN][\pL\pN ._-]{0,63}$`)
+	folderName  = regexp.MustCompile(`^[\pL\pN][\pL\pN ._-]*$`)
 )
 
 // A Skill is the text of a SKILL.md. Without front matter, it has only a Body.
@@ -128,7 +129,7 @@ func (h *Home) placeOf(from string) (string, error) {
 			"or give it as instructions:\n  ---\n  name: NAME\n  description: When to use it.\n  ---", t.path(file))
 	}
 	name := cmp.Or(skill.Name, strings.TrimSuffix(path.Base(strings.TrimSuffix(planned.Path, "/"+skillFile)), ".md"))
-	if !folderName.MatchString(name) {
+	if !folderName.MatchString(name) || utf8.RuneCountInString(name) > 64 {
 		return "", fmt.Errorf("%s has the name %.80q, which cannot be its folder's; "+
 			"give it up to 64 letters, digits and dashes, as in name: fix-bugs", t.path(file), name)
 	}

@@ -68,7 +68,7 @@ var _ = Describe("the last screen, with no option set,", func() {
 		b.configure(neverAgain)
 		b.refuse(3, 500)
 		screen, advice := ending(b.spawn("labspec", "run"), 0)
-		Expect(screen).To(shows("b scores higher than a", "b 11/11", "Accounting", "1 failed", "c1", "HTTP 500"))
+		Expect(screen).To(shows("b scores higher than a", "b 11/11", "c1", "HTTP 500", "Accounting", "1 failed"))
 		Expect(advice).To(shows("1 job got no response", "To complete it: labspec run"))
 	})
 
@@ -95,7 +95,7 @@ var _ = Describe("the last screen, with no option set,", func() {
 	It("says that nothing can be concluded when no request was answered, and why", func() {
 		b.answerWith(func(harness.Request) harness.Reply { return rejection(404, "The model does not exist") })
 		screen, advice := ending(b.spawn("labspec", "run"), 3)
-		Expect(screen).To(shows("Nothing can be concluded", "Accounting", "0 responses", "The model does not exist"))
+		Expect(screen).To(shows("Nothing can be concluded", "The model does not exist", "Accounting", "0 responses"))
 		Expect(advice).To(shows("Correct its model, address or API"))
 	})
 })

@@ -14,6 +14,7 @@ import (
 	"github.com/labspec/labspec/fakes"
 	"github.com/labspec/labspec/harness"
 	"github.com/labspec/labspec/harness/workspace"
+	"github.com/labspec/labspec/tools/slow"
 )
 
 func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"labspec": main}) }
@@ -29,6 +30,9 @@ func TestScripts(t *testing.T) {
 			return nil
 		},
 		Condition: func(name string) (bool, error) {
+			if name == "slow" {
+				return slow.Size(false, true), nil
+			}
 			if name != "sandbox" {
 				return false, errors.New("unknown condition " + name)
 			}

@@ -13,6 +13,7 @@ import (
 	"github.com/onsi/gomega/gexec"
 
 	"github.com/labspec/labspec/evidence/audit"
+	"github.com/labspec/labspec/tools/slow"
 )
 
 // complete gives a shell the command that a process printed to fill its gaps.
@@ -59,6 +60,7 @@ var _ = Describe("the command that a run with gaps prints", func() {
 	})
 
 	It("is printed for a run that is too large to report", func() {
+		slow.Only(GinkgoT())
 		cases := "id,question,expected\n"
 		for i := range 1001 {
 			cases += fmt.Sprintf("c%d,Question %d?,yes\n", i, i)

@@ -11,7 +11,7 @@ import (
 	"github.com/labspec/labspec/evidence"
 	"github.com/labspec/labspec/evidence/internal/marks"
 	"github.com/labspec/labspec/evidence/internal/rules"
-	"github.com/labspec/labspec/internal/slow"
+	"github.com/labspec/labspec/tools/slow"
 )
 
 // A writer is a condition's way of answering.

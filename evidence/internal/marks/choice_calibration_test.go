@@ -14,7 +14,7 @@ import (
 	"github.com/labspec/labspec/evidence"
 	"github.com/labspec/labspec/evidence/internal/marks"
 	"github.com/labspec/labspec/evidence/stats"
-	"github.com/labspec/labspec/internal/slow"
+	"github.com/labspec/labspec/tools/slow"
 )
 
 var choiceRuns = slow.Size(40, 1000)

@@ -10,7 +10,7 @@ import (
 	"github.com/labspec/labspec/evidence"
 	"github.com/labspec/labspec/evidence/internal/marks"
 	"github.com/labspec/labspec/evidence/stats"
-	"github.com/labspec/labspec/internal/slow"
+	"github.com/labspec/labspec/tools/slow"
 )
 
 // answered is a finished block that asks one question under a and b.

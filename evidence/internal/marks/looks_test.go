@@ -12,7 +12,7 @@ import (
 	"github.com/labspec/labspec/evidence/internal/marks"
 	"github.com/labspec/labspec/evidence/internal/power"
 	"github.com/labspec/labspec/evidence/stats"
-	"github.com/labspec/labspec/internal/slow"
+	"github.com/labspec/labspec/tools/slow"
 )
 
 var _ = Describe("looks", func() {

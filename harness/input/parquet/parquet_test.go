@@ -14,6 +14,7 @@ import (
 
 	"github.com/labspec/labspec/harness/input"
 	_ "github.com/labspec/labspec/harness/input/parquet"
+	"github.com/labspec/labspec/tools/slow"
 )
 
 func TestParquet(t *testing.T) {
@@ -76,6 +77,7 @@ var _ = Describe("a Parquet file", func() {
 	})
 
 	It("may repeat one long prompt in every row", func() {
+		slow.Only(GinkgoT())
 		type row struct {
 			Prompt string `parquet:"prompt,dict"`
 		}
@@ -85,6 +87,7 @@ var _ = Describe("a Parquet file", func() {
 	})
 
 	It("is refused if it unpacks beyond the limit", func() {
+		slow.Only(GinkgoT())
 		Expect(read(saved("long-list"))).Error().To(MatchError(HavePrefix("f: the file unpacks beyond")))
 		Expect(read(saved("shared-string"))).Error().To(MatchError(HavePrefix("f: the file unpacks beyond")))
 	})
