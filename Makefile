@@ -46,7 +46,7 @@ test-slow:
 browser:
 	go -C tools/browser test -count=1 -tags browser .
 
-# Runs labspec-cluster on Temporal's dev server, and kills its parts in turn. It needs temporal and weed: see docs/cluster.md.
+# Runs labspec-cluster on Temporal's dev server, and kills its parts in turn. It needs temporal and weed: see docs/architecture.md.
 cluster:
 	go -C tools/cluster test -count=1 -timeout 30m -tags slow -v ./cmd/labspec-cluster -ginkgo.v
 

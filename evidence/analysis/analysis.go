@@ -5,7 +5,7 @@
 //
 // The case is the unit of evidence: its repeats and factor levels are averaged before any test. A value that is not
 // defined is nil, and null in JSON. Strings from a folder are passed on as they are; package report makes them safe
-// to show. docs/statistics.md describes the methods, and docs/reports.md the fields.
+// to show. docs/statistics.md describes the methods, and docs/format/outputs.md the fields.
 package analysis
 
 import (

@@ -15,7 +15,7 @@ import (
 	"github.com/labspec/labspec/evidence/text"
 )
 
-// The fields of a row are the columns of JSONL and CSV, which docs/reports.md defines. What is not known is nil.
+// The fields of a row are the columns of JSONL and CSV, as in docs/format/outputs.md. What is not known is nil.
 
 type jobRow struct {
 	Block       string              `json:"block"`

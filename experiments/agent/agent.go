@@ -12,7 +12,7 @@
 //	  - {name: trimmed, user: "{{task}}", context: {policy: drop_oldest, chars: 8000}}
 //	score: {kind: tool_calls, expected: gold}
 //
-// docs/agents.md is the manual.
+// docs/agents.md is the guide, and docs/config.md lists the keys.
 package agent
 
 import (

@@ -8,7 +8,7 @@
 // A variant may be a skill that is installed for a program. Then an output is the program's answer and its
 // changes to a workspace, and tests can score it too.
 //
-// docs/blindab.md describes the config file, the checks and the verdict.
+// docs/judges.md is the guide, and docs/config.md lists the keys.
 package blindab
 
 import (

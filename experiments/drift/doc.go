@@ -2,7 +2,7 @@
 //
 // A reward says whether an agent finished a task. GD says when it left the path: at each step it is
 // the share of the agent's last ten writes that match no gold write. It is undefined before the first
-// write, and it does not see a write that was left out. docs/drift.md has the definitions.
+// write, and it does not see a write that was left out. docs/experiments.md has the definitions.
 //
 // [Analyze] streams runs and results files into an [Analysis], and [Analysis.Write] makes a folder of tables,
 // figures and an index.html that labspec audit can check. To gate results in CI, use the matchers:

@@ -3,7 +3,7 @@
 // Each block holds one invented fact, a project and its hand-over code, among distractor lines. Its
 // conditions move that one line and change nothing else; the condition absent takes it out. The
 // basic design is 24 requests. The hard one has enough facts, and enough traps, to discriminate.
-// docs/position.md describes both.
+// docs/experiments.md describes both.
 package position
 
 import (

@@ -12,7 +12,7 @@
 //
 // A reply may get several scores, from rules, a judge or Go functions. The invariants catch a missing
 // field, duplicate ids, identical conditions and an expected answer that leaks into a template.
-// docs/prompts.md is the reference.
+// docs/prompts.md is the guide, and docs/config.md lists the keys.
 package prompts
 
 import (

@@ -44,7 +44,7 @@ func open(_ context.Context, setup json.RawMessage) (harness.Environment, error)
 	}
 	if _, err := exec.LookPath(taubench.Name); err != nil {
 		return nil, errors.New("there is no tau2 on the PATH. Install τ²-bench from its repository, " +
-			"as docs/tau2.md says (PyPI's tau2 is another project)")
+			"as docs/experiments.md says (PyPI's tau2 is another project)")
 	}
 	dir, err := os.MkdirTemp("", "labspec-tau2-")
 	if err != nil {

@@ -2,7 +2,7 @@
 // under conditions that vary the context policy or the agent's model.
 //
 // The agent, the simulated user and the judge all call their models through labspec's proxy. τ²-bench is
-// yours to install, and docs/tau2.md says how.
+// yours to install, and docs/experiments.md says how.
 package tau2
 
 import (

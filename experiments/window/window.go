@@ -3,7 +3,7 @@
 //
 // Each task is a customer's dialogue with a small shop, told once briefly and once at length. Its
 // conditions change the context policy and nothing else. This is the worked example of an experiment on
-// episodes, and docs/window.md says how to read its report.
+// episodes, and docs/experiments.md says how to read its report.
 package window
 
 import (

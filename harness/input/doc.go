@@ -10,5 +10,5 @@
 // Cases may be CSV, TSV, JSON, JSON Lines or YAML, plain or in gzip. Importing
 // the packages parquet and xlsx, below this one, adds those formats.
 //
-// docs/inputs.md lists the accepted forms and the limits of size and nesting.
+// docs/config.md lists the accepted forms and the limits of size and nesting.
 package input

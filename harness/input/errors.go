@@ -9,7 +9,7 @@ import (
 	"strings"
 )
 
-// The limits are stated in docs/inputs.md.
+// The limits are stated in docs/config.md.
 const (
 	mebibyte = 1 << 20
 

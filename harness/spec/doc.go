@@ -8,5 +8,5 @@
 //	var _ = spec.Live(experiment)
 //
 // [Offline] needs no key and no network, and never waits in real time. [Live] spends money: the
-// build tag is the consent. docs/live.md lists its settings and what it guards against.
+// build tag is the consent. docs/live.md is its guide.
 package spec

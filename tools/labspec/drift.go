@@ -25,7 +25,7 @@ type driftCmd struct {
 }
 
 func (c *driftCmd) Help() string {
-	return `GD is the share of an agent's recent write actions that match no gold action. docs/drift.md has the
+	return `GD is the share of an agent's recent write actions that match no gold action. docs/experiments.md has the
 definitions. The official match is the run's or τ²-bench's own; semantic also forgives formatting and wrapped reads.
 
 τ²-bench's results are files (JSON, or gzipped), folders in its folder format, or folders of either.`

@@ -1,7 +1,7 @@
 // Package compare sets a new run against an old one, condition by condition, and checks for a regression.
 //
 // It holds no sentences: the Conclusion, the check's Reason and each Message are left for package wording.
-// docs/ci.md says what is paired with what.
+// docs/statistics.md says what is paired with what.
 package compare
 
 import (

@@ -1,5 +1,5 @@
 // Package labels draws a blind sample of a judge's replies for a person to rate, and holds the judge against those
-// labels. Its warnings and its conclusion are left for package wording. docs/labels.md describes the method.
+// labels. Its warnings and its conclusion are left for package wording. docs/statistics.md describes the method.
 package labels
 
 import (

@@ -14,7 +14,7 @@ type Config struct {
 	Name string `json:"name"`
 	// Version names the frozen file. The default is 1.
 	Version int `json:"version" min:"1"`
-	// CasesFile is a file of cases, in any format of docs/inputs.md. It is streamed.
+	// CasesFile is a file of cases, in any format of docs/config.md. It is streamed.
 	CasesFile string `json:"cases"`
 	// CaseOptions say how to read CasesFile, and which of its cases to take.
 	input.CaseOptions

@@ -1,4 +1,4 @@
-// Package metric computes goal drift and its statistics, as docs/drift.md defines them. It reads no file
+// Package metric computes goal drift and its statistics, as docs/experiments.md defines them. It reads no file
 // and words nothing. A nil pointer is a value that is undefined or was not recorded, and never means 0.
 package metric
 
