@@ -1,6 +1,7 @@
 package evidence
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"math"
@@ -44,7 +45,7 @@ type Template struct {
 }
 
 // A Protocol says how requests are sent and when a run stops. In an experiment or a config file,
-// a zero field means the default, which docs/live.md lists; in a folder every default is spelled out.
+// a zero field means the default, which docs/config.md lists; in a folder every default is spelled out.
 type Protocol struct {
 	Params
 	// Budget is the most requests that may be sent, retries included. The default is the number
@@ -117,6 +118,15 @@ type Params struct {
 	MaxTokens int `json:"max_tokens,omitzero" min:"1"`
 	// ExtraBody is a JSON object whose members are added to the request's body.
 	ExtraBody json.RawMessage `json:"extra_body,omitzero"`
+}
+
+// Over returns these parameters, with those of base where they set none.
+func (p Params) Over(base Params) Params {
+	p.Temperature, p.MaxTokens = cmp.Or(p.Temperature, base.Temperature), cmp.Or(p.MaxTokens, base.MaxTokens)
+	if p.ExtraBody == nil {
+		p.ExtraBody = base.ExtraBody
+	}
+	return p
 }
 
 // Retries is a frozen allowance for sending a failed job again. A response is never retried.

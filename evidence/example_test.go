@@ -7,8 +7,9 @@ import (
 	"github.com/labspec/labspec/evidence"
 )
 
-func ExampleFolder_BlockRuns() {
-	folder, err := evidence.Open("runs/format-1/simulated")
+// Print each reply of a stored run, with its outcome.
+func Example() {
+	folder, err := evidence.Open("runs/format-3/retries")
 	if err != nil {
 		log.Fatal(err)
 	}
@@ -16,16 +17,19 @@ func ExampleFolder_BlockRuns() {
 		if err != nil {
 			log.Fatal(err)
 		}
-		responses := 0
-		for _, job := range run.Jobs {
-			if job.Response() != nil {
-				responses++
+		for i, job := range run.Block.Jobs {
+			if response := run.Jobs[i].Response(); response != nil {
+				fmt.Printf("case %s, %s: %q is %s\n", run.Block.Case.ID, job.Condition, response.Text, run.Outcome(i))
+			} else {
+				fmt.Printf("case %s, %s: %s\n", run.Block.Case.ID, job.Condition, run.Jobs[i].Ending())
 			}
 		}
-		fmt.Printf("%s: %d of %d jobs have a response\n", run.Block.Title(run.Number), responses, len(run.Jobs))
 	}
 	// Output:
-	// block 1 (leak): 2 of 4 jobs have a response
-	// block 2 (sum): 3 of 4 jobs have a response
-	// block 3 (test): 4 of 4 jobs have a response
+	// case 1, plain: "The answer is 101." is correct
+	// case 1, terse: "101" is correct
+	// case 2, terse: "102" is correct
+	// case 2, plain: "The answer is 102." is correct
+	// case 3, plain: failed
+	// case 3, terse: "103" is correct
 }

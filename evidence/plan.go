@@ -57,13 +57,16 @@ func (b Block) Group() string {
 	return strings.Join(levels, ", ")
 }
 
-// Title names the block in a message, such as "block 4 (F1, 240 lines)". Numbers start at 1.
-func (b Block) Title(number int) string {
+// Label names the block's case and its factors, such as "F1, 240 lines".
+func (b Block) Label() string {
 	if len(b.Factors) == 0 {
-		return fmt.Sprintf("block %d (%s)", number, b.Case.ID)
+		return b.Case.ID
 	}
-	return fmt.Sprintf("block %d (%s, %s)", number, b.Case.ID, b.Group())
+	return b.Case.ID + ", " + b.Group()
 }
+
+// Title names the block in a message, such as "block 4 (F1, 240 lines)". Numbers start at 1.
+func (b Block) Title(number int) string { return fmt.Sprintf("block %d (%s)", number, b.Label()) }
 
 // A Case is one question, fact or scenario, with its expected answer or ground truth.
 type Case struct {

@@ -1,7 +1,6 @@
 package evidence
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
@@ -56,24 +55,18 @@ type Prefix struct {
 // Request builds the request of a job, or of an episode's first step. outputs are those of [BlockRun.Outputs].
 func (s Setup) Request(job Job, outputs map[string]string) Request {
 	p := s.Protocol()
+	ofRole := Params{Temperature: new(Temperature), MaxTokens: s.OutputLimits[job.Role]}
 	request := Request{
-		Role:     job.Role,
-		Model:    s.Targets[job.Role].Model,
-		Messages: make([]Message, len(job.Messages)),
-		Params: Params{
-			Temperature: cmp.Or(job.Params.Temperature, p.Temperature, new(Temperature)),
-			MaxTokens:   cmp.Or(job.Params.MaxTokens, p.MaxTokens, s.OutputLimits[job.Role]),
-			ExtraBody:   p.ExtraBody,
-		},
+		Role:           job.Role,
+		Model:          s.Targets[job.Role].Model,
+		Messages:       make([]Message, len(job.Messages)),
+		Params:         job.Params.Over(p.Params).Over(ofRole),
 		Schema:         job.Schema,
 		SchemaOptional: job.Schema != nil && (job.Judges != "" || job.JudgesPair()),
 		ConnectTimeout: p.ConnectTimeout,
 	}
 	if request.MaxTokens == Auto {
-		request.MaxTokens = s.OutputLimits[job.Role]
-	}
-	if job.Params.ExtraBody != nil {
-		request.ExtraBody = job.Params.ExtraBody
+		request.MaxTokens = ofRole.MaxTokens
 	}
 	if job.Episode != nil {
 		request.Tools = job.Episode.Tools

@@ -48,7 +48,7 @@ var _ = Describe("progress", func() {
 		opts := on(always(billedFor(400, 100)))
 		opts.Progress = func(p harness.Progress) { lines = append(lines, p.String()) }
 		run(experiment(harness.Protocol{TPM: 1500, Params: harness.Params{MaxTokens: 100}}, pairs(4)), opts)
-		Expect(lines[1]).To(Equal("[1/8] block 1 (c1), b: waits 20s to keep to a rate limit (about 2m20s left)"))
+		Expect(lines[1]).To(Equal("[1/8] case c1, b: waits 20s to keep to a rate limit (about 2m20s left)"))
 	})
 
 	It("shows a small cost as the reports do", func() {

@@ -87,8 +87,8 @@ func (a *auditor) checkRun() {
 		a.problem("the kind is %s, but the folder has no journal", a.Kind)
 	}
 	before := "manifest.json"
-	for _, segment := range segments {
-		r.checkSegment(segment, before)
+	for i, segment := range segments {
+		r.checkSegment(segment, before, i == len(segments)-1)
 		before = segment.Name
 	}
 	r.endPlan()
@@ -134,7 +134,7 @@ func (r *replay) wrongJob(b *openBlock, format string, args ...any) {
 	r.wrong("%s: %s", b.jobTitle(), fmt.Sprintf(format, args...))
 }
 
-func (r *replay) checkSegment(segment evidence.Segment, before string) {
+func (r *replay) checkSegment(segment evidence.Segment, before string, isLast bool) {
 	r.segmentState = segmentState{
 		segment: segment, heard: map[string]*heard{}, replies: sha256.New(),
 	}
@@ -163,8 +163,7 @@ func (r *replay) checkSegment(segment evidence.Segment, before string) {
 	summary.Stop = evidence.StopUnfinished
 	switch {
 	case segment.Seal == "":
-		r.warn("unfinished", "segment %d has no seal: it was killed, or is still running; "+
-			"%d of its attempts have no result", segment.Number, len(r.flying))
+		r.warnUnsealed(isLast)
 	case r.end == nil:
 		r.problem("%s is sealed, but has no end record", segment.Name)
 	default:
@@ -179,6 +178,21 @@ func (r *replay) checkSegment(segment evidence.Segment, before string) {
 	r.carryOver()
 	r.endSegment(segment.Number)
 	r.Segments, r.Stop = append(r.Segments, summary), summary.Stop
+}
+
+func (r *replay) warnUnsealed(isLast bool) {
+	fate := "was killed, and then went on"
+	if isLast {
+		fate = "was killed, or is still going"
+	}
+	switch requests := text.Count(len(r.flying), "request"); {
+	case len(r.flying) == 0 || r.folder.Setup.Batch: // a batch's requests are collected later
+	case isLast:
+		fate += ", with " + requests + " in flight"
+	default:
+		fate += "; it lost " + requests + " in flight, which may have been billed"
+	}
+	r.warn("unfinished", "the run %s (%s has no seal)", fate, r.segment.Name)
 }
 
 func (r *replay) checkTorn() {

@@ -44,7 +44,7 @@ var _ = Describe("the command that a run with gaps prints", func() {
 		}
 		flags := []string{"--model", "it's mine", "--max-tokens", "77", "--temperature", "none", "--stream"}
 		first := ends(b.start(append(flags, "--base-url", b.url)...), 0)
-		Expect(first).To(ContainSubstring("2 jobs got no response, which leaves 2 blocks incomplete"))
+		Expect(first).To(ContainSubstring("The run lacks 2 answers."))
 		Expect(ends(b.complete(ends(b.complete(first), 0)), 0)).NotTo(ContainSubstring("To complete"))
 		Expect(b.expectWhole("run-more2", benchJobs+3).Deviations.String()).To(Equal("max_tokens 77"))
 	})

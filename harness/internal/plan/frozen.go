@@ -192,8 +192,8 @@ func (f frozenFile) match(now *frozenFile, origin Origin) error {
 	}
 	remedy := "LABSPEC_FREEZE=1 go test ."
 	if origin.Config != "" && origin.FS == nil {
-		remedy = fmt.Sprintf("labspec freeze %s --config %s\nOr, in a suite: %s",
-			origin.Source, text.ShellWord(filepath.Join(origin.Dir, origin.Config)), remedy)
+		config := text.ShellWord(filepath.Join(origin.Dir, origin.Config))
+		remedy = fmt.Sprintf("labspec freeze %s\nOr, in a suite: %s", config, remedy)
 	}
 	if f.Config != origin.Config && f.Config != "" {
 		remedy += fmt.Sprintf("\nThat file was frozen from %s. "+

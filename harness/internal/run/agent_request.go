@@ -30,11 +30,7 @@ func (e *executor) accept(j *activeJob, call *agentCall) error {
 			asked.ExtraBody = []byte(cmp.Or(string(asked.ExtraBody), "{}"))
 		}
 	}
-	request.Temperature = cmp.Or(asked.Temperature, request.Temperature)
-	request.MaxTokens = cmp.Or(asked.MaxTokens, request.MaxTokens)
-	if asked.ExtraBody != nil {
-		request.ExtraBody = asked.ExtraBody
-	}
+	request.Params = asked.Over(request.Params)
 	request.Messages, request.Tools, request.Schema = asked.Messages, asked.Tools, asked.Schema
 	request.Native, request.Target, request.Named, request.Rest = asked.Native, asked.Target, asked.Named, asked.Rest
 	call.request = request

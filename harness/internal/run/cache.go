@@ -326,5 +326,5 @@ func (r *cachedReply) suits(w want) bool {
 	case w.episode == nil:
 		return r.reply.Class == evidence.ClassResponse
 	}
-	return !r.lacksReasoning || r.source.endsAlike(*w.episode)
+	return !r.lacksReasoning || r.source.covers(*w.episode)
 }

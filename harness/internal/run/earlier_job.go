@@ -45,14 +45,17 @@ func schemaHashOf(job evidence.Job) string {
 	return string(sum[:])
 }
 
-// endsAlike reports whether an episode with this plan would run as the earlier one did.
-func (f *earlierJob) endsAlike(planned evidence.Episode) bool {
+// covers reports whether an episode with this plan would make no request that the earlier one did not.
+func (f *earlierJob) covers(planned evidence.Episode) bool {
 	if f.job.Episode == nil {
 		return false
 	}
-	if f.ran.Done.Ending != evidence.EndingMaxCalls || planned.MaxCalls < f.job.Episode.MaxCalls {
-		planned.MaxCalls = f.job.Episode.MaxCalls // either limit ends it no later
-	}
+	goesFurther := f.ran.Done.Ending == evidence.EndingMaxCalls && planned.MaxCalls > f.job.Episode.MaxCalls
+	return !goesFurther && f.hasPlanButForMaxCalls(planned)
+}
+
+func (f *earlierJob) hasPlanButForMaxCalls(planned evidence.Episode) bool {
+	planned.MaxCalls = f.job.Episode.MaxCalls
 	return reflect.DeepEqual(&planned, f.job.Episode)
 }
 
@@ -61,11 +64,9 @@ func (f *earlierJob) hasPlan(planned *evidence.Episode) bool {
 	if planned == nil || f.job.Episode == nil {
 		return planned == f.job.Episode
 	}
-	same := *planned
-	if f.ran.Done.Ending != evidence.EndingMaxCalls && len(f.steps())-len(f.ran.Done.Abandoned) < same.MaxCalls {
-		same.MaxCalls = f.job.Episode.MaxCalls
-	}
-	return reflect.DeepEqual(&same, f.job.Episode)
+	calls := len(f.steps()) - len(f.ran.Done.Abandoned)
+	stayedWithin := f.ran.Done.Ending != evidence.EndingMaxCalls && calls < planned.MaxCalls
+	return (stayedWithin || planned.MaxCalls == f.job.Episode.MaxCalls) && f.hasPlanButForMaxCalls(*planned)
 }
 
 // isReusedWhole is true of an episode whose agent would not make the same requests again, or must not act twice.
@@ -144,11 +145,7 @@ func (f *earlierJob) request(step int, turns []evidence.Turn) (_ evidence.Reques
 		given.Tools, given.Schema = f.job.Episode.Tools, f.job.Schema
 	}
 	r := f.setup.Request(evidence.Job{Role: cmp.Or(tries[0].Role, f.job.Role), Params: f.job.Params}, nil)
-	r.Temperature = cmp.Or(given.Params.Temperature, r.Temperature)
-	r.MaxTokens = cmp.Or(given.Params.MaxTokens, r.MaxTokens)
-	if given.Params.ExtraBody != nil {
-		r.ExtraBody = given.Params.ExtraBody
-	}
+	r.Params = given.Params.Over(r.Params)
 	r.Tools, r.Schema, r.Target, r.Named, r.Rest = given.Tools, given.Schema, given.Target, given.Named, given.Rest
 	if given.Target != nil {
 		r.Model = given.Target.Model

@@ -16,8 +16,8 @@ import (
 type Progress struct {
 	// Done of Planned jobs have been dealt with, in all segments.
 	Done, Planned int
-	// Block is the job's title, and Job the job's name.
-	Block, Job string
+	// Case names the job's case, with its factors, and Job the job.
+	Case, Job string
 	Result     evidence.Result
 	// Retrying says that the result is a failure, and that its request will be sent again.
 	Retrying bool
@@ -49,7 +49,7 @@ type Progress struct {
 
 // String is one line for a log. It shows none of the model's replies.
 func (p Progress) String() string {
-	line := fmt.Sprintf("[%d/%d] %s, %s: %s", p.Done, p.Planned, p.Block, p.Job, p.event())
+	line := fmt.Sprintf("[%d/%d] case %s, %s: %s", p.Done, p.Planned, p.Case, p.Job, p.event())
 	if p.Batched > 0 {
 		line = fmt.Sprintf("[%d/%d] %s", p.Done, p.Planned, p.event())
 	}
@@ -220,7 +220,7 @@ func (e *executor) progress(j *activeJob) Progress {
 	e.throughput.done = max(e.throughput.done, t.responses, t.jobs-len(t.inFlight))
 	planned := e.planned - e.looks.sparedJobs()
 	p := Progress{Done: min(e.throughput.done, planned), Planned: planned}
-	p.Block, p.Job = j.Block.Title(j.Number), j.planned().Name
+	p.Case, p.Job = j.Block.Label(), j.planned().Name
 	p.Elapsed, p.Rate = now.Sub(e.throughput.began), e.throughput.rate(now, len(t.inFlight))
 	p.Left = e.timeLeft(max(p.Planned-p.Done-e.cache.freeJobsAfter(j.Number), 0), p.Rate)
 	if e.setup.Batch { // whose results come all at once

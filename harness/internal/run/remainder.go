@@ -87,7 +87,8 @@ func (p position) willBeSkipped(job int) bool {
 }
 
 // Advice says how to fill the run's gaps, and is empty if it has none that a request could fill. The caller words the
-// two ways: how to resume the run, and how to make its [Remainder.Rerun]. config names the design's file.
+// two ways: how to resume the run, and how to make its [Remainder.Rerun]. resume is empty if the second does both, as
+// labspec run does. config names the design's file.
 //
 // It gives neither way if that could only fail again, and says what to change.
 func (r Remainder) Advice(summary Summary, resume, rerun, config string) string {
@@ -101,8 +102,10 @@ func (r Remainder) Advice(summary Summary, resume, rerun, config string) string 
 	if change := r.changeFirst(summary, config); change != "" {
 		return change
 	}
-	lost, incomplete := text.Count(r.Lost, "job"), text.Count(r.LostBlocks, "block")
-	gaps := fmt.Sprintf("%s got no response, which leaves %s incomplete.", lost, incomplete)
+	gaps := fmt.Sprintf("The run lacks %s, which a resume cannot bring.", text.Count(r.Lost, "answer"))
+	if resume == "" || finished {
+		gaps = fmt.Sprintf("The run lacks %s.", text.Count(r.Lost, "answer"))
+	}
 	change := r.Rerun(summary.Stop)
 	lasting := change.Variable == "" && r.causes.areLasting(r.Lost)
 	switch {
@@ -119,15 +122,21 @@ func (r Remainder) Advice(summary Summary, resume, rerun, config string) string 
 	case setup.Shards > 0:
 		return "A merged run cannot be resumed. Resume the shards that did not complete and merge again, " +
 			"or send the rest from here.\nTo complete it: " + rerun
+	case summary.Stop == evidence.StopBudget && resume == "":
+		return fmt.Sprintf("The budget is spent, with %d of %d answers missing. Raise %s in %s; the new limit "+
+			"counts only the new requests.%s\nTo complete it: %s",
+			summary.Gaps, summary.Planned, r.limits(), config, r.ifFrozen(), rerun)
 	case summary.Stop == evidence.StopBudget:
 		return fmt.Sprintf("The budget is spent, so a resume would send nothing. A new run may spend as much again. "+
-			"If that is too little for the %d of %d jobs without a response, first raise %s in %s.%s\n"+
+			"If that is too little for the %d of %d answers that are missing, first raise %s in %s.%s\n"+
 			"To complete it: %s", summary.Gaps, summary.Planned, r.limits(), config, r.ifFrozen(), rerun)
 	case len(summary.Batches) > 0: // a new run would pay for them again
-		return "To go on: " + resume
+		return "To go on: " + cmp.Or(resume, rerun)
 	case strings.HasPrefix(summary.Cause, batchWasRefused):
 		return "That batch costs nothing. If this cannot be put right, " + batchRemedy + " in a new run.\n" +
-			"To try again: " + resume
+			"To try again: " + cmp.Or(resume, rerun)
+	case resume == "":
+		return "To go on: " + rerun
 	case change.Variable != "":
 		return "A resume would keep the setting that failed, so a new run changes it.\nTo go on: " + rerun
 	case r.folder.Manifest.Format != evidence.Format:
@@ -135,11 +144,9 @@ func (r Remainder) Advice(summary Summary, resume, rerun, config string) string 
 	case r.Lost == 0 || lasting:
 		return "To go on: " + resume
 	case r.Wasted == r.Open:
-		return "A resume would complete no block, so a new run takes this one's replies and sends the rest.\n" +
-			"To go on: " + rerun
+		return gaps + " A new run takes this one's replies and sends the rest.\nTo go on: " + rerun
 	}
-	return fmt.Sprintf("To complete it: %s\nA resume stays in this folder, but leaves %s without a response, "+
-		"and so %s incomplete.\nTo go on: %s", rerun, lost, incomplete, resume)
+	return fmt.Sprintf("%s\nTo complete it: %s\nTo go on in this folder, with those gaps: %s", gaps, rerun, resume)
 }
 
 // changeFirst is empty unless every command would fail again until the user changes something that no flag can.

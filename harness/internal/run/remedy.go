@@ -91,8 +91,7 @@ func ownParams(job evidence.Job, ran evidence.JobRun, try *evidence.AttemptRun) 
 	own := job.Params
 	for _, step := range ran.Attempts { // a retry does not repeat what the agent gave
 		if step.Given != nil && step.Step == try.Step {
-			own.Temperature = cmp.Or(step.Given.Params.Temperature, own.Temperature)
-			own.MaxTokens = cmp.Or(step.Given.Params.MaxTokens, own.MaxTokens)
+			own = step.Given.Params.Over(own)
 		}
 	}
 	return own
