@@ -232,9 +232,11 @@ func (r *replay) receive(b *openBlock, result evidence.Result, sent bool) {
 }
 
 func (r *replay) addUsage(reply evidence.Reply) {
-	usage, reported := reply.Usage, false
-	for _, count := range []*int64{usage.Input, usage.Output, usage.Total} {
-		reported = reported || count != nil
+	usage := reply.Usage
+	reported := cmp.Or(usage.Input, usage.Output, usage.Total) != nil
+	for _, count := range []*int64{
+		usage.Input, usage.Output, usage.Total, usage.Cached, usage.CacheWrite, usage.CacheWriteLong, usage.Reasoning,
+	} {
 		if orZero(count) < 0 || orZero(count) > 1<<40 {
 			r.wrong("%d is not a token count", *count)
 		}

@@ -166,6 +166,12 @@ func describeMark(m evidence.Mark) string {
 	if m.Dimensions != nil {
 		words += fmt.Sprint(" ", m.Dimensions)
 	}
+	if m.Doubt != "" {
+		words += ", doubtful as " + string(m.Doubt)
+	}
+	if said := m.Error + m.Note; said != "" {
+		words += fmt.Sprintf(", noted %.60q", said)
+	}
 	return words
 }
 

@@ -67,6 +67,7 @@ var _ = Describe("with every hash recomputed, the audit still rejects", func() {
 		Entry("scoring rules from the future", func(f *forgery) { f.manifest.Rules++ }, "upgrade labspec"),
 		Entry("a changed text", func(f *forgery) { f.result(1).Text = "QX-7318" }, "scores 0 incorrect"),
 		Entry("a text changed to one with the same score", func(f *forgery) { f.result(1).Text, f.sloppy = "QX-7319 ", true }, "the replies hash to"),
+		Entry("a negative count", func(f *forgery) { f.result(1).Usage.Cached = new(int64(-1)) }, "-1 is not a token count"),
 		Entry("changed usage", func(f *forgery) { *f.result(1).Usage.Input, f.sloppy = 1, true }, "the records add up to"),
 		Entry("a changed request hash", func(f *forgery) { f.attempt(2).Attempt.RequestHash = f.attempt(1).Attempt.RequestHash }, "the request hash is"),
 		Entry("a changed prompt", func(f *forgery) { f.blocks[0].Jobs[0].Messages[0].Content += " Try hard." }, "the request hash is"),

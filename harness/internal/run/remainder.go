@@ -102,10 +102,7 @@ func (r Remainder) Advice(summary Summary, resume, rerun, config string) string 
 	if change := r.changeFirst(summary, config); change != "" {
 		return change
 	}
-	gaps := fmt.Sprintf("The run lacks %s, which a resume cannot bring.", text.Count(r.Lost, "answer"))
-	if resume == "" || finished {
-		gaps = fmt.Sprintf("The run lacks %s.", text.Count(r.Lost, "answer"))
-	}
+	gaps := fmt.Sprintf("The run lacks %s.", text.Count(r.Lost, "answer"))
 	change := r.Rerun(summary.Stop)
 	lasting := change.Variable == "" && r.causes.areLasting(r.Lost)
 	switch {
@@ -144,9 +141,11 @@ func (r Remainder) Advice(summary Summary, resume, rerun, config string) string 
 	case r.Lost == 0 || lasting:
 		return "To go on: " + resume
 	case r.Wasted == r.Open:
-		return gaps + " A new run takes this one's replies and sends the rest.\nTo go on: " + rerun
+		return gaps + " A resume would not help, so a new run takes this one's replies and sends the rest.\n" +
+			"To go on: " + rerun
 	}
-	return fmt.Sprintf("%s\nTo complete it: %s\nTo go on in this folder, with those gaps: %s", gaps, rerun, resume)
+	return gaps + "\nTo complete it: " + rerun + "\nA resume stays in this folder, and leaves those gaps.\n" +
+		"To go on: " + resume
 }
 
 // changeFirst is empty unless every command would fail again until the user changes something that no flag can.

@@ -1,0 +1,3 @@
+difficulty: basic
+facts: 1
+lengths: [6]
