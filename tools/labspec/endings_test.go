@@ -69,7 +69,7 @@ var _ = Describe("the last screen, with no option set,", func() {
 		b.refuse(3, 500)
 		screen, advice := ending(b.spawn("labspec", "run"), 0)
 		Expect(screen).To(shows("b scores higher than a", "b 11/11", "c1", "HTTP 500", "Accounting", "1 failed"))
-		Expect(advice).To(shows("1 job got no response", "To complete it: labspec run"))
+		Expect(advice).To(shows("The run lacks 1 answer", "To complete it: labspec run"))
 	})
 
 	It("shows what an interrupted run has so far, and how to go on", func() {
