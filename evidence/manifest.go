@@ -85,12 +85,11 @@ type Option struct {
 func WriteAnalysis(dir, experiment string, from Derivation, outputs []File) error {
 	manifest := Manifest{Kind: KindAnalysis, Experiment: experiment, Created: time.Now()}
 	manifest.Files, manifest.Derivation = outputs, &from
-	return manifest.Write(dir)
+	return manifest.Write(dir, createSynced)
 }
 
-// Write sets the format and the Go version. It creates manifest.json and manifest.sha256 in dir, and overwrites
-// neither.
-func (m Manifest) Write(dir string) error {
+// Write sets the format and the Go version. It has create make manifest.json and manifest.sha256 in dir.
+func (m Manifest) Write(dir string, create func(path string, data []byte) error) error {
 	m.Format, m.GoVersion, m.Created = Format, runtime.Version(), m.Created.UTC()
 	data, err := json.Marshal(m, jsontext.WithIndent("  "))
 	if err != nil {
@@ -103,7 +102,7 @@ func (m Manifest) Write(dir string) error {
 	return create(filepath.Join(dir, "manifest.sha256"), fmt.Appendf(nil, "%x  manifest.json\n", sha256.Sum256(data)))
 }
 
-func create(path string, data []byte) error {
+func createSynced(path string, data []byte) error {
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
 	if err != nil {
 		return err

@@ -17,6 +17,7 @@ import (
 	"github.com/labspec/labspec/evidence/internal/compare"
 	"github.com/labspec/labspec/fakes"
 	"github.com/labspec/labspec/harness"
+	"github.com/labspec/labspec/tools/slow"
 )
 
 // A config is a design as a user edits it. Its model misses the items below wrongBelow, and fails on failing.
@@ -301,6 +302,7 @@ var _ = Describe("a comparison by case", func() {
 	})
 
 	It("does not pass a fall of 20 points on the few cases before a look", func() {
+		slow.Only(GinkgoT())
 		early := configOf(200).with(func(c *config) { c.conditions, c.looks = []string{"a", "b"}, 10 })
 		for _, after := range []config{early.with(wrongBelow(40)), early.with(editPrompt, wrongBelow(40))} {
 			c := byCase(early, after)

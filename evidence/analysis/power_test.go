@@ -40,6 +40,7 @@ var _ = Describe("power", func() {
 	})
 
 	It("decides a judged design by its own rule", func() {
+		slow.Only(GinkgoT())
 		Expect(forecastOf(judged(evidence.RuleBetter, 0), analysis.PowerOptions{Cases: 21, Effect: 0.4, Spread: 0.44})).
 			To(HaveField("Power", BeNumerically("~", 0.8, 0.05)))
 		Expect(forecastOf(judged(evidence.RuleSuperiority, 0), analysis.PowerOptions{Cases: 21, Effect: 0.4, Spread: 0.44})).
@@ -69,6 +70,7 @@ var _ = Describe("power", func() {
 	Describe("from a pilot", func() {
 
 		It("takes the discordance of the contrast that varies most, and not its difference", func() {
+			slow.Only(GinkgoT())
 			// Of 20 cases, b alone is wrong in 1. Against c, a wins 2 and loses 4.
 			wrong := map[string][]int{"a": {0, 1, 2, 3}, "b": {0, 1, 2, 3, 4}, "c": {4, 5}}
 			pilot := analysed(run(quiz(20, oneSize, "a", "b", "c"), rightWhen(func(q question) bool { return !slices.Contains(wrong[q.condition], q.number) })))

@@ -100,7 +100,7 @@ func (f *forgery) assemble() string {
 	m.Files = []evidence.File{write("plan.jsonl", lines(f.blocks)), write("cases.jsonl", lines(f.cases)), write("protocol.json", must(json.Marshal(f.setup)))}
 	m.DesignHash = must(f.setup.DesignHash(m.Files[0].SHA256))
 	m.PlanHash = must(f.setup.PlanHash(m.DesignHash))
-	Expect(m.Write(dir)).To(Succeed())
+	Expect(m.Write(dir, func(path string, data []byte) error { return os.WriteFile(path, data, 0o644) })).To(Succeed())
 	f.records[0].Start.PlanHash = m.PlanHash
 	if !f.sloppy {
 		f.recount()

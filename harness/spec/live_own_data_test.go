@@ -12,6 +12,7 @@ import (
 
 	"github.com/labspec/labspec/harness"
 	"github.com/labspec/labspec/harness/spec"
+	"github.com/labspec/labspec/tools/slow"
 )
 
 var _ = It("drills a design of recorded replies, with a score that only a late case has", func() {
@@ -56,6 +57,7 @@ var _ = Describe("a live suite", func() {
 	})
 
 	It("passes on a service's earlier replies only under the same version", func() {
+		slow.Only(GinkgoT())
 		var received atomic.Int32
 		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 			received.Add(1)

@@ -12,6 +12,7 @@ import (
 	"github.com/onsi/gomega/gbytes"
 
 	"github.com/labspec/labspec/evidence"
+	"github.com/labspec/labspec/tools/slow"
 )
 
 var _ = Describe("a live suite that is cut off", func() {
@@ -31,6 +32,7 @@ var _ = Describe("a live suite that is cut off", func() {
 	})
 
 	DescribeTable("with no cleanup leaves evidence, and resumes when asked", func(sent syscall.Signal) {
+		slow.Only(GinkgoT())
 		if signal.Ignored(sent) {
 			Skip("the tests run under nohup")
 		}

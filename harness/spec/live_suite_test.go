@@ -19,6 +19,7 @@ import (
 	"github.com/labspec/labspec/fakes"
 	"github.com/labspec/labspec/harness"
 	"github.com/labspec/labspec/harness/transport"
+	"github.com/labspec/labspec/tools/slow"
 )
 
 var _ = Describe("a live suite", func() {
@@ -76,6 +77,7 @@ var _ = Describe("a live suite", func() {
 	})
 
 	It("fails below the default min_complete, also when repeated, and pays once for the gap", func() {
+		slow.Only(GinkgoT())
 		l.refuse(2, 400)
 		Expect(l.fails()).To(ContainSubstring("the share of complete trials is 2 of 3, and min_complete is 0.95"))
 		reuse := printed(l.fails())
@@ -85,6 +87,7 @@ var _ = Describe("a live suite", func() {
 	})
 
 	It("names the setting that completes a stopped run, which LABSPEC_RESUME does not hinder", func() {
+		slow.Only(GinkgoT())
 		l.refuse(3, 429)
 		l.passes(append(printed(l.fails(unforgiving)), unforgiving, "LABSPEC_RESUME=1")...)
 		Expect(l.received()).To(Equal(liveJobs + 1))
@@ -92,6 +95,7 @@ var _ = Describe("a live suite", func() {
 	})
 
 	It("warns before a resume pays for a block that cannot count, and names the gaps of a run that passes", func() {
+		slow.Only(GinkgoT())
 		l.refuse(3, 429)
 		l.fails(unforgiving)
 		Expect(l.passes(unforgiving, "LABSPEC_RESUME=1")).To(And(
@@ -101,6 +105,7 @@ var _ = Describe("a live suite", func() {
 	})
 
 	DescribeTable("prints the settings that mend a stop", func(set string, stop evidence.Stop) {
+		slow.Only(GinkgoT())
 		l.answerWith(func(request harness.Request) harness.Reply {
 			reply := fakes.Say("right")
 			if request.Temperature != nil && !request.Temperature.Omit {
@@ -123,6 +128,7 @@ var _ = Describe("a live suite", func() {
 	)
 
 	It("neither resumes nor reuses a run whose prompts were cut, and prints a label for a new one", func() {
+		slow.Only(GinkgoT())
 		var window atomic.Int64
 		window.Store(512)
 		l.answerWith(func(request harness.Request) harness.Reply {
@@ -147,6 +153,7 @@ var _ = Describe("a live suite", func() {
 	})
 
 	It("resumes on a later day, and then pays again only without LABSPEC_RESUME", func() {
+		slow.Only(GinkgoT())
 		l.refuse(3, 401)
 		l.fails()
 		l.passes("LABSPEC_RESUME=1", twoDaysOn)
@@ -178,6 +185,7 @@ var _ = Describe("a live suite", func() {
 	})
 
 	It("goes in batches under LABSPEC_BATCH, and never starts afresh while one is uncollected", func() {
+		slow.Only(GinkgoT())
 		release := l.hold(1)
 		session, err := gexec.Start(l.suite("LABSPEC_BATCH=1"), GinkgoWriter, GinkgoWriter)
 		Expect(err).NotTo(HaveOccurred())

@@ -3,6 +3,8 @@ package spec_test
 import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+
+	"github.com/labspec/labspec/tools/slow"
 )
 
 var _ = Describe("a live suite in shards", func() {
@@ -26,6 +28,7 @@ var _ = Describe("a live suite in shards", func() {
 	})
 
 	It("merges the run that completed a shard in place of that shard", func() {
+		slow.Only(GinkgoT())
 		l.refuse(5, 400)
 		l.passes(first)
 		l.passes(append(printed(l.passes(second, "-ginkgo.v")), second)...)
@@ -35,6 +38,7 @@ var _ = Describe("a live suite in shards", func() {
 	})
 
 	It("does not take an earlier merger for that of a shard which went on", func() {
+		slow.Only(GinkgoT())
 		l.refuse(1, 401)
 		l.fails(first)
 		l.passes(second)

@@ -10,7 +10,6 @@ import (
 	"github.com/labspec/labspec/evidence"
 	"github.com/labspec/labspec/harness"
 	"github.com/labspec/labspec/harness/internal/wire"
-	"github.com/labspec/labspec/internal/slow"
 	"github.com/labspec/labspec/tools/slow"
 )
 

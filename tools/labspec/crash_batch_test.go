@@ -15,6 +15,7 @@ import (
 	"github.com/labspec/labspec/evidence"
 	"github.com/labspec/labspec/fakes"
 	"github.com/labspec/labspec/harness"
+	"github.com/labspec/labspec/tools/slow"
 )
 
 var _ = Describe("a run in batches", func() {
@@ -51,6 +52,7 @@ var _ = Describe("a run in batches", func() {
 	})
 
 	It("is collected by the same command, and an edited config does not pay for it again", func() {
+		slow.Only(GinkgoT())
 		run := func(flags ...string) *gexec.Session { return b.spawn("labspec", append([]string{"run"}, flags...)...) }
 		killed := func() {
 			session := run("--batch", "--fresh")
@@ -73,6 +75,7 @@ var _ = Describe("a run in batches", func() {
 	})
 
 	It("adds nothing to a trial that a resume finds still running", func() {
+		slow.Only(GinkgoT())
 		b.configure("prices: {any: {input: 1, output: 500}}")
 		runsFor(1 << 30)
 		for _, start := range []func(...string) *gexec.Session{b.start, b.resume} {
@@ -85,6 +88,7 @@ var _ = Describe("a run in batches", func() {
 	})
 
 	DescribeTable("without a cap, first tries what could cost $20", func(output int, stop evidence.Stop, sizes ...int) {
+		slow.Only(GinkgoT())
 		b.configure("prices: {any: {input: 1, output: 500}}") // $4 a request at worst
 		b.answerWith(func(harness.Request) harness.Reply {
 			reply := fakes.Say("yes")

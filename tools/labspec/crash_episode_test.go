@@ -12,6 +12,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/labspec/labspec/evidence"
+	"github.com/labspec/labspec/tools/slow"
 )
 
 // tillServer counts its calls, so that a resume which did not repeat them would change the dialogue.
@@ -28,6 +29,9 @@ done
 `
 
 var _ = DescribeTable("kill -9 in mid-episode loses only the calls in flight", func(tools, lastResult string, concurrency int) {
+	if concurrency == 1 {
+		slow.Only(GinkgoT())
+	}
 	// Each episode has three turns of a call and an answer.
 	const episodes, steps = 16, 6
 	b := newBench()

@@ -12,6 +12,7 @@ import (
 
 	"github.com/labspec/labspec/evidence"
 	"github.com/labspec/labspec/evidence/audit"
+	"github.com/labspec/labspec/tools/slow"
 )
 
 var _ = Describe("labspec resume", func() {
@@ -22,6 +23,7 @@ var _ = Describe("labspec resume", func() {
 	})
 
 	It("leaves a failed attempt as it is, and sends nothing once the run is finished", func() {
+		slow.Only(GinkgoT())
 		b.configure(neverAgain)
 		ends(b.paste(ends(b.start(), 3)), 0)
 		Expect(ends(b.resume(), 0)).To(ContainSubstring("the run is finished, so nothing was sent"))
@@ -87,6 +89,7 @@ var _ = Describe("labspec resume", func() {
 	})
 
 	It("shows a judge the outputs of the segment before", func() {
+		slow.Only(GinkgoT())
 		b = newBench()
 		b.hold(2)
 		run := b.spawn("labspec", blindabArgs()...)

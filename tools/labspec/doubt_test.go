@@ -15,6 +15,7 @@ import (
 	"github.com/labspec/labspec/evidence"
 	"github.com/labspec/labspec/fakes"
 	"github.com/labspec/labspec/harness"
+	"github.com/labspec/labspec/tools/slow"
 )
 
 // printed waits for a command to succeed, and returns its standard output.
@@ -57,6 +58,7 @@ var _ = Describe("the command that settles a run's doubts", func() {
 	})
 
 	It("asks for every reply again under a higher limit, from a run or from its report", func() {
+		slow.Only(GinkgoT())
 		underB(func(request harness.Request, odd bool) harness.Reply {
 			reply := fakes.Say("yes")
 			if odd && request.MaxTokens < 2000 {

@@ -50,6 +50,7 @@ var _ = Describe("the command that a run with gaps prints", func() {
 	})
 
 	It("comes with exit status 3 below min_complete, also when the run is found finished", func() {
+		slow.Only(GinkgoT())
 		b.configure("")
 		b.env = append(b.env, "LABSPEC_CONCURRENCY=auto")
 		b.refuse(2, 400)
@@ -90,6 +91,7 @@ var _ = Describe("the command that a run with gaps prints", func() {
 	})
 
 	It("is in the warning of a resume that pays for a lost block", func() {
+		slow.Only(GinkgoT())
 		b.configure(neverAgain)
 		b.refuse(3, 429)
 		ends(b.start(), 3)
@@ -105,6 +107,7 @@ var _ = Describe("the command that a run with gaps prints", func() {
 	})
 
 	It("is the way to go on when a wrong key has spoilt every block", func() {
+		slow.Only(GinkgoT())
 		b.configure(neverAgain)
 		for n := range benchJobs {
 			b.refuse(n+1, 401)
@@ -114,6 +117,7 @@ var _ = Describe("the command that a run with gaps prints", func() {
 	})
 
 	It("goes on past a spent cap, which it names", func() {
+		slow.Only(GinkgoT())
 		b.configure("prices: {any: {input: 0.1, output: 1000}}, protocol: {max_tokens: 10, max_cost: 0.02}")
 		stderr := ends(b.start(), 3)
 		Expect(stderr).To(ContainSubstring("raise max_cost ($0.02) in labspec.yaml"))
@@ -124,6 +128,7 @@ var _ = Describe("the command that a run with gaps prints", func() {
 	})
 
 	It("keeps the model of a role that has no flags", func() {
+		slow.Only(GinkgoT())
 		b.write("cases.csv", "id,question,expected\nc1,Why?,yes\n")
 		b.write("labspec.yaml", `{cases: cases.csv, score: exact,
   conditions: [{name: a, user: "A {{question}}"}, {name: b, user: "A {{question}}", role: big-one}]}`)
@@ -134,6 +139,7 @@ var _ = Describe("the command that a run with gaps prints", func() {
 	})
 
 	It("follows a source that was moved", func() {
+		slow.Only(GinkgoT())
 		b.refuse(2, 400)
 		b.refuse(benchJobs+1, 401)
 		resume := ends(b.complete(ends(b.start(), 3)), 3)

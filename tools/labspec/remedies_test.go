@@ -14,6 +14,7 @@ import (
 	"github.com/labspec/labspec/evidence"
 	"github.com/labspec/labspec/fakes"
 	"github.com/labspec/labspec/harness"
+	"github.com/labspec/labspec/tools/slow"
 )
 
 func rejection(status int, message string) harness.Reply {
@@ -57,6 +58,7 @@ var _ = Describe("the command that a stopped run prints", func() {
 	})
 
 	It("names the token field that the server asks for", func() {
+		slow.Only(GinkgoT())
 		var asked atomic.Bool
 		b.answerWith(func(harness.Request) harness.Reply {
 			if asked.Load() {
@@ -89,6 +91,7 @@ var _ = Describe("the command that a stopped run prints", func() {
 	})
 
 	It("raises a timeout that the replies outlast", func() {
+		slow.Only(GinkgoT())
 		b.configure("protocol: {timeout: 50ms, retries: none, concurrency: 1}")
 		b.hold(1)
 		stderr := ends(b.start(), 3)
@@ -98,6 +101,7 @@ var _ = Describe("the command that a stopped run prints", func() {
 	})
 
 	It("starts afresh after the server has cut prompts, and no format concludes anything of that run", func() {
+		slow.Only(GinkgoT())
 		cases := "id,question,expected\n"
 		for i := range benchJobs / 2 {
 			cases += fmt.Sprintf("c%d,%s,yes\n", i, strings.Repeat("word ", 1000+100*i))
@@ -181,6 +185,7 @@ var _ = Describe("the command that a stopped run prints", func() {
 	})
 
 	It("is not printed a second time for a request that is always rejected", func() {
+		slow.Only(GinkgoT())
 		b.answerWith(func(request harness.Request) harness.Reply {
 			if request.Messages[0].Content == "A Question 3?" {
 				return rejection(400, "not this one")
@@ -192,6 +197,7 @@ var _ = Describe("the command that a stopped run prints", func() {
 	})
 
 	It("spends a cap again each time, until the run is whole", func() {
+		slow.Only(GinkgoT())
 		b.configure("prices: {any: {input: 0.1, output: 1000}}, protocol: {max_tokens: 10, max_cost: 0.05}")
 		b.answerWith(func(harness.Request) harness.Reply {
 			reply := fakes.Say("yes")
@@ -205,6 +211,7 @@ var _ = Describe("the command that a stopped run prints", func() {
 	})
 
 	DescribeTable("is refused when replies are gone, until it may pay for them again", func(allowed string) {
+		slow.Only(GinkgoT())
 		b.configure("protocol: {concurrency: 1}")
 		b.refuse(2, 400)
 		b.refuse(benchJobs+1, 401)

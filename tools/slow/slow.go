@@ -2,7 +2,8 @@
 // the build tag slow.
 package slow
 
-// Only skips a test that is large by nature, unless the tag is set.
+// Only skips a test unless the tag is set. It is for one that is large by nature: a calibration, an input at a limit,
+// a real wait, or a long story of whole processes.
 func Only(t interface{ Skip(...any) }) {
 	if !tagged {
 		t.Skip("it needs -tags slow")

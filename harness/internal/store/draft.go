@@ -119,7 +119,7 @@ func (d *Draft) Commit(setup evidence.Setup, manifest evidence.Manifest, planSHA
 		return err
 	}
 	manifest.Files = append(manifest.Files, evidence.File{Name: "plan.jsonl", SHA256: planSHA256, Bytes: info.Size()})
-	if err := manifest.Write(d.temp); err != nil {
+	if err := manifest.Write(d.temp, CreateFile); err != nil {
 		return err
 	}
 	if manifest.Kind != evidence.KindPrepared && setup.Shards == 0 {
