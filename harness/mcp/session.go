@@ -142,56 +142,46 @@ func (s *session) Close() error {
 }
 
 func (s *session) Call(ctx context.Context, call harness.ToolCall) (string, error) {
-	result, err := s.callOffered(ctx, call)
-	if err != nil {
-		return "", err
-	}
-	text, _, err := result.shown(false)
+	text, _, err := s.callOffered(ctx, call, false)
 	return text, err
 }
 
 func (s *session) CallAttaching(ctx context.Context, call harness.ToolCall) (string, []evidence.Attachment, error) {
-	result, err := s.callOffered(ctx, call)
-	if err != nil {
-		return "", nil, err
-	}
-	return result.shown(true)
+	return s.callOffered(ctx, call, true)
 }
 
-func (s *session) callOffered(ctx context.Context, call harness.ToolCall) (toolResult, error) {
+func (s *session) callOffered(
+	ctx context.Context, call harness.ToolCall, attach bool,
+) (string, []evidence.Attachment, error) {
 	name, ok := s.serverNames[call.Name]
 	if !ok {
-		const lacks = "%w: the plan offers %s, which the MCP server lacks"
-		return toolResult{}, fmt.Errorf(lacks, harness.ErrBroken, call.Name)
+		return "", nil, fmt.Errorf("%w: the plan offers %s, which the MCP server lacks", harness.ErrBroken, call.Name)
 	}
-	return s.call(ctx, name, call.Arguments)
+	return s.call(ctx, name, call.Arguments, attach)
 }
 
 func (s *session) State(ctx context.Context) (string, error) {
 	if s.stateTool == "" {
 		return "", nil
 	}
-	result, err := s.call(ctx, s.stateTool, "{}")
-	if err != nil {
-		return "", err
-	}
-	text, _, err := result.shown(false)
+	text, _, err := s.call(ctx, s.stateTool, "{}", false)
 	return text, err
 }
 
-func (s *session) call(ctx context.Context, name, arguments string) (result toolResult, _ error) {
+func (s *session) call(ctx context.Context, name, args string, attach bool) (string, []evidence.Attachment, error) {
 	defer context.AfterFunc(ctx, s.program.Kill)() // a write to a full pipe heeds no context
-	_, err := s.client.CallTool(ctx, &sdk.CallToolParams{Name: name, Arguments: json.RawMessage(arguments)})
+	_, err := s.client.CallTool(ctx, &sdk.CallToolParams{Name: name, Arguments: json.RawMessage(args)})
 	if refusal, ok := errors.AsType[*jsonrpc.Error](err); ok && refusal.Code == jsonrpc.CodeInvalidParams {
-		return result, errors.New(refusal.Message)
+		return "", nil, errors.New(refusal.Message)
 	}
+	var result toolResult
 	if err == nil {
 		err = s.pipes.decodeResult(&result)
 	}
 	if err != nil {
-		return result, fmt.Errorf("%w: the MCP server: %w", harness.ErrBroken, s.abandon(ctx, err))
+		return "", nil, fmt.Errorf("%w: the MCP server: %w", harness.ErrBroken, s.abandon(ctx, err))
 	}
-	return result, nil
+	return result.shown(attach)
 }
 
 // A toolResult is read from the server's own bytes, which keep the order of structured content.

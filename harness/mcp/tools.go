@@ -64,19 +64,19 @@ const longestName = 64
 
 var refusedInName = regexp.MustCompile(`[^A-Za-z0-9_-]`)
 
-func respelled(name string) string { return refusedInName.ReplaceAllString(name, "_") }
+func safeName(name string) string { return refusedInName.ReplaceAllString(name, "_") }
 
-// hashed is the spelling of a name that would be too long, or another tool's too.
-func hashed(name string) string {
-	plain, suffix := respelled(name), "_"+digest(name)[:8]
+// hashedName stands for a name that would be too long, or another tool's too.
+func hashedName(name string) string {
+	plain, suffix := safeName(name), "_"+digest(name)[:8]
 	return plain[:min(len(plain), longestName-len(suffix))] + suffix
 }
 
 // IndexOf finds a tool by the name that the model sees, or by the server's own, which [Server.Tools] may
-// have respelled. It returns -1 if there is none.
+// have changed. It returns -1 if there is none.
 func IndexOf(tools []harness.Tool, name string) int {
-	for _, spelling := range []string{name, hashed(name), respelled(name)} {
-		if i := slices.IndexFunc(tools, func(t harness.Tool) bool { return t.Name == spelling }); i >= 0 {
+	for _, shown := range []string{name, hashedName(name), safeName(name)} {
+		if i := slices.IndexFunc(tools, func(t harness.Tool) bool { return t.Name == shown }); i >= 0 {
 			return i
 		}
 	}
@@ -99,13 +99,13 @@ func (s *session) offerTools(ctx context.Context) error {
 	}
 	uses := map[string]int{}
 	for _, tool := range listed {
-		uses[respelled(tool.Name)]++
+		uses[safeName(tool.Name)]++
 	}
 	s.serverNames = map[string]string{}
 	for _, t := range listed {
-		name := respelled(t.Name)
+		name := safeName(t.Name)
 		if len(name) > longestName || name != t.Name && uses[name] > 1 {
-			name = hashed(t.Name)
+			name = hashedName(t.Name)
 		}
 		s.serverNames[name] = t.Name
 		tool := harness.Tool{Name: name, Description: t.Description, Parameters: t.InputSchema, Writes: t.writes()}

@@ -86,7 +86,9 @@ func (d dialect) served(stream bool) string {
 
 // read is what labspec's own client makes of an answer.
 func (d dialect) read(body string, stream bool) harness.Reply {
-	response := wire.Response{Status: http.StatusOK, Body: []byte(body), OfferedTools: true, Native: true}
+	response := wire.Response{Status: http.StatusOK, Body: []byte(body), Request: harness.Request{
+		Tools: []harness.Tool{{}}, Native: &evidence.Native{},
+	}}
 	if stream {
 		response.Stream = wire.Named(d.api).ReadStream(strings.NewReader(body), 1<<20)
 		Expect(response.Stream.Ended).To(BeTrue())

@@ -96,7 +96,6 @@ func (p Program) Run(ctx context.Context, task harness.Task, model harness.Model
 		return model(ctx, r)
 	})
 	keys := secret.Held().With(access.Token)
-	calls.Redact = keys.Redact
 	server := &http.Server{Handler: calls, ReadHeaderTimeout: time.Minute}
 	serve := func(listener net.Listener) {
 		go func() { _ = server.Serve(listener) }() // it ends with Close

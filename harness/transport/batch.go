@@ -14,13 +14,7 @@ import (
 
 	"github.com/labspec/labspec/evidence"
 	"github.com/labspec/labspec/harness"
-	"github.com/labspec/labspec/harness/internal/wire"
 )
-
-type batchingTransport interface {
-	harness.Transport
-	harness.Batcher
-}
 
 // batches is what the two vendors' forms of a [harness.Batcher] share.
 type batches struct {
@@ -29,7 +23,9 @@ type batches struct {
 	endpoint func() *endpoint
 }
 
-func withBatches(s sender, e *endpoint) batchingTransport {
+var _, _ harness.Batcher = anthropicBatches{}, openAIBatches{}
+
+func withBatches(s sender, e *endpoint) harness.Transport {
 	b := batches{s, func() *endpoint { return e }}
 	if e.api.Name == evidence.APIAnthropic {
 		return anthropicBatches{b}
@@ -53,21 +49,11 @@ type marker struct {
 	// File is the upload at OpenAI. Newest is Anthropic's latest batch before this one, if it has any.
 	File   string `json:"file,omitempty"`
 	Newest string `json:"newest,omitempty"`
-	// The rest is the dialect of the requests, against which a later process may have to read their refusals.
-	TokenField   string       `json:"token_field"`
-	Caching      wire.Caching `json:"caching,omitzero"`
-	MostOutput   int          `json:"most_output,omitzero"`
-	Window       int          `json:"window,omitzero"`
-	LacksSchemas bool         `json:"lacks_schemas,omitzero"`
+	// The dialect is that of the requests, against which a later process may have to read their refusals.
+	dialect
 }
 
-func (b batches) newMarker() marker {
-	d := b.endpoint().dialect.get()
-	return marker{
-		TokenField: d.tokenField, Caching: d.caching, MostOutput: d.mostOutput, Window: d.window,
-		LacksSchemas: d.lacksSchemas,
-	}
-}
+func (b batches) newMarker() marker { return marker{dialect: b.endpoint().dialect.get()} }
 
 func markerOf(batch evidence.Batch) (m marker) {
 	_ = json.Unmarshal([]byte(batch.Marker), &m) // without one, a batch is still known by its name
@@ -77,13 +63,6 @@ func markerOf(batch evidence.Batch) (m marker) {
 func (m marker) String() string {
 	data, _ := json.Marshal(m) // its texts came from JSON
 	return string(data)
-}
-
-func (m marker) dialect() dialect {
-	return dialect{
-		tokenField: m.TokenField, caching: m.Caching, mostOutput: m.MostOutput, window: m.Window,
-		lacksSchemas: m.LacksSchemas,
-	}
 }
 
 func requestID(batch evidence.Batch, i int) string { return batch.Name + "-" + strconv.Itoa(i) }
@@ -144,13 +123,12 @@ func (b batches) newResults(batch evidence.Batch, requests []harness.Request) re
 }
 
 func (r results) read(body io.Reader) error {
-	offeredTools := func(id string) bool {
-		i := requestIndex(r.batch, id)
-		return i >= 0 && len(r.requests[i].Tools) > 0
+	requestOf := func(id string) harness.Request {
+		return r.requests[max(requestIndex(r.batch, id), 0)] // the result of any other id is dropped
 	}
 	lines := resultLines(body)
 	for lines.Scan() {
-		id, reply := r.endpoint.api.ReadBatchResult(lines.Bytes(), offeredTools, r.endpoint.keys)
+		id, reply := r.endpoint.api.ReadBatchResult(lines.Bytes(), requestOf, r.endpoint.keys)
 		if i := requestIndex(r.batch, id); i >= 0 && r.replies[i].Class != evidence.ClassResponse {
 			r.replies[i] = reply
 		}
@@ -178,7 +156,7 @@ func resultLines(body io.Reader) *bufio.Scanner {
 // was cut short.
 func (r results) finish(cutShort bool) []harness.Reply {
 	const missing = "the batch ended without a result for the request"
-	spoken := markerOf(r.batch).dialect()
+	spoken := markerOf(r.batch).dialect
 	for i, reply := range r.replies {
 		switch {
 		case reply.Class != "":

@@ -47,7 +47,7 @@ func (b anthropicBatches) PrepareBatch(ctx context.Context, batch evidence.Batch
 func (b anthropicBatches) SubmitBatch(
 	ctx context.Context, batch evidence.Batch, all []harness.Request,
 ) (string, error) {
-	spoken, submit := markerOf(batch).dialect(), b.call(batch, messageBatches)
+	spoken, submit := markerOf(batch).dialect, b.call(batch, messageBatches)
 	submit.write = func(w io.Writer) error {
 		const opening, closing = `{"requests":[`, "]}"
 		return cmp.Or(writeText(w, opening), b.writeItems(w, batch, all, spoken, ","), writeText(w, closing))

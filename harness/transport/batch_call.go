@@ -138,7 +138,7 @@ func (c batchCall) header() http.Header {
 // refusal is a plain error for a status that may pass.
 func (c batchCall) refusal(response *http.Response, cancel func()) error {
 	got := wire.Response{Status: response.StatusCode, Header: response.Header}
-	_ = c.endpoint.read(&got, response.Body, cancel) // the status says enough
+	_ = c.endpoint.readBody(&got, httpCall{}, response.Body, cancel) // the status says enough
 	reply := wire.ReadBatchError(got, c.endpoint.keys)
 	status := cmp.Or(reply.InnerStatus, reply.Status)
 	switch {
@@ -200,10 +200,7 @@ func (b batches) howToCancel(batch evidence.Batch, path string) string {
 // curl is a command that makes the call. It names a variable in place of the key.
 func (c batchCall) curl(method string) string {
 	api := c.endpoint.api
-	name, key := cmp.Or(c.endpoint.target.KeyHeader, api.KeyHeader), "$"+cmp.Or(c.endpoint.keyName, "API_KEY")
-	if name == "authorization" {
-		key = "Bearer " + key
-	}
+	name, key := c.endpoint.keyHeader("$" + cmp.Or(c.endpoint.keyName, "API_KEY"))
 	command := fmt.Sprintf(`curl -X %s %s -H "%s: %s"`, method, text.ShellWord(c.url.String()), name, key)
 	for _, name := range slices.Sorted(maps.Keys(api.Headers)) {
 		command += fmt.Sprintf(` -H "%s: %s"`, name, api.Headers[name])

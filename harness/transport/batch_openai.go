@@ -35,7 +35,7 @@ func (b openAIBatches) BatchLimits() (int, int64, error) { return 50_000, 199e6,
 
 func (b openAIBatches) PrepareBatch(ctx context.Context, batch evidence.Batch, all []harness.Request) (string, error) {
 	m, form := b.newMarker(), multipart.NewWriter(nil)
-	spoken, upload := m.dialect(), b.call(batch, "/files")
+	spoken, upload := m.dialect, b.call(batch, "/files")
 	upload.contentType = form.FormDataContentType()
 	upload.write = func(w io.Writer) error {
 		parts := multipart.NewWriter(w)

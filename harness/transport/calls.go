@@ -25,7 +25,7 @@ func FromCalls() harness.Transport {
 		if request.Target == nil || request.Native == nil {
 			return unsent("not sent: the request names no address; make it with spec.Client")
 		}
-		target, route := *request.Target, wire.RouteOf(request.Native)
+		target, route := *request.Target, wire.PassedWith(request).Route
 		if defaultPorts[parsed(route.BaseURL).Scheme] == "" {
 			return unsent("not sent: the client's base URL does not start with http:// or https://")
 		}

@@ -73,7 +73,7 @@ func (c command) send(ctx context.Context, request harness.Request) harness.Repl
 	exit, exited := errors.AsType[*exec.ExitError](err)
 	switch {
 	case errors.Is(err, process.ErrTooMuchOutput):
-		reply.Class, reply.Error = evidence.ClassProtocolError, overLimit("the command's output")
+		reply.Class, reply.Error = evidence.ClassProtocolError, overLimit("the command's output", maxReply)
 	case exited:
 		reply.Error = withHint(fmt.Sprintf("the command failed (%s)%s", exit, stderr), c.hint)
 	case errors.Is(err, ctx.Err()):

@@ -14,19 +14,23 @@ import (
 )
 
 // A dialect is what an endpoint takes, as far as its refusals have said. Nothing in it changes a request's messages.
+// A batch's marker stores it.
 type dialect struct {
-	tokenField string
-	caching    wire.Caching
-	// mostOutput is the model's highest output limit, and window its context. Each is 0 until a server states it.
-	mostOutput, window int
-	// lacksSchemas leaves out a schema that is optional. hasSchemas says that a request with one has been answered.
-	lacksSchemas, hasSchemas bool
+	TokenField string       `json:"token_field"`
+	Caching    wire.Caching `json:"caching,omitzero"`
+	// MostOutput is the model's highest output limit, and Window its context. Each is 0 until a server states it.
+	MostOutput int `json:"most_output,omitzero"`
+	Window     int `json:"window,omitzero"`
+	// LacksSchemas leaves out a schema that is optional.
+	LacksSchemas bool `json:"lacks_schemas,omitzero"`
 }
 
 // A sharedDialect is that of all the requests to one endpoint.
 type sharedDialect struct {
 	mu  sync.Mutex
 	now dialect
+	// hasSchemas says that a request with one has been answered.
+	hasSchemas bool
 }
 
 func (s *sharedDialect) get() dialect {
@@ -38,12 +42,21 @@ func (s *sharedDialect) get() dialect {
 // leastRoom is the smallest output limit worth asking with. Below it, the request has overflowed the window.
 const leastRoom = 256
 
+// fit takes from a request what the endpoint is known to refuse.
+func (d dialect) fit(request harness.Request) harness.Request {
+	request.MaxTokens = d.outputLimit(request)
+	if request.SchemaOptional && d.LacksSchemas {
+		request.Schema = nil
+	}
+	return request
+}
+
 // outputLimit is a request's own, or less if the model or its window could not reach that.
 func (d dialect) outputLimit(request harness.Request) int {
-	limit := min(request.MaxTokens, cmp.Or(d.mostOutput, request.MaxTokens))
-	if d.window > 0 {
+	limit := min(request.MaxTokens, cmp.Or(d.MostOutput, request.MaxTokens))
+	if d.Window > 0 {
 		// If this guess leaves the prompt too little, the refusal has the exact count.
-		limit = min(limit, max(d.window-promptBytes(request)/3, d.window/4))
+		limit = min(limit, max(d.Window-promptBytes(request)/3, d.Window/4))
 	}
 	if request.Previous != nil && request.Previous.MaxTokens > 0 {
 		limit = min(limit, request.Previous.MaxTokens)
@@ -81,14 +94,14 @@ func (s *sharedDialect) learn(reply *harness.Reply, sent dialect, limit int) {
 	most, window := numberIn(said, statesMostOutput), numberIn(said, statesWindow)
 	blamesLimit := strings.Contains(said, strconv.Itoa(limit))
 	switch {
-	case sent.tokenField == "max_tokens" && asksForNewerField.MatchString(said):
-		s.now.tokenField = "max_completion_tokens"
-	case sent.caching != wire.NoCaching && namesCacheField.MatchString(said):
-		s.now.caching = wire.NoCaching
+	case sent.TokenField == "max_tokens" && asksForNewerField.MatchString(said):
+		s.now.TokenField = "max_completion_tokens"
+	case sent.Caching != wire.NoCaching && namesCacheField.MatchString(said):
+		s.now.Caching = wire.NoCaching
 	case window > 0 && blamesLimit && roomIn(said, window, limit) >= leastRoom:
-		s.now.window, reply.MaxTokens = window, roomIn(said, window, limit)
+		s.now.Window, reply.MaxTokens = window, roomIn(said, window, limit)
 	case window == 0 && most > 0 && most < limit && namesLimit.MatchString(said):
-		s.now.mostOutput, reply.MaxTokens = most, most
+		s.now.MostOutput, reply.MaxTokens = most, most
 	default:
 		return
 	}
@@ -103,12 +116,12 @@ func (s *sharedDialect) learnOfSchemas(reply *harness.Reply) {
 	status := cmp.Or(reply.InnerStatus, reply.Status)
 	couldBlame := isRejection(*reply) || status == http.StatusNotFound || status/100 == 5
 	blamed := couldBlame && namesSchema.MatchString(plainWords(reply.Error))
-	suspected := isRejection(*reply) && !reply.Overflow && !s.now.hasSchemas
+	suspected := isRejection(*reply) && !reply.Overflow && !s.hasSchemas
 	switch {
 	case reply.Class == evidence.ClassResponse:
-		s.now.hasSchemas = true
+		s.hasSchemas = true
 	case !reply.Again && (blamed || suspected):
-		s.now.lacksSchemas, reply.Again = true, true
+		s.now.LacksSchemas, reply.Again = true, true
 	}
 }
 

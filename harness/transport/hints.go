@@ -84,12 +84,12 @@ func otherLimit(said string, reply harness.Reply, request harness.Request) int {
 }
 
 func (e *endpoint) addressHint(role string) string {
-	address := varBaseURL.withFlag(role)
-	if other := wire.AtPath(parsed(e.target.BaseURL).Path); other != nil && other != wire.Embeddings {
+	address, base := varBaseURL.withFlag(role), parsed(e.target.BaseURL)
+	if other := wire.AtPath(base.Path); other != nil && other != wire.Embeddings {
 		const hint = "%s ends in %s; for that API, set %s to %s"
 		return fmt.Sprintf(hint, address, other.Path, varAPI.withFlag(role), other.Name)
 	}
-	if !strings.Contains(e.url.Path, "/v1") && e.url.RawQuery == "" {
+	if !strings.Contains(base.Path, "/v1") && base.RawQuery == "" {
 		return address + " may lack /v1 at its end"
 	}
 	return "check " + address
@@ -123,27 +123,27 @@ func (e *endpoint) otherTokenField(said string) string {
 
 // explain says why a request got no whole reply. Errors of the HTTP layer may quote the server's
 // bytes, so only those of the layers below it are passed on.
-func (e *endpoint) explain(ctx context.Context, err error, request harness.Request) string {
+func (c *httpClient) explain(ctx context.Context, err error, request harness.Request) string {
 	address := varBaseURL.withFlag(request.Role)
 	network, isNetwork := errors.AsType[*net.OpError](err)
 	certificate, isCertificate := errors.AsType[*tls.CertificateVerificationError](err)
 	_, notTLS := errors.AsType[tls.RecordHeaderError](err)
-	brief := func(cause any) string { return secret.Head(e.keys.Line(fmt.Sprint(cause)), 160) }
+	brief := func(cause any) string { return secret.Head(c.keys.Line(fmt.Sprint(cause)), 160) }
 	switch {
 	case ctx.Err() != nil:
 		return whyEnded(ctx.Err())
 	case errors.Is(err, errConnectTimeout):
 		return fmt.Sprintf("no connection to %s within %s; check %s, or raise the protocol's connect_timeout",
-			e.url.Host, evidence.Duration(connectTimeout(request)), address)
+			c.host, evidence.Duration(connectTimeout(request)), address)
 	case isNetwork && network.Op == "proxyconnect":
 		return fmt.Sprintf("cannot connect to the proxy: %s; check HTTPS_PROXY and HTTP_PROXY", brief(network.Err))
 	case isNetwork && network.Op == "dial":
 		return fmt.Sprintf("cannot connect to %s: %s; check that the server is running, and %s",
-			e.url.Host, brief(network.Err), address)
+			c.host, brief(network.Err), address)
 	case isCertificate:
-		return fmt.Sprintf("the certificate of %s is not trusted: %s", e.url.Host, brief(certificate.Err))
+		return fmt.Sprintf("the certificate of %s is not trusted: %s", c.host, brief(certificate.Err))
 	case notTLS:
-		return fmt.Sprintf("%s does not speak TLS; try http:// in %s", e.url.Host, address)
+		return fmt.Sprintf("%s does not speak TLS; try http:// in %s", c.host, address)
 	case isNetwork:
 		return "the connection was cut before the reply was complete: " + brief(network.Err)
 	case errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF):

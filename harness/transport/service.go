@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
-	"net/url"
 	"reflect"
 	"slices"
 	"strings"
@@ -36,21 +35,21 @@ func (s settings) isService() bool {
 
 // isForService keeps the secret of a role's service from any other address.
 func (s settings) isForService(variable string) bool {
-	service := s.models[entryName(s.role)].HTTP
-	if service == nil {
+	entry := s.models[entryName(s.role)].HTTP
+	if entry == nil {
 		return false
 	}
 	names := func(header string) bool { return strings.Contains(header, variable) }
-	return slices.ContainsFunc(slices.Collect(maps.Values(service.Headers)), names)
+	return slices.ContainsFunc(slices.Collect(maps.Values(entry.Headers)), names)
 }
 
 // serviceTarget checks the entry again, since it may come from a stranger's folder.
 func (s settings) serviceTarget() (harness.Target, error) {
-	service, err := wire.CompleteService(entryName(s.role), *s.models[entryName(s.role)].HTTP)
+	complete, err := wire.CompleteService(entryName(s.role), *s.models[entryName(s.role)].HTTP)
 	if err != nil {
 		return harness.Target{}, fmt.Errorf("models.%s: %w", entryName(s.role), err)
 	}
-	return harness.Target{API: evidence.APIHTTP, Service: service, Version: s.version()}, nil
+	return harness.Target{API: evidence.APIHTTP, Service: complete, Version: s.version()}, nil
 }
 
 // resumeService returns the stored target, if the settings give the same.
@@ -97,33 +96,42 @@ func (s settings) openService(target harness.Target) (harness.Transport, error) 
 			return s.get(strings.Trim(variable, "${}"))
 		}))
 	}
-	// The endpoint of a model's API lends its connections and its limits. Its address is only for messages.
 	site, _, _ := strings.Cut(target.Service.URL, "{{")
-	e := newEndpoint(harness.Target{API: evidence.APIOpenAI, BaseURL: site}, "", secret.NewKeys(secrets...))
-	maps.Copy(e.header, header)
-	e.service = target.Service
-	e.keyHint = `give the service headers: {Authorization: "Bearer ${` + varKey.withRole(s.role) + `}"}`
+	opened := service{Service: *target.Service, client: newHTTPClient(site, secret.NewKeys(secrets...))}
+	maps.Copy(opened.client.header, header)
+	opened.keyHint = `give the service headers: {Authorization: "Bearer ${` + varKey.withRole(s.role) + `}"}`
 	if named != nil {
-		e.keyHint = "check " + strings.Join(named, " and ")
+		opened.keyHint = "check " + strings.Join(named, " and ")
 	}
-	return sender{target: target, send: e.askService, mostCalls: mostConnections()}, nil
+	return sender{target, opened.send, mostConnections()}, nil
 }
 
-func (e *endpoint) askService(ctx context.Context, request harness.Request) harness.Reply {
+// A service is an HTTP target that is no model's API.
+type service struct {
+	evidence.Service
+	client *httpClient
+	// keyHint says what to do about a 401 or a 403.
+	keyHint string
+}
+
+func (s service) send(ctx context.Context, request harness.Request) harness.Reply {
 	hasFiles := func(m harness.Message) bool { return len(m.Attachments) > 0 }
 	if len(request.Tools) > 0 || slices.ContainsFunc(request.Messages, hasFiles) {
 		return unsent("not sent: a service takes text alone, and this request has tools or attachments")
 	}
-	_, badAddress := e.serviceAddress(request)
-	body, err := wire.ServiceBody(*e.service, e.serviceInput(request), request.ExtraBody)
+	input := s.input(request)
+	address, badAddress := wire.ServiceAddress(s.Service, input)
+	body, err := wire.ServiceBody(s.Service, input, request.ExtraBody)
 	if err = cmp.Or(badAddress, err); err != nil {
 		return unsent("not sent: " + err.Error())
 	}
-	reply := e.exchange(ctx, request, body)
+	call := httpCall{method: wire.ServiceMethod(s.Service), url: address, body: body, mostBytes: maxReply}
+	call.read = func(got wire.Response, keys secret.Keys) harness.Reply { return wire.ReadService(s.Service, got, keys) }
+	reply := s.client.exchange(ctx, request, call)
 	setting := "models." + entryName(request.Role) + ".http.url"
 	switch status := reply.Status; {
 	case status == http.StatusUnauthorized || status == http.StatusForbidden:
-		reply.Error = withHint(reply.Error, e.keyHint)
+		reply.Error = withHint(reply.Error, s.keyHint)
 	case status/100 == 3:
 		reply.Error = withHint(reply.Error, "redirects are not followed, so set "+setting+" to the final address")
 	case status == http.StatusNotFound || status == http.StatusMethodNotAllowed:
@@ -134,16 +142,12 @@ func (e *endpoint) askService(ctx context.Context, request harness.Request) harn
 	return reply
 }
 
-func (e *endpoint) serviceAddress(request harness.Request) (*url.URL, error) {
-	return wire.ServiceAddress(*e.service, e.serviceInput(request))
-}
-
-// serviceInput gives the prompt as a command would get it, so that no message is lost. The system messages are left out
-// of it only where the service has a place for them.
-func (e *endpoint) serviceInput(request harness.Request) wire.ServiceInput {
+// input gives the prompt as a command would get it, so that no message is lost. The system messages are left out of it
+// only where the service has a place for them.
+func (s service) input(request harness.Request) wire.ServiceInput {
 	var system, rest harness.Request
 	for _, m := range request.Messages {
-		if m.Role == "system" && wire.HasPlaceholder(*e.service, "system") {
+		if m.Role == "system" && wire.HasPlaceholder(s.Service, "system") {
 			system.Messages = append(system.Messages, m)
 		} else {
 			rest.Messages = append(rest.Messages, m)

@@ -164,6 +164,6 @@ func whyEnded(err error) string {
 	return "cancelled before the reply was complete"
 }
 
-func overLimit(what string) string {
-	return fmt.Sprintf("%s is over the size limit of %d MiB", what, maxReply>>20)
+func overLimit(what string, mostBytes int) string {
+	return fmt.Sprintf("%s is over the size limit of %d MiB", what, mostBytes>>20)
 }

@@ -36,7 +36,7 @@ func (w *workspace) confine(p *process.Program, opened evidence.Sandbox) error {
 	read, unread := existing(dir, opened.Read)
 	write, unwritten := existing(dir, opened.Write)
 	p.Sandbox = &process.Sandbox{Experiment: dir, Read: read, Write: write, Network: opened.Network}
-	if err := errors.Join(unread, unwritten, p.MakeHome(w.folder)); err != nil {
+	if err := errors.Join(unread, unwritten, p.MakeHome(w.root.Name())); err != nil {
 		return err
 	}
 	w.seedGoCache(*p)

@@ -16,14 +16,19 @@ import (
 	"github.com/labspec/labspec/harness/internal/process"
 )
 
+// workDir is a workspace's name in its job's temporary folder.
+const workDir = "workspace"
+
 // A workspace is one job's folder, and its episode's environment.
 type workspace struct {
 	plan
 	home *Home
-	// folder holds dir, and the private homes of its programs. It is absolute, and has no link in it.
-	folder, dir string
-	remove      func() error
-	fixture     *tree
+	// root holds dir, and the private homes of its programs. Nothing written through it can land outside.
+	root *os.Root
+	// dir is absolute, and has no link in it.
+	dir     string
+	remove  func() error
+	fixture *tree
 	// installed has what the plan's Files held, by their targets.
 	installed map[string]*tree
 }
@@ -49,47 +54,35 @@ func (h *Home) create(planned plan) (*workspace, error) {
 	if err != nil {
 		return nil, fmt.Errorf("making a workspace: %w", err)
 	}
-	dir := filepath.Join(folder, "workspace")
-	w := &workspace{plan: planned, home: h, folder: folder, dir: dir, remove: remove, fixture: &tree{}}
-	if err := w.fill(); err != nil {
+	root, err := os.OpenRoot(folder)
+	if err != nil {
+		return nil, errors.Join(err, remove())
+	}
+	w := &workspace{
+		plan: planned, home: h, root: root, dir: filepath.Join(folder, workDir), remove: remove, fixture: &tree{},
+	}
+	err = root.Mkdir(workDir, 0o700)
+	if err == nil && w.Fixture.Path != "" {
+		w.fixture, err = w.copy(w.Fixture, workDir)
+	}
+	if err == nil {
+		w.installed, err = w.install(w.Files)
+	}
+	if err != nil {
 		return nil, errors.Join(err, w.Close())
 	}
 	return w, nil
 }
 
-func (w *workspace) fill() error {
-	if err := os.Mkdir(w.dir, 0o700); err != nil {
-		return err
-	}
-	root, err := os.OpenRoot(w.folder)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = root.Close() }()
-	if w.Fixture.Path != "" {
-		w.fixture, err = w.copy(w.Fixture, destination{root, filepath.Base(w.dir)})
-		if err != nil {
-			return err
-		}
-	}
-	w.installed, err = w.install(w.Files)
-	return err
-}
-
 // install puts files in the place of whatever is there, which a model may have made a link or locked.
-func (w *workspace) install(files map[string]source) (map[string]*tree, error) {
-	root, err := os.OpenRoot(w.folder)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = root.Close() }()
-	copied := map[string]*tree{}
+func (w *workspace) install(files map[string]source) (copied map[string]*tree, err error) {
+	copied = map[string]*tree{}
 	for _, name := range slices.Sorted(maps.Keys(files)) {
-		target := path.Join(filepath.Base(w.dir), name)
-		if err := makeRoom(root, target); err != nil {
+		target := path.Join(workDir, name)
+		if err := makeRoom(w.root, target); err != nil {
 			return nil, err
 		}
-		if copied[name], err = w.copy(files[name], destination{root, target}); err != nil {
+		if copied[name], err = w.copy(files[name], target); err != nil {
 			return nil, err
 		}
 	}
@@ -118,8 +111,8 @@ func makeFolder(root *os.Root, name string) error {
 	return errors.Join(root.RemoveAll(name), root.Mkdir(name, 0o755))
 }
 
-func (w *workspace) copy(from source, to destination) (*tree, error) {
-	t, err := readTree(w.home.resolve(from.Path), &to)
+func (w *workspace) copy(from source, to string) (*tree, error) {
+	t, err := readTree(w.home.resolve(from.Path), &destination{w.root, to})
 	if err == nil && t.sum != from.SHA256 {
 		err = fmt.Errorf("%s has changed since the plan was made; put it back as it was, or start a new run", t.root)
 	}
@@ -163,4 +156,4 @@ func (w *workspace) Call(context.Context, harness.ToolCall) (string, error) {
 	return "", fmt.Errorf("%w: a workspace has no tools", harness.ErrBroken)
 }
 
-func (w *workspace) Close() error { return w.remove() }
+func (w *workspace) Close() error { return errors.Join(w.root.Close(), w.remove()) }

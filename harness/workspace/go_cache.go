@@ -51,7 +51,7 @@ func (h *Home) buildGoCache(like process.Program) (fs.FS, error) {
 	defer func() { _ = w.Close() }()
 	p := process.Program{Path: "/bin/sh", Args: []string{"-c", emptyGoTest}, Dir: w.dir, Env: like.Env}
 	p.Sandbox = &process.Sandbox{Experiment: like.Sandbox.Experiment}
-	if err := p.MakeHome(w.folder); err != nil {
+	if err := p.MakeHome(w.root.Name()); err != nil {
 		return nil, err
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), 3*time.Minute)

@@ -57,7 +57,7 @@ func (w *workspace) launch(p *process.Program, target evidence.Target, access pr
 	url := strings.TrimSuffix(access.URL(""), "/v1")
 	fill := strings.NewReplacer("{{url}}", url, "{{model}}", model, "{{provider}}", agent.apis[max(api, 0)].provider)
 	if p.Home == "" { // without a sandbox too, or the user's own skills and settings would take part
-		if err := p.MakeHome(w.folder); err != nil {
+		if err := p.MakeHome(w.root.Name()); err != nil {
 			return err
 		}
 	}

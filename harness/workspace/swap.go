@@ -7,7 +7,6 @@ import (
 	"maps"
 	"os"
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 )
@@ -15,20 +14,15 @@ import (
 // withFiles runs a check with its own files and the original tests in place. It then returns those paths to how the
 // program left them, since the job's other scores share the workspace.
 func (w *workspace) withFiles(files map[string]source, tests map[string]original, run func()) (err error) {
-	root, err := os.OpenRoot(w.folder)
-	if err != nil {
-		return err
-	}
-	s := swap{root: root}
-	defer func() { err = errors.Join(err, s.undo(), root.Close()) }()
-	inRoot := func(name string) string { return path.Join(filepath.Base(w.dir), name) }
+	s := swap{root: w.root}
+	defer func() { err = errors.Join(err, s.undo()) }()
 	for _, name := range slices.AppendSeq(slices.Collect(maps.Keys(files)), maps.Keys(tests)) {
-		if err := s.setAside(inRoot(name)); err != nil {
+		if err := s.setAside(path.Join(workDir, name)); err != nil {
 			return err
 		}
 	}
 	for name, test := range tests {
-		if err := test.restore(root, inRoot(name)); err != nil {
+		if err := test.restore(w.root, path.Join(workDir, name)); err != nil {
 			return err
 		}
 	}

@@ -1,7 +1,6 @@
 package process
 
 import (
-	"errors"
 	"fmt"
 	"maps"
 	"net"
@@ -20,12 +19,9 @@ const (
 	InsideHome      = "/sandbox/home"
 )
 
-// ErrNoSandbox means that a sandbox could not be made.
-var ErrNoSandbox = errors.New("the sandbox cannot start")
-
 func noSandbox(why string) error {
-	return fmt.Errorf("%w: %s. To run programs as you, with all your files and network, "+
-		"add sandbox: none to the config", ErrNoSandbox, why)
+	return fmt.Errorf("the sandbox cannot start: %s. To run programs as you, with all your files and network, "+
+		"add sandbox: none to the config", why)
 }
 
 // A Sandbox is bubblewrap around a program. The program can write its workspace, its home and a private /tmp. It can

@@ -17,44 +17,50 @@ import (
 
 // Client returns a client whose calls are steps of an episode, and go to its roles whatever address they name.
 func Client(model Model) *http.Client {
-	relay := New(context.Background(), func(error) {}, "", model)
-	return &http.Client{Transport: &inProcess{relay: relay, route: toRole}}
+	return clientOf(model, func(error) {}, toRole)
 }
 
 // DirectClient is [Client] for calls that go to their own address and model. It calls fail when one gets no reply.
 func DirectClient(model Model, fail func(error)) *http.Client {
-	return &http.Client{Transport: &inProcess{relay: New(context.Background(), fail, "", model), route: toOwnAddress}}
+	return clientOf(model, fail, toOwnAddress)
 }
 
-// inProcess is a relay without a socket.
+// A router says where a call goes, given its base URL and its credentials.
+type router func(call *wire.Call, base url.URL, credentials http.Header)
+
+func clientOf(model Model, fail func(error), route router) *http.Client {
+	calls := &stepper{episode: context.Background(), fail: fail, model: model}
+	return &http.Client{Transport: &inProcess{stepper: calls, route: route}}
+}
+
+// inProcess serves calls without a socket.
 type inProcess struct {
-	relay   *Relay
+	*stepper
 	history wire.History
-	// route says where a call goes, given its body, its base URL and its credentials.
-	route func(call *wire.Call, body []byte, base url.URL, credentials http.Header)
+	route   router
 }
 
-func toRole(call *wire.Call, _ []byte, _ url.URL, _ http.Header) {
+func toRole(call *wire.Call, _ url.URL, _ http.Header) {
 	if call.Request.Target == nil { // a call for embeddings has its model there
 		call.Request.Named = call.Request.Model
 	}
 }
 
-func toOwnAddress(call *wire.Call, body []byte, base url.URL, credentials http.Header) {
+func toOwnAddress(call *wire.Call, base url.URL, credentials http.Header) {
 	route := wire.Route{BaseURL: base.String(), Credentials: credentials}
 	base.RawQuery = ""
 	// At Azure the address picks the model, whatever the body says.
 	if _, name, found := strings.Cut(base.Path, "/deployments/"); found && name != call.Request.Model {
 		call.Request.Rest = strings.TrimSpace(call.Request.Rest + " deployment " + name)
 	}
-	call.Direct(body, route, base.String())
+	call.Direct(route, base.String())
 }
 
 // RoundTrip answers what it cannot serve with the status 400, which no client sends again.
 func (t *inProcess) RoundTrip(r *http.Request) (*http.Response, error) {
 	call, body, err := t.read(r)
 	if err != nil {
-		t.relay.fail(err)
+		t.fail(err)
 		return refusal(r, err), nil
 	}
 	if err := r.Context().Err(); err != nil {
@@ -63,7 +69,7 @@ func (t *inProcess) RoundTrip(r *http.Request) (*http.Response, error) {
 	var answer wire.Answer
 	stepped := make(chan error, 1)
 	go func() { // the step is paid for, so it goes on if the caller gives up
-		answer, err = t.relay.step(r, call, body)
+		answer, err = t.step(r, call, body)
 		stepped <- err
 	}()
 	select {
@@ -109,7 +115,7 @@ func (t *inProcess) read(r *http.Request) (_ *wire.Call, body []byte, err error)
 	base := *r.URL
 	base.User = nil // net/http has made a header of it
 	base.Path, base.RawPath = strings.TrimSuffix(base.Path, api.Path), strings.TrimSuffix(base.RawPath, api.Path)
-	t.route(call, body, base, credentials)
+	t.route(call, base, credentials)
 	return call, body, call.Unrecordable
 }
 

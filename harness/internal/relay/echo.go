@@ -26,14 +26,14 @@ func (e *echoes) restore(messages []evidence.Message) {
 		if m.Role != "assistant" {
 			continue
 		}
-		spelling := keyOf(m, false)
-		value, found := e.recorded.Load(spelling)
+		asWritten := keyOf(m, false)
+		value, found := e.recorded.Load(asWritten)
 		if !found {
 			value, found = e.recorded.Load(keyOf(m, true))
 		}
 		if found {
 			recorded := value.(evidence.Message)
-			e.recorded.LoadOrStore(spelling, value) // later calls repeat it
+			e.recorded.LoadOrStore(asWritten, value) // later calls repeat it
 			messages[i].Content, messages[i].ToolCalls = recorded.Content, recorded.ToolCalls
 		}
 	}

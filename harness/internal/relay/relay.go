@@ -6,7 +6,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"crypto/subtle"
 	"errors"
 	"fmt"
@@ -17,13 +16,11 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/labspec/labspec/evidence"
 	"github.com/labspec/labspec/harness/internal/secret"
 	"github.com/labspec/labspec/harness/internal/wire"
 )
@@ -38,42 +35,19 @@ const (
 
 var served = wire.List(func(api *wire.API) string { return api.Path }) + " or " + wire.Embeddings.Path
 
-// A Model makes one step of an episode.
-type Model = func(context.Context, evidence.Request) (evidence.Reply, error)
-
-// A Relay turns one program's HTTP calls into steps of its episode.
+// A Relay serves one program's HTTP calls.
 type Relay struct {
-	// Redact, if set, keeps the secrets that a program's tools have printed from the provider.
-	Redact func(string) string
-
-	// episode, and not a client's connection, limits a step: it is paid for whether or not the client waits.
-	// Without it, the call's own context does.
-	episode context.Context
-	fail    context.CancelCauseFunc
-	token   string
-	model   Model
+	stepper
+	token string
+	keys  secret.Keys
 	// refusal is the last one, which may explain why the program failed.
 	refusal atomic.Pointer[string]
-	echoes  echoes
-
-	mu sync.Mutex
-	// repeats are by the hash of a call's path and body.
-	repeats map[[sha256.Size]byte]*repeated
-}
-
-// A repeated is a call that a client may make again, as a retry of the try that it gave up on. Other calls overlap.
-type repeated struct {
-	// turn is held for a step, so that a retry waits for that try.
-	turn sync.Mutex
-	// unclaimed is an answer whose client had hung up.
-	unclaimed *wire.Answer
-	// callers counts those that hold the turn or wait for it, under the relay's lock.
-	callers int
 }
 
 // New returns a relay for the calls that bear the token. It calls fail when the episode cannot make a step.
-func New(episode context.Context, fail context.CancelCauseFunc, token string, model Model) *Relay {
-	return &Relay{episode: episode, fail: fail, token: token, model: model}
+func New(episode context.Context, fail func(error), token string, model Model) *Relay {
+	keys := secret.Held().With(token)
+	return &Relay{stepper: stepper{episode: episode, fail: fail, model: model}, token: token, keys: keys}
 }
 
 // Refusal says why the last call that was refused was, and is empty if none was.
@@ -178,77 +152,18 @@ func splitPath(address *url.URL) (role, path string) {
 	return role, path
 }
 
-// read takes the token out of a call: a program that shows its environment to the model must not put it on record.
+// read takes the token and other secrets out of a call, since a program's tools may have printed them.
 func (p *Relay) read(role string, api *wire.API, header http.Header, body []byte) (*wire.Call, error) {
-	if bytes.Contains(body, []byte(p.token)) {
-		body = bytes.ReplaceAll(body, []byte(p.token), []byte(secret.Mark))
-	}
-	if p.Redact != nil {
-		body = []byte(p.Redact(string(body)))
-	}
 	header = maps.Clone(header)
 	maps.DeleteFunc(header, func(_ string, values []string) bool {
 		return slices.ContainsFunc(values, func(value string) bool { return strings.Contains(value, p.token) })
 	})
-	call, err := api.ReadCall(header, body)
+	call, err := api.ReadCall(header, []byte(p.keys.Redact(string(body))))
 	if err != nil {
 		return nil, err
 	}
 	call.Request.Role = role
 	return call, call.Unrecordable
-}
-
-func (p *Relay) step(r *http.Request, call *wire.Call, body []byte) (wire.Answer, error) {
-	same, leave := p.takeTurn(r.URL.Path, body)
-	defer leave()
-	if err := r.Context().Err(); err != nil {
-		return wire.Answer{}, err
-	}
-	if answer := same.unclaimed; answer != nil {
-		same.unclaimed = nil
-		return *answer, nil
-	}
-
-	p.echoes.restore(call.Request.Messages)
-	reply, err := p.model(cmp.Or(p.episode, r.Context()), call.Request)
-	if err = cmp.Or(err, call.Check(reply)); err != nil {
-		p.fail(err)
-		return wire.Answer{}, err
-	}
-	if u := &reply.Usage; reply.ServedModel == evidence.SimulatedModel { // some clients need every count
-		u.Input, u.Output = cmp.Or(u.Input, new(int64)), cmp.Or(u.Output, new(int64))
-		u.Total = cmp.Or(u.Total, new(*u.Input+*u.Output))
-	}
-	answer := call.Answer(reply)
-	p.echoes.expect(answer.Message(), reply.Message())
-	if r.Context().Err() != nil {
-		same.unclaimed = &answer
-	}
-	return answer, nil
-}
-
-// takeTurn waits until no identical call is making its step.
-func (p *Relay) takeTurn(path string, body []byte) (_ *repeated, leave func()) {
-	key := sha256.Sum256(fmt.Appendf(nil, "%s %x", path, sha256.Sum256(body)))
-	p.mu.Lock()
-	if p.repeats == nil {
-		p.repeats = map[[sha256.Size]byte]*repeated{}
-	}
-	same := cmp.Or(p.repeats[key], &repeated{})
-	p.repeats[key] = same
-	same.callers++
-	p.mu.Unlock()
-
-	same.turn.Lock()
-	return same, func() {
-		p.mu.Lock()
-		defer p.mu.Unlock()
-		same.callers--
-		if same.callers == 0 && same.unclaimed == nil {
-			delete(p.repeats, key)
-		}
-		same.turn.Unlock()
-	}
 }
 
 func (p *Relay) refuse(w http.ResponseWriter, status int, why string) {

@@ -23,10 +23,10 @@ func (a *API) BatchItem(id string, body []byte) ([]byte, error) {
 	return line, err
 }
 
-// ReadBatchResult reads a line of a batch's results. The id is empty if the line is no result. offeredTools says
-// whether the request of an id had tools.
+// ReadBatchResult reads a line of a batch's results. The id is empty if the line is no result. requestOf returns
+// the request of an id.
 func (a *API) ReadBatchResult(
-	line []byte, offeredTools func(id string) bool, keys secret.Keys,
+	line []byte, requestOf func(id string) evidence.Request, keys secret.Keys,
 ) (id string, reply evidence.Reply) {
 	item := parsed(line)
 	id = item.text("custom_id")
@@ -35,7 +35,7 @@ func (a *API) ReadBatchResult(
 		reply.Class = evidence.ClassTransportError
 		whyNot.record(&reply, "the batch did not run the request", keys)
 	} else {
-		got.OfferedTools = offeredTools(id)
+		got.Request = requestOf(id)
 		reply = a.Read(got, keys)
 	}
 	if got.Status/100 != 2 { // both vendors bill only what succeeded

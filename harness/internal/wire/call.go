@@ -6,8 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"net/url"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -26,10 +24,12 @@ type Call struct {
 
 	api               *API
 	stream, wantUsage bool
+	// limitField is the member in which it gives its output limit, if it does.
+	limitField string
 	// oneInput is set for embeddings whose input is no list of inputs.
 	oneInput bool
 	offered  map[string]offeredTool
-	rest     rest
+	unviewed unviewed
 }
 
 // An offeredTool is what a call of it must say, beyond its name.
@@ -40,6 +40,7 @@ type offeredTool struct {
 }
 
 var (
+	// limitFields has the TokenField and OpenAITokenField of every API.
 	limitFields = []string{"max_completion_tokens", "max_output_tokens", "max_tokens"}
 	// transportFields are those that the transport writes itself, beside the output limit.
 	transportFields = []string{"model", "temperature", "stream", "stream_options"}
@@ -55,7 +56,7 @@ func (a *API) ReadCall(header http.Header, data []byte) (*Call, error) {
 		return nil, errors.New("the body is not one JSON object with unique names; send it uncompressed")
 	}
 	c := &Call{api: a, stream: body.get("stream").isFilled()}
-	c.offered, c.rest.names = map[string]offeredTool{}, map[string]bool{}
+	c.offered, c.unviewed.names = map[string]offeredTool{}, map[string]bool{}
 	c.wantUsage = body.get("stream_options", "include_usage").isFilled()
 	c.Request.Model = body.text("model")
 	if a == Embeddings {
@@ -66,8 +67,7 @@ func (a *API) ReadCall(header http.Header, data []byte) (*Call, error) {
 	if len(c.Request.Messages) == 0 {
 		return nil, errors.New("the request has no messages")
 	}
-	limits := append(slices.Clone(limitFields), a.TokenField)
-	if err := c.readSettings(body, limits); err != nil {
+	if err := c.readSettings(body); err != nil {
 		return nil, err
 	}
 	c.readTools(body.get("tools"), "")
@@ -76,42 +76,39 @@ func (a *API) ReadCall(header http.Header, data []byte) (*Call, error) {
 	}
 
 	// The native form has what goes to the server as the program wrote it, beside the messages.
-	passed := body.without(transportFields...).without(limits...)
+	passed := body.without(transportFields...).without(limitFields...)
 	headers, _ := json.Marshal(passedOn(header), lenientText) // strings always encode
 	native := object("Header", verbatim(headers)).with("Members", passed).withFilled("OneInput", c.oneInput)
 	native = native.withFilled("Limit", c.Request.MaxTokens)
 	c.Request.Native = &evidence.Native{API: a.Name, Data: native.json()}
-	c.rest.addPropertyOrder(passed)
+	c.unviewed.addPropertyOrder(passed)
 	extra := c.readSchema(passed).without(trackingFields...).without("tools", "n")
 	for _, name := range []string{"system", "messages"} { // another API's, which no extra_body may have
-		c.rest.add(0, name, extra.get(name))
+		c.unviewed.add(0, name, extra.get(name))
 		extra = extra.without(name)
 	}
 	if extra.isFilled() {
 		c.Request.ExtraBody = canonical(extra)
 	}
-	c.rest.addHeaders(header)
-	c.Request.Rest = c.rest.String()
+	c.unviewed.addHeaders(header)
+	c.Request.Rest = c.unviewed.String()
 	return c, nil
 }
 
-// KeepQuery passes on the one parameter that is a call's own, with which Anthropic's clients ask for its beta API.
-func (c *Call) KeepQuery(query url.Values) {
-	if query.Get("beta") == "true" {
-		c.Request.Native.Data = parsed(c.Request.Native.Data).with("Query", "beta=true").json()
-	}
-}
-
-func (c *Call) readSettings(body node, limits []string) error {
+func (c *Call) readSettings(body node) error {
 	c.Request.Temperature = &evidence.Temperature{Omit: true}
 	if value := body.get("temperature"); value.isSet() && c.Request.Temperature.UnmarshalText(value.raw) != nil {
 		return errors.New("temperature is not a number of 0 or more")
 	}
-	for _, field := range limits {
+	for _, field := range limitFields {
+		if !body.get(field).isSet() {
+			continue
+		}
 		limit, err := strconv.ParseFloat(string(body.get(field).raw), 64)
-		if err != nil && body.get(field).isSet() {
+		if err != nil {
 			return fmt.Errorf("%s is not a number", field)
 		}
+		c.limitField = field
 		// Some servers take -1 for no limit, which leaves the design's.
 		c.Request.MaxTokens = cmp.Or(c.Request.MaxTokens, int(min(max(limit, 0), maxCount)))
 	}
@@ -138,8 +135,8 @@ func (c *Call) readTool(whole node, namespace string) {
 	if tool.Parameters == nil && kind != "function" {
 		tool.Description = strings.TrimSpace(tool.Description + " " + placeholder(whole))
 	} else {
-		c.rest.addMembers(len(c.Request.Tools), described.without(toolFields...))
-		c.rest.addMembers(len(c.Request.Tools), whole.without(toolFields...).without(kind))
+		c.unviewed.addMembers(len(c.Request.Tools), described.without(toolFields...))
+		c.unviewed.addMembers(len(c.Request.Tools), whole.without(toolFields...).without(kind))
 	}
 	c.offered[tool.Name] = offeredTool{custom: kind == "custom", namespace: namespace}
 	c.Request.Tools = append(c.Request.Tools, tool)
@@ -149,13 +146,13 @@ func (c *Call) readTool(whole node, namespace string) {
 func (c *Call) readSchema(body node) node {
 	c.Request.Schema = schemaOf(body.get("response_format", "json_schema", "schema"))
 	if c.Request.Schema != nil {
-		c.rest.addMembers(0, body.get("response_format", "json_schema").without("schema"))
+		c.unviewed.addMembers(0, body.get("response_format", "json_schema").without("schema"))
 		return body.without("response_format")
 	}
 	for _, field := range []string{"output_config", "text"} {
 		c.Request.Schema = schemaOf(body.get(field, "format", "schema"))
 		if c.Request.Schema != nil {
-			c.rest.addMembers(0, body.get(field, "format").without("type", "schema"))
+			c.unviewed.addMembers(0, body.get(field, "format").without("type", "schema"))
 			return body.without(field).withFilled(field, body.get(field).without("format"))
 		}
 	}
@@ -180,9 +177,9 @@ func canonical(value node) []byte {
 
 // add takes a message's view, and the form in which the codec will get it back as a turn's native.
 func (c *Call) add(view evidence.Message, native node) {
-	view.Native = &evidence.Native{API: c.api.Name, Data: native.spelled()}
+	view.Native = &evidence.Native{API: c.api.Name, Data: native.asWritten()}
 	native.name = ""
-	c.rest.addMessage(len(c.Request.Messages), native)
+	c.unviewed.addMessage(len(c.Request.Messages), native)
 	c.Request.Messages = append(c.Request.Messages, view)
 }
 
@@ -243,39 +240,4 @@ func placeholder(part node) string {
 		part = part.without("cache_control")
 	}
 	return fmt.Sprintf("[%s sha256:%x]", cmp.Or(part.text("type"), "part"), sha256.Sum256(canonical(part)))
-}
-
-// Passed is what goes on with an outside program's request, beside its body.
-type Passed struct {
-	Header http.Header
-	Query  string
-}
-
-// PassedWith returns nothing for a request that is no program's.
-func PassedWith(request evidence.Request) (passed Passed) {
-	if request.Native != nil {
-		_ = json.Unmarshal(request.Native.Data, &passed, lenientText) // ReadCall wrote it
-	}
-	return passed
-}
-
-// ownHeaders are credentials, or describe one connection or one sending of a body.
-var ownHeaders = []string{
-	"Authorization", "Proxy-Authorization", "Cookie", "Openai-Organization", "Openai-Project",
-	"Connection", "Proxy-Connection", "Keep-Alive", "Te", "Trailer", "Transfer-Encoding", "Upgrade", "Http2-Settings",
-	"Host", "Expect", "Accept", "Accept-Encoding", "Content-Type", "Content-Length", "Content-Encoding",
-	"Idempotency-Key", "X-Idempotency-Key",
-}
-
-func passedOn(header http.Header) http.Header {
-	kept := http.Header{}
-	for name, values := range header {
-		if !slices.Contains(ownHeaders, name) && !strings.HasSuffix(name, "Api-Key") {
-			kept[name] = values
-		}
-	}
-	for name := range strings.SplitSeq(strings.Join(header["Connection"], ","), ",") {
-		kept.Del(strings.TrimSpace(name))
-	}
-	return kept
 }

@@ -303,7 +303,7 @@ func (c chatCall) follows(call chatCall) bool {
 
 // closed reports whether the arguments are a whole object, which nothing can continue.
 func (c chatCall) closed() bool {
-	if !bytes.HasSuffix(c.arguments.spelled(), []byte(`}"`)) {
+	if !bytes.HasSuffix(c.arguments.asWritten(), []byte(`}"`)) {
 		return false
 	}
 	_, isObject := parseObject([]byte(c.arguments.String()))

@@ -87,7 +87,7 @@ func argumentText(arguments node) string {
 	if !arguments.isSet() || arguments.kind == '"' {
 		return arguments.String()
 	}
-	return strings.ToValidUTF8(string(arguments.spelled()), "\uFFFD")
+	return strings.ToValidUTF8(string(arguments.asWritten()), "\uFFFD")
 }
 
 // fill gives a reply the text and the calls, without keys and reasoning. Its Finish is already set.

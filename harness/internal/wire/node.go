@@ -121,8 +121,8 @@ func nodeOf(value any) node {
 // json writes the value on one line, apart from what is verbatim.
 func (n node) json() jsontext.Value { return n.appendTo(make([]byte, 0, n.size())) }
 
-// spelled returns the value as it came, or else writes it.
-func (n node) spelled() jsontext.Value {
+// asWritten returns the value as it came, or else writes it.
+func (n node) asWritten() jsontext.Value {
 	if n.raw != nil {
 		return n.raw
 	}
@@ -359,8 +359,8 @@ func continued(start, more node) node {
 	case start.isSet() && more.isEmpty():
 		return start
 	case start.kind == '"' && more.kind == '"':
-		raw := start.spelled()
-		return node{kind: '"', raw: append(raw[:len(raw)-1], more.spelled()[1:]...)}
+		raw := start.asWritten()
+		return node{kind: '"', raw: append(raw[:len(raw)-1], more.asWritten()[1:]...)}
 	case start.kind == '[' && more.kind == '[':
 		return nodeOf(append(start.children, more.children...))
 	}

@@ -42,14 +42,8 @@ type Response struct {
 	Cut bool
 	// Stream is what ReadStream made of Body, if a stream was asked for.
 	Stream *Stream
-	// OfferedTools says that the request had tools.
-	OfferedTools bool
-	// Native says that the request was an outside program's, which gets the reply as it came.
-	Native bool
-	// Request is such a program's, which the reply may repeat parts of.
+	// Request is what it answers. If that is an outside program's, the program gets the reply as it came.
 	Request evidence.Request
-	// Previous is that of the request, whose paused turn the response may continue.
-	Previous *evidence.Reply
 }
 
 // Read classifies a response. Nothing in the result holds a key, and only its Carry and Native hold reasoning.
@@ -71,7 +65,7 @@ func (a *API) Read(response Response, keys secret.Keys) evidence.Reply {
 		whole, problem := a.decode(body)
 		err = cmp.Or(problem, a.readReply(&c, whole))
 	}
-	if earlier := pausedParts(response.Previous); earlier != nil && err == nil {
+	if earlier := pausedParts(response.Request.Previous); earlier != nil && err == nil {
 		err = a.joinPaused(&c, earlier)
 	}
 	reply := Receipt(response)
@@ -99,10 +93,10 @@ func (a *API) Read(response Response, keys secret.Keys) evidence.Reply {
 	}
 	c.fill(&reply, keys)
 	reply.Class, reply.Overflow = evidence.ClassResponse, c.overflowed()
-	if response.OfferedTools || !c.carryOnlyWithTools {
+	if len(response.Request.Tools) > 0 || !c.carryOnlyWithTools {
 		reply.Carry = c.carry.stored(a.Name, keys)
 	}
-	if response.Native {
+	if response.Request.Native != nil {
 		// A stream is kept whole: a key may be split between events, and the program has its own choice of streaming.
 		whole := jsontext.Value(keys.Redact(string(c.whole.json())))
 		if whole.IsValid(lenientText) { // unless redaction cut into an escape

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"net/http"
 	"net/url"
@@ -49,7 +48,7 @@ func (in ServiceInput) fill(template string, escape func(string) string) (_ stri
 		if path, inPrompt := strings.CutPrefix(name, "prompt."); inPrompt {
 			value, found = evidence.Member([]byte(in.Prompt), path)
 		} else if name == "messages" {
-			value, found = string(in.chat()), true
+			value, found = string(in.chat().json()), true
 		}
 		if !found {
 			err = fmt.Errorf("the service takes {{%s}}, and the prompt is no JSON object with that member", name)
@@ -59,17 +58,12 @@ func (in ServiceInput) fill(template string, escape func(string) string) (_ stri
 	return filled, err
 }
 
-func (in ServiceInput) chat() jsontext.Value {
-	type message struct {
-		Role    string `json:"role"`
-		Content string `json:"content"`
-	}
-	var chat []message
+func (in ServiceInput) chat() node {
+	var messages []node
 	for _, m := range in.Messages {
-		chat = append(chat, message{m.Role, m.Content})
+		messages = append(messages, object("role", m.Role).with("content", m.Content))
 	}
-	list, _ := json.Marshal(chat, jsontext.AllowInvalidUTF8(true)) // texts always can be
-	return list
+	return nodeOf(messages)
 }
 
 // ServiceAddress escapes each value, so that it stays within its step of the path or its parameter.
@@ -97,51 +91,36 @@ func ServiceBody(s evidence.Service, in ServiceInput, extra []byte) ([]byte, err
 		return nil, nil
 	}
 	var unfilled error
-	body, err := withTexts(jsontext.Value(s.Body), func(template string) jsontext.Value {
+	body := parsed(s.Body).withTexts(func(template string) node {
 		isPlaceholder := servicePlaceholder.FindString(template) == template
 		if isPlaceholder && slices.Contains(placeholdersIn(template), "messages") {
 			return in.chat()
 		}
 		text, err := in.fill(template, func(value string) string { return value })
 		unfilled = cmp.Or(unfilled, err)
-		return quotedText(text)
+		return nodeOf(text)
 	})
-	if err = cmp.Or(err, unfilled); err != nil || extra == nil {
-		return body, err
+	if unfilled != nil || extra == nil {
+		return body.json(), unfilled
 	}
-	var members map[string]jsontext.Value
-	if json.Unmarshal(body, &members) != nil || json.Unmarshal(extra, &members) != nil {
+	members := parsed(extra)
+	if body.kind != '{' || members.kind != '{' {
 		return nil, errors.New("extra_body needs a service whose body is a JSON object")
 	}
-	return json.Marshal(members, json.Deterministic(true))
-}
-
-func quotedText(text string) jsontext.Value {
-	quoted, _ := jsontext.AppendQuote(nil, text) // it mends bad UTF-8
-	return quoted
-}
-
-// withTexts replaces each text in a JSON value, but for the names of members.
-func withTexts(value jsontext.Value, replace func(string) jsontext.Value) (jsontext.Value, error) {
-	var out bytes.Buffer
-	decoder := jsontext.NewDecoder(bytes.NewReader(value), jsontext.AllowInvalidUTF8(true))
-	encoder := jsontext.NewEncoder(&out, jsontext.AllowInvalidUTF8(true))
-	for {
-		within, count := decoder.StackIndex(decoder.StackDepth())
-		token, err := decoder.ReadToken()
-		switch {
-		case errors.Is(err, io.EOF):
-			return bytes.TrimSpace(out.Bytes()), nil
-		case err != nil:
-		case token.Kind() == '"' && (within != '{' || count%2 == 1):
-			err = encoder.WriteValue(replace(token.String()))
-		default:
-			err = encoder.WriteToken(token)
-		}
-		if err != nil {
-			return nil, err
-		}
+	for _, member := range members.members() {
+		body = body.with(member.name, member)
 	}
+	joined := body.sorted().json()
+	err := joined.Format() // extra may escape what needs no escape
+	return joined, err
+}
+
+// withTexts replaces each text in a value, but for the names of members.
+func (n node) withTexts(replace func(string) node) node {
+	if n.kind == '"' {
+		return replace(n.String())
+	}
+	return n.mapped(func(child node) node { return child.withTexts(replace) })
 }
 
 // ReadService classifies a service's response. Nothing in the result holds a key, or a model's tagged reasoning.
@@ -159,7 +138,7 @@ func ReadService(s evidence.Service, response Response, keys secret.Keys) eviden
 	}
 	var err error
 	if body.IsValid(jsontext.AllowInvalidUTF8(true)) {
-		extra, _ := withTexts(body, func(text string) jsontext.Value { return quotedText(clean(text)) })
+		extra := parsed(body).withTexts(func(text string) node { return nodeOf(clean(text)) }).json()
 		if extra = jsontext.Value(keys.Redact(string(extra))); extra.IsValid() { // a name or a number may be a key too
 			reply.Extra = []byte(extra)
 		}

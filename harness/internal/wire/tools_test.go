@@ -130,7 +130,7 @@ var _ = Describe("a carry", func() {
 
 	It("has DeepSeek's reasoning for every turn while tools are offered, even if it is empty", func() {
 		body := adding(`"usage":{"prompt_cache_hit_tokens":0}`, choice(`"stop"`, `{"content":"A","reasoning_content":""}`))
-		reply := wire.Named(openai).Read(wire.Response{Status: 200, Body: []byte(body), OfferedTools: true}, secret.Keys{})
+		reply := wire.Named(openai).Read(wire.Response{Status: 200, Body: []byte(body), Request: evidence.Request{Tools: []evidence.Tool{{}}}}, secret.Keys{})
 		Expect(history(openai, reply.Message())).To(Equal(`[{"role":"assistant","content":"A","reasoning_content":""}]`))
 	})
 

@@ -10,9 +10,9 @@ import (
 	"strings"
 )
 
-// A rest gathers what a model is shown of a call, and the view lacks: the reasoning that goes back, a message's name, a
-// tool's strict, and whatever labspec does not know. Only its names and its digest are kept.
-type rest struct {
+// unviewed gathers what a model is shown of a call, and the view lacks: the reasoning that goes back, a message's name,
+// a tool's strict, and whatever labspec does not know. Only its names and its digest are kept.
+type unviewed struct {
 	names map[string]bool
 	form  []byte
 }
@@ -35,19 +35,19 @@ var (
 )
 
 // addMessage takes a message in its API's own form.
-func (r *rest) addMessage(place int, n node) {
+func (u *unviewed) addMessage(place int, n node) {
 	kind := n.text("type")
 	isCall := n.index("arguments") >= 0 || n.index("input") >= 0
 	switch {
 	case n.kind == '"' && n.name == "":
 	case isReasoning(n):
-		r.add(place, "reasoning", mapReasoning(n, placeholderOf))
+		u.add(place, "reasoning", mapReasoning(n, placeholderOf))
 	case n.kind != '{' && n.kind != '[':
-		r.add(place, n.name, n)
+		u.add(place, n.name, n)
 	case !slices.Contains(viewedTypes, kind):
-		r.add(place, kind, n)
+		u.add(place, kind, n)
 	case n.text("phase") == "commentary":
-		r.add(place, "commentary", nodeOf(contentText(n.get("content"))))
+		u.add(place, "commentary", nodeOf(contentText(n.get("content"))))
 	default:
 		for _, child := range n.children {
 			isViewed := slices.Contains(viewedFields, child.name) && len(child.children) == 0 ||
@@ -56,36 +56,36 @@ func (r *rest) addMessage(place int, n node) {
 				isViewed = false
 			}
 			if !isViewed && !unshown.MatchString(child.name) {
-				r.addMessage(place, child)
+				u.addMessage(place, child)
 			}
 		}
 	}
 }
 
 // addMembers takes what is left of a tool, or of a reply's format.
-func (r *rest) addMembers(place int, n node) {
+func (u *unviewed) addMembers(place int, n node) {
 	for _, member := range n.members() {
 		if !unshown.MatchString(member.name) {
-			r.add(place, member.name, member)
+			u.add(place, member.name, member)
 		}
 	}
 }
 
 // addPropertyOrder takes the order of each schema's properties. A model follows it, and the view's hash sorts them.
-func (r *rest) addPropertyOrder(n node) {
+func (u *unviewed) addPropertyOrder(n node) {
 	var names []string
 	for _, property := range n.get("properties").members() {
 		names = append(names, property.name)
 	}
 	if !slices.IsSorted(names) {
-		r.add(0, "property_order", nodeOf(fmt.Sprintf("%q", names)))
+		u.add(0, "property_order", nodeOf(fmt.Sprintf("%q", names)))
 	}
 	for _, child := range n.children {
-		r.addPropertyOrder(child)
+		u.addPropertyOrder(child)
 	}
 }
 
-func (r *rest) add(place int, name string, value node) {
+func (u *unviewed) add(place int, name string, value node) {
 	if value.isEmpty() {
 		return
 	}
@@ -93,29 +93,29 @@ func (r *rest) add(place int, name string, value node) {
 		isUnshown := func(member node) bool { return unshown.MatchString(member.name) || member.isEmpty() }
 		value = node{kind: '{', children: slices.DeleteFunc(slices.Clone(value.children), isUnshown)}
 	}
-	r.form = fmt.Appendf(r.form, "%d %q %x\n", place, name, sha256.Sum256(canonical(value)))
+	u.form = fmt.Appendf(u.form, "%d %q %x\n", place, name, sha256.Sum256(canonical(value)))
 	if !plainName.MatchString(name) {
 		name = "other"
 	}
-	r.names[name] = true
+	u.names[name] = true
 }
 
 // addHeaders takes those that turn on a provider's features. The others name the client, or route the request.
-func (r *rest) addHeaders(header http.Header) {
+func (u *unviewed) addHeaders(header http.Header) {
 	for _, name := range slices.Sorted(maps.Keys(header)) {
 		if strings.HasSuffix(name, "-Beta") {
 			features := strings.Fields(strings.ReplaceAll(strings.Join(header[name], " "), ",", " "))
 			slices.Sort(features)
-			r.add(0, strings.ReplaceAll(strings.ToLower(name), "-", "_"), nodeOf(strings.Join(features, ",")))
+			u.add(0, strings.ReplaceAll(strings.ToLower(name), "-", "_"), nodeOf(strings.Join(features, ",")))
 		}
 	}
 }
 
 // String is empty if the view has everything.
-func (r *rest) String() string {
-	if r.form == nil {
+func (u *unviewed) String() string {
+	if u.form == nil {
 		return ""
 	}
-	sum := sha256.Sum256(r.form)
-	return fmt.Sprintf("%s (sha256:%x)", strings.Join(slices.Sorted(maps.Keys(r.names)), ", "), sum[:16])
+	sum := sha256.Sum256(u.form)
+	return fmt.Sprintf("%s (sha256:%x)", strings.Join(slices.Sorted(maps.Keys(u.names)), ", "), sum[:16])
 }
