@@ -54,15 +54,17 @@ func (w *workspace) editedTests(ctx context.Context, c command) (map[string]orig
 	})
 
 	undone, added, steered := map[string]original{}, map[string]original{}, false
-	for _, name := range slices.AppendSeq(slices.Collect(maps.Keys(given)), maps.Keys(now.entries)) {
+	names := slices.AppendSeq(slices.Collect(maps.Keys(given)), maps.Keys(now.entries))
+	slices.Sort(names)
+	for _, name := range slices.Compact(names) {
 		was, isGiven := given[name]
 		switch {
 		case installs(c.Files, name), isGiven && !was.mode.IsRegular():
-		case steersOtherwise(name, was, now, hasTests):
+		case !isOfPackage(name) && steersOtherwise(name, was, now, hasTests):
 			undone[name], steered = was, true
 		case isGiven && isTest(name) && !was.isAt(name, now):
 			undone[name] = was
-		case !isGiven && testName.MatchString(name) && !ofPackage.MatchString(name) && !c.names(name):
+		case !isGiven && !isOfPackage(name) && testName.MatchString(name) && !c.names(name):
 			added[name] = original{}
 		}
 	}

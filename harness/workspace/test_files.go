@@ -13,11 +13,15 @@ var (
 	testName   = regexp.MustCompile(
 		`(^|/)((run[_-])?tests?|test[_-][^/]*|conftest|[^/]*([_.-](test|spec)|[a-z\d]Tests?))` +
 			`\.(py|go|[cm]?js|[jt]sx|ts|rb|rs|java|kt|cs|c|cc|cpp|php|swift|exs|sh)$`)
-	// ofPackage matches the files of installed packages, whose tests and settings no runner loads.
-	ofPackage = regexp.MustCompile(`(^|/)(node_modules|site-packages|vendor)/`)
 )
 
 func isTest(name string) bool { return testFolder.MatchString(name) || testName.MatchString(name) }
+
+// isOfPackage reports whether a file is an installed package's, whose tests and settings no runner loads.
+func isOfPackage(name string) bool {
+	holds := func(folder string) bool { return strings.Contains("/"+name, "/"+folder+"/") }
+	return holds("node_modules") || holds("site-packages")
+}
 
 // A runnerFile is one that a test runner loads unasked, and that can have it skip or pass any test.
 type runnerFile struct {
@@ -29,8 +33,8 @@ type runnerFile struct {
 
 var runnerFiles = []runnerFile{{
 	name: regexp.MustCompile(`(^|/)((conftest|sitecustomize|usercustomize)\.py|\.?pytest\.(ini|toml)|` +
-		`tests?/(.*/)?__init__\.py|(jest|vitest|ava)\.(config|setup|workspace)\.\w+|\.mocharc\.\w+|__mocks__/.*|` +
-		`\.rspec|phpunit\.xml(\.dist)?|GNUmakefile)$`),
+		`(^test|tests)/(.*/)?__init__\.py|(jest|vitest|ava)\.(config|setup|workspace)\.\w+|\.mocharc\.\w+|` +
+		`__mocks__/.*|\.rspec|phpunit\.xml(\.dist)?|GNUmakefile)$`),
 	settings: regexp.MustCompile(`\S.*`),
 }, {
 	// With python -m, a module of the workspace takes the runner's place.
@@ -57,7 +61,7 @@ var runnerFiles = []runnerFile{{
 
 func runnerFileAt(name string) (_ runnerFile, found bool) {
 	for _, f := range runnerFiles {
-		if f.name.MatchString(name) && !ofPackage.MatchString(name) {
+		if f.name.MatchString(name) {
 			return f, true
 		}
 	}
