@@ -2,7 +2,6 @@ package fakes_test
 
 import (
 	"context"
-	"fmt"
 	"path/filepath"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -15,17 +14,6 @@ import (
 	"github.com/labspec/labspec/harness"
 	"github.com/labspec/labspec/harness/transport"
 )
-
-func ExampleScript() {
-	script := fakes.Script(fakes.Status(429)).Then(fakes.Always("UNKNOWN"))
-	for range 2 {
-		reply := script.Send(context.Background(), harness.Request{})
-		fmt.Printf("%s %d %q\n", reply.Class, reply.Status, reply.Text)
-	}
-	// Output:
-	// http_error 429 ""
-	// response 200 "UNKNOWN"
-}
 
 func oneFact(length, repeats int) harness.Experiment {
 	return position.New(position.Config{Facts: make([]position.Fact, 1), Lengths: []int{length}, Repeats: repeats, Protocol: harness.Protocol{Pause: new(harness.Duration)}})

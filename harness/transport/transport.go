@@ -1,12 +1,12 @@
 // Package transport sends requests to real models: over an OpenAI-compatible API, OpenAI's Responses
-// API or the Anthropic Messages API, or to a local command.
+// API or the Anthropic Messages API, to a local command, or to an HTTP service.
 //
 // [FromEnv] chooses a transport for each role from the LABSPEC_ variables, [ForResume] does so
 // for a stored run, and [New] makes one from a target that you describe.
 //
 // A transport makes at most one request per Send: it never retries or follows a redirect, and only
 // the run sends a request again. Its replies hold no key, and no reasoning text outside their Carry.
-// It reads at most 8 MiB of one. docs/endpoints.md has the settings and says how replies are read.
+// It reads at most 8 MiB of one. docs/commands.md has the settings.
 package transport
 
 import (
@@ -62,10 +62,10 @@ func New(target harness.Target, key string) (harness.Transport, error) {
 }
 
 // FromEnv chooses each role's transport from variables, which it reads with getenv. The subject's are LABSPEC_API,
-// LABSPEC_BASE_URL, LABSPEC_MODEL, LABSPEC_API_KEY and the others in docs/endpoints.md. Another role, such as the
+// LABSPEC_BASE_URL, LABSPEC_MODEL, LABSPEC_API_KEY and the others in docs/commands.md. Another role, such as the
 // judge, reads LABSPEC_JUDGE_API and so on. What a role's variables leave out comes from its entry in the
 // experiment's Models, and then from the subject's settings. It gets the subject's key only at the same address, and
-// no entry can draw a key to an address: see docs/endpoints.md.
+// no entry can draw a key to an address: see docs/commands.md.
 func FromEnv(getenv func(string) string) harness.Transports {
 	all := settings{getenv: getenv}
 	for _, name := range all.names() {

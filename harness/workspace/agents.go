@@ -3,7 +3,7 @@ package workspace
 import "github.com/labspec/labspec/evidence"
 
 // A namedAgent says how to run a coding agent. In args, env and home, {{url}} is the proxy's address, without /v1,
-// {{model}} the role's model, and {{provider}} the agent's word for its API. docs/coding-agents.md says how to add one.
+// {{model}} the role's model, and {{provider}} the agent's word for its API. tools/agents/run tries a new one.
 type namedAgent struct {
 	// command is looked up on the PATH. With args, it does the task on its standard input, asks nobody, and prints only
 	// its answer. Its own sandbox and its provider's web search are off: labspec confines it.

@@ -1,15 +1,11 @@
 // Package workspace gives each job a fresh copy of a folder, runs a program in it behind the metering
 // proxy, and scores what the program did there.
 //
-//	home := workspace.In(dir)
-//	episode, err := home.Episode(workspace.Setup{Fixture: "repos/shop", Program: []string{"python3", "my_agent.py"}})
-//	...
-//	scores := map[string]harness.Scoring{"tests": workspace.Command("go", "test", "./...")}
-//	job := harness.Job{Messages: task, Episode: episode, Scores: scores}
-//	home.AddTo(&experiment)
+// Start with [In]. Plan each job's episode with [Home.Episode], give it a [Command] as a score, and then call
+// [Home.AddTo] on the experiment.
 //
 // The episode's state is a unified diff of the program's changes. The program and the command run in
-// a sandbox, which the design's Confinement may open. docs/workspaces.md and docs/sandbox.md have the rules.
+// a sandbox, which the design's Confinement may open. docs/coding-agents.md has the rules.
 package workspace
 
 import (

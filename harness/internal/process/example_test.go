@@ -1,20 +1,22 @@
+//go:build unix
+
 package process_test
 
 import (
 	"context"
 	"fmt"
-	"os"
-	"strings"
+	"log"
 
 	"github.com/labspec/labspec/harness/internal/process"
 )
 
-// The command transport's specs cover the rest of this package.
 func ExampleProgram_Run() {
-	self, _ := os.Executable()
-	program := process.Program{Path: self, Args: []string{"-test.list=Example"}}
-	output, err := program.Run(context.Background(), "", 1<<10)
-	line, _, _ := strings.Cut(output.Stdout, "\n")
-	fmt.Println(line, err)
-	// Output: ExampleProgram_Run <nil>
+	env, _ := process.Inherited(nil) // PATH and the like, and no secret
+	program, err := process.Find([]string{"tr", "a-z", "A-Z"}, ".", env)
+	if err != nil {
+		log.Fatal(err)
+	}
+	output, err := program.Run(context.Background(), "hello", 1<<10)
+	fmt.Println(output.Stdout, err)
+	// Output: HELLO <nil>
 }

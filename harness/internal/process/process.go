@@ -1,4 +1,5 @@
-// Package process runs a program, and leaves nothing of it running.
+// Package process runs a program, and leaves nothing of it running. It chooses the variables that the program
+// inherits, puts it in a [Sandbox], and says when either is why it failed.
 package process
 
 import (

@@ -83,5 +83,5 @@ func diagnose(stderr string, otherwise error) string {
 	if said == "" {
 		return otherwise.Error()
 	}
-	return said + "; a container, or AppArmor on Ubuntu, may forbid user namespaces: see docs/sandbox.md"
+	return said + "; a container, or AppArmor on Ubuntu, may forbid user namespaces: see docs/coding-agents.md"
 }

@@ -1,7 +1,6 @@
 package reasoning_test
 
 import (
-	"fmt"
 	"testing"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -16,11 +15,6 @@ func TestReasoning(t *testing.T) {
 }
 
 var scratch = reasoning.Tag{Open: "<scratch>", Close: "</scratch>"}
-
-func ExampleDrop() {
-	fmt.Println(reasoning.Drop("<scratch>2 and 2</scratch>4", scratch))
-	// Output: 4 true
-}
 
 var _ = DescribeTable("reasoning in the text",
 	func(text, want string) {

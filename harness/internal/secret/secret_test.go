@@ -18,11 +18,6 @@ func TestSecret(t *testing.T) {
 	RunSpecs(t, "secret")
 }
 
-func ExampleKeys_Line() {
-	fmt.Println(secret.NewKeys("sk-demo/1234").Line("bad key:\n\tsk-demo%2F1234"))
-	// Output: bad key: [REDACTED]
-}
-
 const key = "sk-test/SECRET+0123456789&z="
 
 func eachByte(format string) string {

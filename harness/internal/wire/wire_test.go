@@ -19,12 +19,6 @@ func TestWire(t *testing.T) {
 	RunSpecs(t, "wire")
 }
 
-func ExampleAPI_Read() {
-	reply := wire.Named(evidence.APIOpenAI).Read(wire.Response{Status: 200, Body: []byte(`{"error":{"code":429,"message":"Slow down."}}`)}, secret.Keys{})
-	fmt.Println(reply.Class, reply.InnerStatus, reply.Error)
-	// Output: protocol_error 429 error inside HTTP 200: Slow down.
-}
-
 const (
 	key       = "sk-test-SECRET-0123456789"
 	openai    = evidence.APIOpenAI
