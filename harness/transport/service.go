@@ -125,8 +125,7 @@ func (s service) send(ctx context.Context, request harness.Request) harness.Repl
 	if err = cmp.Or(badAddress, err); err != nil {
 		return unsent("not sent: " + err.Error())
 	}
-	call := httpCall{method: wire.ServiceMethod(s.Service), url: address, body: body, mostBytes: maxReply}
-	call.read = func(got wire.Response, keys secret.Keys) harness.Reply { return wire.ReadService(s.Service, got, keys) }
+	call := httpCall{method: wire.ServiceMethod(s.Service), url: address, body: body, mostBytes: maxReply, read: s.read}
 	reply := s.client.exchange(ctx, request, call)
 	setting := "models." + entryName(request.Role) + ".http.url"
 	switch status := reply.Status; {
@@ -140,6 +139,10 @@ func (s service) send(ctx context.Context, request harness.Request) harness.Repl
 		reply.Error = strings.ReplaceAll(reply.Error, varBaseURL.withFlag(request.Role), setting)
 	}
 	return reply
+}
+
+func (s service) read(got wire.Response, keys secret.Keys) harness.Reply {
+	return wire.ReadService(s.Service, got, keys)
 }
 
 // input gives the prompt as a command would get it, so that no message is lost. The system messages are left out of it
