@@ -264,3 +264,19 @@ var _ = Describe("A batch", func() {
 		Expect(err).To(MatchError(HavePrefix("openrouter.ai has no batch API")))
 	})
 })
+
+var _ = It("joins a turn that was paused in one batch to its end in the next", func() {
+	provider := editing(batchServer(fakes.Script(fakes.Say("It is "), fakes.Say("4"))), func(_, body string) string {
+		if strings.Contains(body, "It is ") {
+			return strings.Replace(body, "end_turn", "pause_turn", 1)
+		}
+		return body
+	})
+	batcher := batcherAt(evidence.APIAnthropic, provider.URL+"/v1")
+	paused := prepared(batcher, "one", 1).submitted().replies()[0]
+	Expect(paused.Again).To(BeTrue())
+
+	next := prepared(batcher, "two", 1)
+	next.requests[0].Previous = &paused
+	Expect(next.submitted().replies()[0].Text).To(Equal("It is 4"))
+})
