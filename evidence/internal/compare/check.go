@@ -73,7 +73,7 @@ func (c *Comparison) check(tables []*marks.Table, margin float64) (*Check, error
 	}
 	regressed := func(family []marks.Contrast) (conditions []string) {
 		for _, contrast := range family {
-			if contrast.Shown() && s.Snap(gain(s, *contrast.Difference)+margin) < 0 {
+			if contrast.Shown() && s.Snap(s.Gain(*contrast.Difference)+margin) < 0 {
 				conditions = append(conditions, contrast.Condition)
 			}
 		}
@@ -96,7 +96,7 @@ func (c *Comparison) check(tables []*marks.Table, margin float64) (*Check, error
 	check := &Check{Score: s.Name, Margin: margin, Result: Undecided}
 	check.RuledOut = !slices.ContainsFunc(worstOfAll, func(contrast marks.Contrast) bool {
 		tooFew := contrast.Conclusion == marks.TooFewCases
-		return tooFew || min(gain(s, *contrast.Low), gain(s, *contrast.High)) < -margin
+		return tooFew || min(s.Gain(*contrast.Low), s.Gain(*contrast.High)) < -margin
 	})
 	switch {
 	case c.Worthless() != nil:
@@ -149,7 +149,8 @@ func (c *Comparison) Unfit() *marks.Unfit {
 func (c *Comparison) extended(tables []*marks.Table, cases []caseRows) (longer []*marks.Table) {
 	unknown := entry{value: math.NaN()}
 	for i, t := range tables {
-		before, after := c.sides(c.Scores[0], c.Pairing.Conditions[i])
+		s, condition := c.Scores[0], c.Pairing.Conditions[i]
+		before, after := sideOf(s.Old, condition.Old), sideOf(s.New, condition.New)
 		rows, number := slices.Clone(t.Rows), 0
 		for _, r := range rows {
 			number = max(number, r.Case)
@@ -173,40 +174,31 @@ func (c *Comparison) extended(tables []*marks.Table, cases []caseRows) (longer [
 	return longer
 }
 
-// A supposition gives the new run's value minus the old one's in a row. A NaN does not count.
-type supposition func(t *marks.Table, r marks.Row) float64
+// A supposition gives, for each case, the new run's value minus the old one's.
+type supposition func(t *marks.Table) []float64
 
-func asScored(_ *marks.Table, r marks.Row) float64 { return r.Values[1] - r.Values[0] }
+func asScored(t *marks.Table) []float64 { return t.Differences(t.Conditions[0], t.Conditions[1]) }
 
 // atBest and atWorst settle each missing or doubtful value for the new run, and against it.
-func atBest(t *marks.Table, r marks.Row) float64 {
-	return bestOf(t.Score, t.Possible(r, 1)) - worstOf(t.Score, t.Possible(r, 0))
+func atBest(t *marks.Table) []float64 {
+	return t.DifferencesAgainst(-t.BetterSide(), t.Conditions[0], t.Conditions[1])
 }
 
-func atWorst(t *marks.Table, r marks.Row) float64 {
-	return worstOf(t.Score, t.Possible(r, 1)) - bestOf(t.Score, t.Possible(r, 0))
+func atWorst(t *marks.Table) []float64 {
+	return t.DifferencesAgainst(t.BetterSide(), t.Conditions[0], t.Conditions[1])
 }
 
 // allLost gives the new run the worst score in every case.
-func allLost(t *marks.Table, r marks.Row) float64 { return worstOf(t.Score, t.Scale) - r.Values[0] }
-
-func bestOf(s marks.Score, r marks.Range) float64 {
-	if s.LowerIsBetter {
-		return r.Low
-	}
-	return r.High
+func allLost(t *marks.Table) []float64 {
+	worst := t.Scale.Low + t.Scale.High - t.Best()
+	return marks.Map(marks.CaseMeans(t.WholePlan(), func(r marks.Row) float64 { return worst - r.Values[0] }), t.Snap)
 }
 
-func worstOf(s marks.Score, r marks.Range) float64 {
-	return bestOf(s, marks.Range{Low: r.High, High: r.Low})
-}
-
-// supposing concludes under each condition, over all the rows that could have had values.
-func (c *Comparison) supposing(tables []*marks.Table, difference supposition) []marks.Contrast {
+// supposing concludes under each condition.
+func (c *Comparison) supposing(tables []*marks.Table, differences supposition) []marks.Contrast {
 	var family []marks.Contrast
 	for i, t := range tables {
-		byCase := marks.CaseMeans(t.WholePlan(), func(r marks.Row) float64 { return difference(t, r) })
-		contrast := t.Measure(c.Runs[0].Name, c.Runs[1].Name, marks.Map(byCase, t.Snap))
+		contrast := t.Measure(c.Runs[0].Name, c.Runs[1].Name, differences(t))
 		contrast.Condition = c.Pairing.Conditions[i].New
 		family = append(family, contrast)
 	}

@@ -81,9 +81,7 @@ type Run struct {
 	// Result is the run's own analysis.
 	Result *findings.Result `json:"-"`
 
-	// blockIDs are by row, and first is the first block.
-	blockIDs []string
-	first    evidence.Block
+	firstBlock evidence.Block
 }
 
 // A Score is one score of a [Comparison].
@@ -194,7 +192,7 @@ func (c *Comparison) tables(s Score) (tables []*marks.Table) {
 			Score: s.New.Score, Cases: s.New.Cases, Alpha: alpha, Seed: s.Old.Seed,
 			Conditions: names, Planned: []evidence.Contrast{{A: names[0], B: names[1]}},
 		}
-		before, after := c.sides(s, condition)
+		before, after := sideOf(s.Old, condition.Old), sideOf(s.New, condition.New)
 		for _, pair := range c.Pairing.Blocks {
 			t.Rows = append(t.Rows, pairedRow(s.New.Rows[pair[1]].Case, before.at(pair[0]), after.at(pair[1])))
 		}
@@ -205,26 +203,29 @@ func (c *Comparison) tables(s Score) (tables []*marks.Table) {
 
 // A side is one run's values under one condition.
 type side struct {
-	table    *marks.Table
-	column   int
-	blockIDs []string
-	idle     map[string]bool
+	table  *marks.Table
+	column int
+	// idle are the rows in which the score had nothing to measure.
+	idle map[int]bool
+}
+
+func sideOf(t *marks.Table, condition string) side {
+	s := side{t, t.Column(condition), map[int]bool{}}
+	for _, gap := range t.Gaps {
+		if gap.Cause == marks.NoValue && gap.Condition == condition {
+			s.idle[gap.Row] = true
+		}
+	}
+	return s
 }
 
 // An entry is what a side has in one block.
 type entry struct {
 	value float64
 	doubt evidence.Doubt
-	// idle is true if the score had nothing to measure.
-	idle bool
-	// exempt is true if it does not apply to the case.
+	idle  bool
+	// exempt is true if the score does not apply to the case.
 	exempt bool
-}
-
-func (c *Comparison) sides(s Score, condition Pair) (before, after side) {
-	before = side{s.Old, s.Old.Column(condition.Old), c.Runs[0].blockIDs, withoutValue(s.Old, condition.Old)}
-	after = side{s.New, s.New.Column(condition.New), c.Runs[1].blockIDs, withoutValue(s.New, condition.New)}
-	return before, after
 }
 
 // at has no value for a case that the run's own rule excludes.
@@ -233,7 +234,7 @@ func (s side) at(row int) entry {
 	if s.table.Pair != nil && !r.Usable {
 		return entry{value: math.NaN()}
 	}
-	return entry{r.Values[s.column], r.Doubt(s.column), s.idle[s.blockIDs[row]], r.Exempt}
+	return entry{r.Values[s.column], r.Doubt(s.column), s.idle[row], r.Exempt}
 }
 
 func pairedRow(caseNumber int, before, after entry) marks.Row {
@@ -250,17 +251,6 @@ func pairedRow(caseNumber int, before, after entry) marks.Row {
 	return r
 }
 
-// withoutValue returns the ids of the blocks in which the score had nothing to measure under a condition.
-func withoutValue(t *marks.Table, condition string) map[string]bool {
-	blocks := map[string]bool{}
-	for _, gap := range t.Gaps {
-		if gap.Cause == marks.NoValue && gap.Condition == condition {
-			blocks[gap.Block] = true
-		}
-	}
-	return blocks
-}
-
 func (c *Comparison) measure(s *Score, tables []*marks.Table) {
 	s.Name, s.Scale, s.LowerIsBetter = s.New.Name, s.New.Scale, s.New.LowerIsBetter
 	s.Means = [2]map[string]*float64{{}, {}}
@@ -270,16 +260,14 @@ func (c *Comparison) measure(s *Score, tables []*marks.Table) {
 		inTheWay := contrast.Doubts
 		contrast.Doubts = nil
 		for run, name := range t.Conditions {
+			mean, _ := t.Level(t.Rows, name)
+			s.Means[run][contrast.Condition] = marks.Defined(mean)
 			if slices.ContainsFunc(inTheWay, func(d marks.Doubtful) bool { return d.Condition == name }) {
 				contrast.Doubts = append(contrast.Doubts, c.doubtsOf(*s, c.Pairing.Conditions[i], run)...)
 			}
 		}
 		s.Contrasts = append(s.Contrasts, contrast)
 		s.Cases = max(s.Cases, contrast.Cases)
-		for run, name := range t.Conditions {
-			mean, _ := t.Level(t.Rows, name)
-			s.Means[run][contrast.Condition] = marks.Defined(mean)
-		}
 	}
 	tables[0].Conclude(s.Contrasts) // again, as one family
 	if c.Worthless() != nil {
@@ -343,7 +331,7 @@ func (c *Comparison) findBroken(tables []*marks.Table) {
 		_, after := t.Level(t.Rows, c.Runs[1].Name)
 		cases := marks.CaseMeans(t.Rows, func(r marks.Row) float64 { return float64(r.Case) })
 		for n, number := range cases {
-			change := gain(t.Score, t.Snap(after[n]-before[n]))
+			change := t.Gain(t.Snap(after[n] - before[n]))
 			if change > 0 {
 				c.Improved++
 			} else if change < 0 {
@@ -354,12 +342,4 @@ func (c *Comparison) findBroken(tables []*marks.Table) {
 	}
 	loss := func(b BrokenCase) float64 { return math.Abs(b.New - b.Old) }
 	slices.SortStableFunc(c.Broke, func(a, b BrokenCase) int { return cmp.Compare(loss(b), loss(a)) })
-}
-
-// gain turns a difference so that more is better.
-func gain(s marks.Score, difference float64) float64 {
-	if s.LowerIsBetter {
-		return -difference
-	}
-	return difference
 }

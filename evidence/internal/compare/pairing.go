@@ -91,9 +91,8 @@ func runNames(a, b string) (string, string) {
 func (r *Run) read(run *audit.Run) error {
 	result, err := findings.Of(run, func(block evidence.BlockRun) error {
 		if block.Index == 0 {
-			r.first = block.Block
+			r.firstBlock = block.Block
 		}
-		r.blockIDs = append(r.blockIDs, block.Block.ID)
 		return nil
 	})
 	if err != nil {

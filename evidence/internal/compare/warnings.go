@@ -85,7 +85,7 @@ type scoringRule struct {
 }
 
 func (r Run) ruleOf(t *marks.Table, condition string) (rule scoringRule) {
-	s := t.Scoring(r.first, marks.JobUnder(r.first, condition))
+	s := t.Scoring(r.firstBlock, marks.JobUnder(r.firstBlock, condition))
 	s.Expected, s.Accept, s.Abstain, s.Lures, s.Schema = "", nil, "", nil, nil
 	rule.scoring = s
 	if t.Pair != nil {

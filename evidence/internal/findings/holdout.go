@@ -1,7 +1,6 @@
 package findings
 
 import (
-	"iter"
 	"maps"
 	"os"
 	"path/filepath"
@@ -9,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/labspec/labspec/evidence"
+	"github.com/labspec/labspec/evidence/internal/marks"
 )
 
 // A Holdout says which of a design's cases a run took.
@@ -72,53 +72,36 @@ func usedTestCases(other, run *evidence.Folder) bool {
 // shareCase knows a case by the fields that both runs read, or by its id if there are none. An expected answer alone
 // does not tell cases apart, and may have been corrected.
 func shareCase(a, b *evidence.Folder) bool {
-	ours, theirs := fieldsOf(a), fieldsOf(b)
-	shared := slices.DeleteFunc(slices.Sorted(maps.Keys(ours)), func(name string) bool {
-		return !theirs[name] || name == "expected"
+	ours, ourFields := casesOf(a)
+	theirs, theirFields := casesOf(b)
+	shared := slices.DeleteFunc(slices.Sorted(maps.Keys(ourFields)), func(name string) bool {
+		return theirFields[name] == "" || name == "expected"
 	})
 	if len(shared) == 0 && a.Manifest.Experiment != b.Manifest.Experiment {
 		return false
 	}
+	key := func(stored evidence.StoredCase) string {
+		if len(shared) == 0 {
+			return stored.ID
+		}
+		return strings.Join(marks.Map(shared, func(name string) string { return stored.Fields[name] }), " ")
+	}
 	seen := map[string]bool{}
-	for stored := range casesOf(a) {
-		seen[keyOf(stored, shared)] = true
+	for _, stored := range ours {
+		seen[key(stored)] = true
 	}
-	for stored := range casesOf(b) {
-		if seen[keyOf(stored, shared)] {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(theirs, func(stored evidence.StoredCase) bool { return seen[key(stored)] })
 }
 
-// casesOf ends at the first that cannot be read.
-func casesOf(folder *evidence.Folder) iter.Seq[evidence.StoredCase] {
-	return func(yield func(evidence.StoredCase) bool) {
-		for stored, err := range folder.Cases() {
-			if err != nil || !yield(stored) {
-				return
-			}
+// casesOf returns those before the first that cannot be read, and a hash for each field that any of them has.
+func casesOf(folder *evidence.Folder) (cases []evidence.StoredCase, fields map[string]string) {
+	fields = map[string]string{}
+	for stored, err := range folder.Cases() {
+		if err != nil {
+			break
 		}
+		cases = append(cases, stored)
+		maps.Copy(fields, stored.Fields)
 	}
-}
-
-func fieldsOf(folder *evidence.Folder) map[string]bool {
-	names := map[string]bool{}
-	for stored := range casesOf(folder) {
-		for name := range stored.Fields {
-			names[name] = true
-		}
-	}
-	return names
-}
-
-func keyOf(stored evidence.StoredCase, fields []string) string {
-	if len(fields) == 0 {
-		return stored.ID
-	}
-	var hashes []string
-	for _, name := range fields {
-		hashes = append(hashes, stored.Fields[name])
-	}
-	return strings.Join(hashes, " ")
+	return cases, fields
 }

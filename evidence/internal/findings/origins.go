@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/labspec/labspec/evidence"
+	"github.com/labspec/labspec/evidence/internal/marks"
 )
 
 // origins notes the replies that came from no model's API: from the plan, or from a service.
@@ -24,7 +25,7 @@ func (o *origins) add(run evidence.BlockRun) {
 		}
 		for _, message := range job.Messages {
 			for _, part := range message.Parts {
-				at := slices.IndexFunc(run.Block.Jobs, func(j evidence.Job) bool { return j.Name == part.Output })
+				at := marks.JobNamed(run.Block, part.Output)
 				if at >= 0 {
 					o.lookFor(part.From, run.Block.Jobs[at], run.Jobs[at])
 				}

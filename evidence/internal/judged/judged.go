@@ -121,21 +121,9 @@ func (p *pair) read(run evidence.BlockRun, t *marks.Table) {
 	}
 }
 
-// byScenario averages a value over the blocks of each scenario that is not excluded.
-func (r *Reader) byScenario(value func(pair) float64) []float64 {
-	var rows []marks.Row
-	for i, row := range r.Table.Rows {
-		if row.Usable {
-			row.Values = []float64{value(r.pairs[i])}
-			rows = append(rows, row)
-		}
-	}
-	return marks.CaseMeans(rows, func(row marks.Row) float64 { return row.Values[0] })
-}
-
 func (r *Reader) means(value func(p pair, variant int) float64) Means {
 	of := func(variant int) *float64 {
-		return marks.MeanOf(r.byScenario(func(p pair) float64 { return value(p, variant) }))
+		return marks.MeanOf(r.Table.ByCase(func(row int) float64 { return value(r.pairs[row], variant) }))
 	}
 	return Means{of(baseline), of(candidate)}
 }
@@ -161,7 +149,7 @@ func (r *Reader) Result() *Judged {
 	}
 	if len(kept) > 0 {
 		j.countWins(differences)
-		j.judgeSway(t, r.byScenario(func(p pair) float64 { return j.count(t, p.leads) }))
+		j.judgeSway(t, t.ByCase(func(row int) float64 { return j.count(t, r.pairs[row].leads) }))
 		j.flagOutliers(j.Baseline, a)
 		j.flagOutliers(j.Candidate, b)
 	}

@@ -113,10 +113,6 @@ func (r *Ranker) Result() *Ranking {
 		}
 	}
 	slices.SortStableFunc(ranking.Standings, func(a, b Standing) int { return cmp.Compare(t.Snap(b.Share-a.Share), 0) })
-	rows := slices.Clone(t.Rows)
-	for i := range rows {
-		rows[i].Values = r.leads[i : i+1]
-	}
-	ranking.judgeSway(t, marks.CaseMeans(rows, func(row marks.Row) float64 { return row.Values[0] }))
+	ranking.judgeSway(t, t.ByCase(func(row int) float64 { return r.leads[row] }))
 	return ranking
 }

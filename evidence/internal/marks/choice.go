@@ -63,16 +63,6 @@ func (c *Choice) Standing(condition string) Standing {
 // IsDropped reports whether a look had dropped a condition before this row.
 func (r Row) IsDropped(column int) bool { return column >= 0 && r.Dropped != nil && r.Dropped[column] }
 
-func (r *Row) setDropped(column int, dropped bool) {
-	if !dropped {
-		return
-	}
-	if r.Dropped == nil {
-		r.Dropped = make([]bool, len(r.Values))
-	}
-	r.Dropped[column] = true
-}
-
 func (r Row) droppedCount() int { return Count(r.Dropped, func(dropped bool) bool { return dropped }) }
 
 // Dropped reports whether a condition has fewer rows than the others, and so no mean to set beside theirs.

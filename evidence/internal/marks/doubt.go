@@ -26,16 +26,6 @@ func (r Row) Doubt(column int) evidence.Doubt {
 	return r.Doubts[column]
 }
 
-func (r *Row) setDoubt(column int, doubt evidence.Doubt) {
-	if doubt == "" {
-		return
-	}
-	if r.Doubts == nil {
-		r.Doubts = make([]evidence.Doubt, len(r.Values))
-	}
-	r.Doubts[column] = doubt
-}
-
 // Doubts counts the doubtful replies under some conditions.
 func (t *Table) Doubts(conditions ...string) (list []Doubtful) {
 	for column, condition := range t.Conditions {
@@ -59,7 +49,7 @@ func (t *Table) Doubts(conditions ...string) (list []Doubtful) {
 // DoubtsAgainst returns those that count against the claim that b is on this side of a. They are the worse
 // condition's, since a doubtful reply can only turn out better. For a claim about b alone, a is empty.
 func (t *Table) DoubtsAgainst(side Side, a, b string) []Doubtful {
-	if (side == Above) != t.LowerIsBetter {
+	if side == t.BetterSide() {
 		return t.Doubts(a)
 	}
 	return t.Doubts(b)

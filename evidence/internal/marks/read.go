@@ -26,8 +26,8 @@ func (t *Table) Add(run evidence.BlockRun) {
 		t.learnKind(job)
 		if column := t.Column(job.Condition); column >= 0 {
 			r.Values[column] = Mean(Map(t.MarksOf(run, i), func(m evidence.Mark) float64 { return *m.Value }))
-			r.setDoubt(column, t.Design.Doubt(run, i, t.Name))
-			r.setDropped(column, run.Jobs[i].Dropped)
+			r.Doubts = withValue(r.Doubts, len(r.Values), column, t.Design.Doubt(run, i, t.Name))
+			r.Dropped = withValue(r.Dropped, len(r.Values), column, run.Jobs[i].Dropped)
 		}
 	}
 	t.boundHalfJudged(run, &r)
@@ -49,6 +49,18 @@ func (t *Table) Add(run evidence.BlockRun) {
 		t.countOutcomes(run, r)
 	}
 	t.Rows = append(t.Rows, r)
+}
+
+// withValue sets one of so many values. They stay nil while all are zero, as they are in most rows.
+func withValue[T comparable](values []T, size, column int, value T) []T {
+	if value == *new(T) {
+		return values
+	}
+	if values == nil {
+		values = make([]T, size)
+	}
+	values[column] = value
+	return values
 }
 
 // boundHalfJudged takes back a share of wins that lacks a judging, since one order alone carries the judge's bias. The
@@ -214,6 +226,8 @@ type Gap struct {
 	// Message is left for package wording, which takes it from the fields above and below.
 	Message string `json:"message"`
 
+	// Row is the block's in the table.
+	Row     int  `json:"-"`
 	Episode bool `json:"-"`
 	Calls   int  `json:"-"`
 	// Last is the reply to the last of the Calls, if one was recorded.
@@ -251,6 +265,7 @@ func (t *Table) gapsIn(run evidence.BlockRun) (gaps []Gap) {
 func (t *Table) gapAt(run evidence.BlockRun, i int) Gap {
 	job, ran := run.Block.Jobs[i], run.Jobs[i]
 	gap := Gap{
+		Row:       len(t.Rows),
 		Block:     run.Block.ID,
 		Case:      run.Block.Case.ID,
 		Job:       job.Name,

@@ -59,6 +59,17 @@ func (s Score) Best() float64 {
 	return s.Scale.High
 }
 
+// BetterSide is that on which a better value lies.
+func (s Score) BetterSide() Side {
+	if s.LowerIsBetter {
+		return Below
+	}
+	return Above
+}
+
+// Gain turns a difference so that more is better.
+func (s Score) Gain(difference float64) float64 { return float64(s.BetterSide()) * difference }
+
 // Snap makes a difference that is only rounding exactly 0.
 func (s Score) Snap(difference float64) float64 {
 	if math.Abs(difference) <= Tolerance*s.Span() {
@@ -276,6 +287,17 @@ func (t *Table) rowsByGroup() [][]Row {
 
 // groupName is never empty, which would mean all groups.
 func (t *Table) groupName(group int) string { return cmp.Or(t.Groups.List[group], "no factors") }
+
+// ByCase is [CaseMeans] for values that are kept beside the rows.
+func (t *Table) ByCase(value func(row int) float64) []float64 {
+	rows := slices.Clone(t.Rows)
+	for i := range rows {
+		if rows[i].Usable {
+			rows[i].Values = []float64{value(i)}
+		}
+	}
+	return CaseMeans(rows, func(r Row) float64 { return r.Values[0] })
+}
 
 // CaseMeans averages value over each case's usable rows, leaving out NaN. Cases come in order of first use.
 func CaseMeans(rows []Row, value func(Row) float64) []float64 {

@@ -3,7 +3,6 @@
 package paired
 
 import (
-	"cmp"
 	"math"
 	"slices"
 	"sync"
@@ -111,10 +110,7 @@ func SignTest(wins, losses int) float64 {
 // Holm returns the p-values adjusted for being tested together, in the order given.
 func Holm(p []float64) []float64 {
 	order := make([]int, len(p))
-	for i := range order {
-		order[i] = i
-	}
-	slices.SortFunc(order, func(a, b int) int { return cmp.Compare(p[a], p[b]) })
+	floats.Argsort(slices.Clone(p), order)
 	adjusted := make([]float64, len(p))
 	floor := 0.0
 	for place, i := range order {

@@ -127,12 +127,5 @@ func markAnswer(s evidence.Scoring, in subject) evidence.Mark {
 		mark.Doubt = evidence.DoubtAmbiguous
 		return mark
 	}
-	mark := evidence.Incorrect.Mark()
-	isGiven := func(lure evidence.Lure) bool {
-		return readReply(in.Text, lure.Answer, s.Tolerance, cutOff).verdict == right
-	}
-	if i := slices.IndexFunc(s.Lures, isGiven); i >= 0 {
-		mark.Lure = s.Lures[i].Label
-	}
-	return mark
+	return markWrong(s, func(lure string) bool { return readReply(in.Text, lure, s.Tolerance, cutOff).verdict == right })
 }

@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 )
 
 // A mathForm is an expected formula, tuple, interval or time, as plainMath writes it.
@@ -122,7 +123,7 @@ func grouped(text string) string {
 // cutGroup splits off LaTeX's next argument: what is in braces, or one character.
 func cutGroup(latex string) (content, rest string) {
 	if !strings.HasPrefix(latex, "{") {
-		size := len(firstRune(latex))
+		_, size := utf8.DecodeRuneInString(latex)
 		return latex[:size], latex[size:]
 	}
 	end := closingBrace(latex[1:])
@@ -130,15 +131,6 @@ func cutGroup(latex string) (content, rest string) {
 		return latex[1:], ""
 	}
 	return latex[1 : 1+end], latex[2+end:]
-}
-
-func firstRune(text string) string {
-	for i := range text {
-		if i > 0 {
-			return text[:i]
-		}
-	}
-	return text
 }
 
 // unnamed drops the "x =" before a value, or before each of a list.

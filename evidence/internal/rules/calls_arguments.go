@@ -41,7 +41,7 @@ func (c canonicalizer) value(value, schema jsontext.Value) jsontext.Value {
 	var canonical any
 	switch value.Kind() {
 	case '0':
-		return exactNumber(value)
+		return exactNumber(string(value))
 	case '"':
 		canonical = scalarText(value)
 	case '[':
@@ -100,23 +100,4 @@ func (c canonicalizer) keywords(schema jsontext.Value, depth int) map[string]jso
 	}
 	maps.Copy(all, own)
 	return all
-}
-
-// elementsOf returns nil for a value that is not an array.
-func elementsOf(value jsontext.Value) []jsontext.Value {
-	var list []jsontext.Value
-	if value.Kind() != '[' || json.Unmarshal(value, &list) != nil {
-		return nil
-	}
-	return list
-}
-
-// exactNumber keeps every digit, since long numbers are often ids. One too large to work out stays as it was written.
-func exactNumber(value jsontext.Value) jsontext.Value {
-	number := parseNumber(string(value))
-	if number == nil {
-		return value
-	}
-	decimals, _ := number.FloatPrec() // a decimal has an end
-	return jsontext.Value(number.FloatString(decimals))
 }

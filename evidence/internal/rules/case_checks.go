@@ -1,11 +1,10 @@
 package rules
 
 import (
+	"cmp"
 	"encoding/csv"
-	stdjson "encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -28,27 +27,9 @@ type Check struct {
 	Not         bool
 }
 
-// A checkRule says how a check is made of other kinds of score.
-type checkRule struct {
-	// scorings must all be right.
-	scorings func(value string) ([]evidence.Scoring, error)
-	// A check of form needs no value.
-	ofForm bool
-}
-
-var checkRules = map[string]checkRule{
-	"equals":        {scorings: equalTo},
-	"contains":      {scorings: containing(false)},
-	"icontains":     {scorings: containing(true)},
-	"contains-any":  {scorings: containingAny(false)},
-	"icontains-any": {scorings: containingAny(true)},
-	"contains-all":  {scorings: containingAll(false)},
-	"icontains-all": {scorings: containingAll(true)},
-	"starts-with":   {scorings: startingWith},
-	"regex":         {scorings: matching},
-	"is-json":       {scorings: fitting(nil), ofForm: true},
-	"contains-json": {scorings: fitting(&evidence.Extraction{Kind: evidence.ExtractJSON}), ofForm: true},
-	rubricCheck:     {},
+var checkNames = []string{
+	"contains", "contains-all", "contains-any", "contains-json", "equals", "icontains", "icontains-all", "icontains-any",
+	"is-json", rubricCheck, "regex", "starts-with",
 }
 
 var (
@@ -72,7 +53,7 @@ func ParseCheck(text string) (Check, error) {
 	if parts[2] == "grade" && parts[4] != "" {
 		c.Name = rubricCheck
 	}
-	_, known := checkRules[c.Name]
+	known := slices.Contains(checkNames, c.Name)
 	likeCheck := parts[3]+parts[4] != "" || takesNoValue.MatchString(c.Name)
 	switch {
 	case known && (likeCheck || parts[2] == c.Name):
@@ -80,7 +61,7 @@ func ParseCheck(text string) (Check, error) {
 	case likeCheck && parts[2] == c.Name:
 		return c, fmt.Errorf("%s is not a check that labspec has; use one of %s, with not- before it if you like. "+
 			"For a text that only looks like a check, write equals: before it",
-			c.Name, strings.Join(slices.Sorted(maps.Keys(checkRules)), ", "))
+			c.Name, strings.Join(checkNames, ", "))
 	}
 	return Check{Name: "equals", Value: text}, nil
 }
@@ -99,57 +80,57 @@ func (c Check) String() string {
 // NeedsJudge is true of an llm-rubric.
 func (c Check) NeedsJudge() bool { return c.Name == rubricCheck }
 
-func (c Check) validate() error {
-	rule := checkRules[c.Name]
-	if c.Value == "" && !rule.ofForm {
-		return fmt.Errorf("it has no value; write %s: and then the text", c.Name)
+// scorings says how a check is made of other kinds of score, which must all be right.
+func (c Check) scorings() (all []evidence.Scoring, err error) {
+	switch {
+	case c.Value == "" && !strings.HasSuffix(c.Name, "-json"):
+		return nil, fmt.Errorf("it has no value; write %s: and then the text", c.Name)
+	case strings.HasPrefix(c.Value, "file://"):
+		return nil, errors.New("its value is in a file, which is not read; write the value in its place")
 	}
-	if strings.HasPrefix(c.Value, "file://") {
-		return errors.New("its value is in a file, which is not read; write the value in its place")
+	s := evidence.Scoring{Kind: evidence.ScoreContains, IgnoreCase: strings.HasPrefix(c.Name, "icontains")}
+	switch c.Name {
+	case "equals":
+		s.Kind, s.Expected = evidence.ScoreExact, c.Value
+	case "contains", "icontains":
+		s.Expected = c.Value
+	case "contains-any", "icontains-any":
+		s.Accept, err = commaSeparated(c.Value)
+	case "contains-all", "icontains-all":
+		items, err := commaSeparated(c.Value)
+		for _, item := range items {
+			s.Expected = item
+			all = append(all, s)
+		}
+		return all, err
+	case "starts-with":
+		s.Kind, s.Pattern = evidence.ScoreRegexp, `\A`+regexp.QuoteMeta(c.Value)
+	case "regex":
+		s.Kind, s.Pattern = evidence.ScoreRegexp, c.Value
+		if _, err := compile(c.Value); err != nil {
+			return nil, fmt.Errorf("it is not an RE2 expression: %w", err)
+		}
+	case "is-json", "contains-json":
+		s.Kind, s.Schema = evidence.ScoreJSONSchema, []byte(cmp.Or(c.Value, "true"))
+		if c.Name == "contains-json" {
+			s.Extract = &evidence.Extraction{Kind: evidence.ExtractJSON}
+		}
+		if c.Value != "" {
+			err = checkSchema(s)
+		}
 	}
-	if c.NeedsJudge() {
-		return nil
-	}
-	_, err := rule.scorings(c.Value)
-	return err
+	return []evidence.Scoring{s}, err
 }
 
 // passes is false of an empty reply even under not-, since that is a wrong answer.
 func (c Check) passes(reply string) bool {
-	scorings, err := checkRules[c.Name].scorings(c.Value)
+	scorings, err := c.scorings()
 	fails := func(s evidence.Scoring) bool { return MarkText(s, reply).Outcome != evidence.Correct }
 	holds := !slices.ContainsFunc(scorings, fails)
 	if c.Name == "is-json" {
 		holds = holds && jsontext.Value(reply).IsValid() // json_schema would take it in a fence too
 	}
 	return err == nil && reply != "" && holds != c.Not
-}
-
-func equalTo(value string) ([]evidence.Scoring, error) {
-	return []evidence.Scoring{{Kind: evidence.ScoreExact, Expected: value}}, nil
-}
-
-func containing(ignoreCase bool) func(string) ([]evidence.Scoring, error) {
-	return func(value string) ([]evidence.Scoring, error) {
-		return []evidence.Scoring{{Kind: evidence.ScoreContains, Expected: value, IgnoreCase: ignoreCase}}, nil
-	}
-}
-
-func containingAny(ignoreCase bool) func(string) ([]evidence.Scoring, error) {
-	return func(value string) ([]evidence.Scoring, error) {
-		items, err := commaSeparated(value)
-		return []evidence.Scoring{{Kind: evidence.ScoreContains, Accept: items, IgnoreCase: ignoreCase}}, err
-	}
-}
-
-func containingAll(ignoreCase bool) func(string) ([]evidence.Scoring, error) {
-	return func(value string) (all []evidence.Scoring, _ error) {
-		items, err := commaSeparated(value)
-		for _, item := range items {
-			all = append(all, evidence.Scoring{Kind: evidence.ScoreContains, Expected: item, IgnoreCase: ignoreCase})
-		}
-		return all, err
-	}
 }
 
 // commaSeparated also takes a JSON list of texts.
@@ -169,28 +150,6 @@ func commaSeparated(value string) (items []string, err error) {
 	return items, nil
 }
 
-func startingWith(value string) ([]evidence.Scoring, error) {
-	return matching(`\A` + regexp.QuoteMeta(value))
-}
-
-func matching(pattern string) ([]evidence.Scoring, error) {
-	if _, err := compile(pattern); err != nil {
-		return nil, fmt.Errorf("it is not an RE2 expression: %w", err)
-	}
-	return []evidence.Scoring{{Kind: evidence.ScoreRegexp, Pattern: pattern}}, nil
-}
-
-func fitting(extract *evidence.Extraction) func(string) ([]evidence.Scoring, error) {
-	return func(schema string) ([]evidence.Scoring, error) {
-		s := evidence.Scoring{Kind: evidence.ScoreJSONSchema, Extract: extract, Schema: stdjson.RawMessage("true")}
-		if schema == "" {
-			return []evidence.Scoring{s}, nil
-		}
-		s.Schema = stdjson.RawMessage(schema)
-		return []evidence.Scoring{s}, checkSchema(s)
-	}
-}
-
 // ChecksOf reads the Expected of a score of checks: a JSON list of them, or one alone.
 func ChecksOf(expected string) ([]Check, error) {
 	var texts []string
@@ -201,7 +160,7 @@ func ChecksOf(expected string) ([]Check, error) {
 	for i, text := range texts {
 		var err error
 		if checks[i], err = ParseCheck(text); err == nil {
-			err = checks[i].validate()
+			_, err = checks[i].scorings()
 		}
 		if err != nil {
 			return nil, fmt.Errorf("the check %.80q: %w", text, err)

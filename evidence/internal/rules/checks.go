@@ -11,7 +11,7 @@ import (
 
 // checkOutput returns the first output check that fails, or nil.
 func checkOutput(text string, finish evidence.Finish, names []string) *evidence.Finding {
-	if strings.TrimFunc(text, invisible) == "" {
+	if isEmpty(text) {
 		return finding("empty", text, 0)
 	}
 	switch finish {

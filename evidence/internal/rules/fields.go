@@ -5,7 +5,6 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/labspec/labspec/evidence"
@@ -54,10 +53,8 @@ func sameValue(s evidence.Scoring, want, got jsontext.Value) bool {
 		}
 		return given != nil
 	case want.Kind() == '[':
-		var wanted, given []jsontext.Value
 		same := func(want, got jsontext.Value) bool { return sameValue(s, want, got) }
-		return json.Unmarshal(want, &wanted) == nil && json.Unmarshal(got, &given) == nil &&
-			slices.EqualFunc(wanted, given, same)
+		return got.Kind() == '[' && slices.EqualFunc(elementsOf(want), elementsOf(got), same)
 	}
 	wanted, given := scalarText(want), scalarText(got)
 	// The code "007" is no JSON number, and so is not 7.

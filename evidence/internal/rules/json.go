@@ -39,20 +39,33 @@ func members(value jsontext.Value) map[string]jsontext.Value {
 	return object
 }
 
+// elementsOf returns nil for a value that is not an array.
+func elementsOf(value jsontext.Value) []jsontext.Value {
+	var list []jsontext.Value
+	if value.Kind() != '[' || json.Unmarshal(value, &list) != nil {
+		return nil
+	}
+	return list
+}
+
+// exactNumber keeps every digit, since long numbers are often ids. One too large to work out stays as it was written.
+func exactNumber(written string) jsontext.Value {
+	if number := parseNumber(written); number != nil {
+		written = shortestForm(number)
+	}
+	return jsontext.Value(written)
+}
+
 // sortedJSON writes valid JSON so that equal values have equal text. A number keeps all of its digits.
 func sortedJSON(value jsontext.Value) string {
 	var out bytes.Buffer
 	decoder, encoder := jsontext.NewDecoder(bytes.NewReader(value)), jsontext.NewEncoder(&out)
 	for token, err := decoder.ReadToken(); err == nil; token, err = decoder.ReadToken() {
-		if token.Kind() != '0' {
+		if token.Kind() == '0' {
+			_ = encoder.WriteValue(exactNumber(token.String()))
+		} else {
 			_ = encoder.WriteToken(token) // it has just been parsed
-			continue
 		}
-		number := token.String()
-		if exact := parseNumber(number); exact != nil {
-			number = shortestForm(exact)
-		}
-		_ = encoder.WriteValue(jsontext.Value(number))
 	}
 	sorted := jsontext.Value(out.Bytes())
 	_ = sorted.Format(jsontext.ReorderRawObjects(true))
@@ -74,10 +87,10 @@ func descend(value jsontext.Value, step string) jsontext.Value {
 	if value.Kind() != '[' {
 		return members(value)[step]
 	}
-	var elements []jsontext.Value
+	elements := elementsOf(value)
 	i, err := strconv.Atoi(step)
 	isIndex := err == nil && i >= 0 && strconv.Itoa(i) == step
-	if !isIndex || json.Unmarshal(value, &elements) != nil || i >= len(elements) {
+	if !isIndex || i >= len(elements) {
 		return nil
 	}
 	return elements[i]

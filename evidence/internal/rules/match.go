@@ -26,12 +26,17 @@ func byMatching(match matcher) func(evidence.Scoring, subject) evidence.Mark {
 		if slices.ContainsFunc(expectations(s), meets) {
 			return evidence.Correct.Mark()
 		}
-		mark := evidence.Incorrect.Mark()
-		if i := slices.IndexFunc(s.Lures, func(lure evidence.Lure) bool { return meets(lure.Answer) }); i >= 0 {
-			mark.Lure = s.Lures[i].Label
-		}
-		return mark
+		return markWrong(s, meets)
 	}
+}
+
+// markWrong names the first lure that the reply gave, if any.
+func markWrong(s evidence.Scoring, gave func(answer string) bool) evidence.Mark {
+	mark := evidence.Incorrect.Mark()
+	if i := slices.IndexFunc(s.Lures, func(lure evidence.Lure) bool { return gave(lure.Answer) }); i >= 0 {
+		mark.Lure = s.Lures[i].Label
+	}
+	return mark
 }
 
 func expectations(s evidence.Scoring) []string {

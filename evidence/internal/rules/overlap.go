@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/labspec/labspec/evidence"
@@ -66,14 +65,11 @@ func contentWords(text string) []string {
 }
 
 func jsonItems(value jsontext.Value) (items []string, isList bool) {
-	var elements []jsontext.Value
-	if value.Kind() != '[' || json.Unmarshal(value, &elements) != nil {
-		return nil, false
-	}
+	elements := elementsOf(value)
 	for _, element := range elements {
 		items = append(items, scalarText(element))
 	}
-	return distinctItems(items), true
+	return distinctItems(items), elements != nil
 }
 
 var (

@@ -37,8 +37,7 @@ func ResponseOf(job evidence.Job, ran evidence.JobRun) Response {
 	if job.Episode == nil {
 		return response
 	}
-	alone := evidence.BlockRun{Block: evidence.Block{Jobs: []evidence.Job{job}}, Jobs: []evidence.JobRun{ran}}
-	response.Transcript = alone.Transcript(0)
+	response.Transcript = ran.Transcript(job)
 	for _, attempt := range ran.Attempts {
 		if attempt.Given != nil && attempt.Role == "" {
 			response.Offered = append(response.Offered, attempt.Given.Tools...)
