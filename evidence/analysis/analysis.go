@@ -25,7 +25,7 @@ type (
 	Score = findings.Score
 	// A Contrast is one condition minus another, paired within blocks and averaged within cases.
 	Contrast = marks.Contrast
-	// A Warning is a reason to read results with care. docs/statistics.md lists the codes.
+	// A Warning is a reason to read results with care. docs/format/outputs.md lists the codes.
 	Warning = findings.Warning
 	// An Answer is what a run says about a hypothesis.
 	Answer = findings.Answer

@@ -1,4 +1,7 @@
-// Package recording reads the runs that spec.Client makes of a test's calls.
+// Package recording shows the calls that spec.Client recorded for a test, as a reviewer reads them.
+//
+// A recording is a run's folder. [Calls] reads its requests and replies, [Transcript] writes them as text that changes
+// only where they do, and [CheckTranscript] finds a stored transcript that was edited.
 package recording
 
 import (

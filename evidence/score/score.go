@@ -1,5 +1,8 @@
-// Package score scores replies and tool calls, for the executor and for an experiment that checks its cases or
-// analyses a run. The rules are those of docs/format/scoring.md.
+// Package score marks a reply as a run does, and checks beforehand that a case can be scored.
+//
+// [Job] gives a reply's marks, [Extract] finds the answer in a text, and [Validate] refuses a scoring that every reply
+// would pass or fail. For an agent, [Writes] sets its tool calls against the expected ones. The executor and the
+// auditor use the same rules, which docs/format/scoring.md defines.
 package score
 
 import (

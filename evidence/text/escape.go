@@ -1,6 +1,7 @@
-// Package text shows text that someone else wrote: a user's file, a model's reply or a
-// stranger's folder. Whatever it holds, it stays text in a terminal, a shell, JSON or
-// a spreadsheet.
+// Package text shows text that someone else wrote: a user's file, a model's reply or a stranger's folder. Whatever it
+// holds, it stays text in a terminal ([Line]), a shell ([ShellWord]), JSON ([JSON]) or a spreadsheet ([Cell]).
+//
+// It also writes counts and amounts of money, as every report and message does.
 package text
 
 import (

@@ -39,12 +39,12 @@ func changesThatCancel(random *rand.Rand) (float64, float64) { return uShaped(ra
 func results(w world, lose func(value float64) float64) map[Result]float64 {
 	const runs, cases = 400, 100
 	random, shares := rand.New(rand.NewPCG(1, 2)), map[Result]float64{}
-	design, ids := evidence.Design{Conditions: []string{"only"}}, make([]string, cases)
+	design := evidence.Design{Conditions: []string{"only"}}
 	sound := &findings.Result{}
 	for range runs {
 		s := Score{Old: marks.Tables(design, "")[0], New: marks.Tables(design, "")[0]}
 		c := &Comparison{
-			Runs:    [2]Run{{Name: "old", Result: sound, blockIDs: ids}, {Name: "new", Result: sound, blockIDs: ids}},
+			Runs:    [2]Run{{Name: "old", Result: sound}, {Name: "new", Result: sound}},
 			Scores:  []Score{s},
 			Pairing: Pairing{Conditions: []Pair{{"only", "only"}}},
 		}

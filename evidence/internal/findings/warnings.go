@@ -12,7 +12,7 @@ import (
 	"github.com/labspec/labspec/evidence/internal/marks"
 )
 
-// A Warning is a reason to read results with care. docs/statistics.md lists the codes.
+// A Warning is a reason to read results with care. docs/format/outputs.md lists the codes.
 type Warning struct {
 	Code string `json:"code"`
 	// Message is left for package wording, unless the warning is the audit's.
