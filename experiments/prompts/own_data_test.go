@@ -150,6 +150,13 @@ var _ = Describe("a case's checks", func() {
 	})
 })
 
+var _ = It("sends code with the indentation of its first line", func() {
+	exp := load("cases: c.jsonl\n"+`conditions: [{name: a, user: "{{code}}"}]`,
+		"c.jsonl", `{"code": "\n    if x:\n        y()\n", "expected": "y"}`)
+	Expect(blocksOf(exp)[0].Jobs[0].Messages[0].Content).To(Equal("    if x:\n        y()"))
+	Expect(warned(exp)).To(BeEmpty())
+})
+
 var _ = Describe("a holdout", func() {
 	const held = "cases: c.csv\nholdout: 0.3\n"
 	table := func(header, row string, from, to int) string {
@@ -181,6 +188,22 @@ var _ = Describe("a holdout", func() {
 		Expect(questions(later, evidence.SplitTest)).To(ContainElements(test))
 		Expect(questions(later, evidence.SplitDev)).NotTo(ContainElement(BeElementOf(test)))
 	})
+
+	DescribeTable("moves no case when the first condition takes another field, after", func(use func(harness.Experiment)) {
+		const first = held + `conditions: [{name: a, recorded: reply, user: "{{question}}"}]`
+		exp := load(first, "c.csv", table("question,hint,expected,reply", "Sum #?,h#,#,#", 0, 40))
+		test := questions(exp, evidence.SplitTest)
+		use(exp)
+		config := filepath.Join(exp.Origin.Dir, "labspec.yaml")
+		edited := "version: 2\n" + strings.Replace(first, "{{question}}", "{{hint}} {{question}}", 1)
+		Expect(os.WriteFile(config, []byte(edited), 0o644)).To(Succeed())
+		Expect(questions(prompts.Load(config), evidence.SplitTest)).To(Equal(test))
+	},
+		Entry("a run", func(exp harness.Experiment) {
+			resultIn(filepath.Join(exp.Origin.Dir, "runs", "001"), exp, harness.Options{})
+		}),
+		Entry("freezing", func(exp harness.Experiment) { Expect(harness.Freeze(exp)).Error().NotTo(HaveOccurred()) }),
+	)
 
 	It("moves no case of a log when a live condition joins the recorded one", func() {
 		log := table("question,context,expected,reply", "Sum #?,Notes #,#,#", 0, 40)

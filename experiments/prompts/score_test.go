@@ -140,13 +140,22 @@ var _ = Describe("a lone score", func() {
 		Entry("by a pattern around its own expected answer", "{kind: regexp, pattern: '^{{expected}}!$', extract: last_line, expected: cities.0}", "Oslo", "Hm.\nOslo!", "Oslo!\nNo."),
 	)
 
-	It("reads a list as Python prints it, once asked to", func() {
-		with := func(score string) harness.Experiment {
-			return load("cases: c.csv\nscore: "+score+"\n"+oneCondition, "c.csv", "question,expected\nWhere?,\"['Peru', 'Chile']\"")
+	Describe("of a list of answers", func() {
+		with := func(score, moreRows string) harness.Experiment {
+			return load("cases: c.csv\nscore: "+score+"\n"+oneCondition,
+				"c.csv", "question,expected\nWhere?,\"['Peru', 'Chile']\""+moreRows)
 		}
-		Expect(warned(with("one_of"))).To(ContainSubstring("add any: true"))
-		Expect(warned(with("{kind: one_of, any: true}"))).To(BeEmpty())
-		Expect(marksOf(with("{kind: one_of, any: true}"), fakes.Always("Chile"))[0]).To(HaveKeyWithValue("a score", 1.0))
+
+		DescribeTable("reads it as Python prints it", func(score string) {
+			Expect(warned(with(score, ""))).To(BeEmpty())
+			Expect(marksOf(with(score, ""), fakes.Always("Chile"))[0]).To(HaveKeyWithValue("a score", 1.0))
+		}, Entry(nil, "one_of"), Entry(nil, "{kind: one_of, any: true}"), Entry(nil, "{any: true}"))
+
+		It("is refused if it would take every list for one text", func() {
+			Expect(broken(with("answer", ""))).To(ContainSubstring("add any: true"))
+			Expect(warned(with("answer", "\nWhen?,May"))).To(ContainSubstring("add any: true"))
+			Expect(warned(with("{kind: exact, strict: true}", ""))).To(ContainSubstring("add any: true"))
+		})
 	})
 
 	DescribeTable(`warns of \b where it goes wrong`,

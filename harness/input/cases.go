@@ -55,6 +55,8 @@ type CaseOptions struct {
 	Seed int64 `json:"seed,omitempty"`
 	// KeepSpace keeps the white space around every value but the id.
 	KeepSpace bool `json:"keep_space,omitempty"`
+	// KeepIndent keeps only the indentation of a value of several lines, such as code: a tab, or two spaces or more.
+	KeepIndent bool `json:"-"`
 	// Sheet is the sheet to read in a workbook that has several.
 	Sheet string `json:"sheet,omitempty"`
 }
@@ -206,7 +208,7 @@ func (to *collector) add(fields map[string]string, line int) error {
 	}
 	fields["id"] = trim(id)
 	if !to.KeepSpace {
-		c.trim()
+		c.trim(to.KeepIndent)
 	}
 	c.ID, c.Expected = fields["id"], fields["expected"]
 	if !to.yield(c) {
@@ -217,14 +219,19 @@ func (to *collector) add(fields map[string]string, line int) error {
 
 func (c Case) names() string { return excerpt(slices.Sorted(maps.Keys(c.Fields))...) }
 
-func (c *Case) trim() {
+func (c *Case) trim(keepIndent bool) {
 	for name, value := range c.Fields {
 		text := strings.TrimLeftFunc(value, isPadding)
-		lost := value[:len(value)-len(text)]
-		if (strings.HasSuffix(lost, " ") || strings.HasSuffix(lost, "\t")) && strings.Contains(text, "\n") {
+		before := value[:len(value)-len(text)]
+		indent := before[len(strings.TrimRight(before, " \t")):]
+		c.Fields[name] = trim(text)
+		switch {
+		case indent == "" || !strings.Contains(text, "\n"):
+		case keepIndent && indent != " " && strings.Contains(c.Fields[name], "\n"):
+			c.Fields[name] = indent + c.Fields[name]
+		default:
 			c.Unindented = append(c.Unindented, name)
 		}
-		c.Fields[name] = trim(text)
 	}
 	slices.Sort(c.Unindented)
 }

@@ -63,6 +63,8 @@ var _ = Describe("a file of cases as it was published", func() {
 				HaveField("Fields", fields{"id": "a", "code": "  x\n  y\n", "expected": " 5"}), HaveField("Unindented", BeEmpty()))))
 			Expect(readWith(name, content, options{})).To(HaveExactElements(And(
 				HaveField("Fields", fields{"id": "a", "code": "x\n  y", "expected": "5"}), HaveField("Unindented", []string{"code"}))))
+			Expect(readWith(name, content, options{KeepIndent: true})).To(HaveExactElements(And(
+				HaveField("Fields", fields{"id": "a", "code": "  x\n  y", "expected": "5"}), HaveField("Unindented", BeEmpty()))))
 		},
 		Entry("in JSON", "c.jsonl", `{"id":" a","code":"  x\n  y\n","expected":" 5"}`),
 		Entry("in a table", "c.csv", "id,code,expected\n a, \"  x\n  y\n\", 5\n"),

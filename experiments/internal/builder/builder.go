@@ -20,11 +20,14 @@ import (
 // A planner is a config that has been checked, with its templates read and parsed.
 type planner struct {
 	config     Config
+	edition    int
 	cases      caseSource
 	conditions []condition
 	// scorers has the primary score first.
 	scorers []scorer
 	factors []string
+	// splitFields decide a case's split, under a holdout.
+	splitFields []string
 	// episodes is nil where each job is a single request, and episodeTemplates are what it fills from each case.
 	episodes         *Episodes
 	episodeTemplates []namedTemplate
@@ -69,7 +72,7 @@ func Build(name string, config EpisodeConfig, origin harness.Origin, mcp MCP) (h
 		}
 	}
 	exp.Blocks = p.blocksOf(p.cases.all)
-	if err := cmp.Or(p.addHoldout(&exp), p.checkFrom(), p.checkRecordedApart()); err != nil {
+	if err := cmp.Or(p.addHoldout(&exp, origin), p.checkFrom(), p.checkRecordedApart()); err != nil {
 		return exp, err
 	}
 	scoresHaveFiles := slices.ContainsFunc(p.scorers, func(s scorer) bool { return len(s.Files) > 0 })
@@ -100,6 +103,7 @@ func newPlanner(config EpisodeConfig, origin harness.Origin, mcp MCP) (*planner,
 	if err := cmp.Or(err, CheckRepeats(config.Repeats)); err != nil {
 		return nil, err
 	}
+	p.edition = defaults.Edition
 	if mcp != nil || config.asksForEpisodes() {
 		if p.episodes, err = NewEpisodes(config, origin.Dir, mcp); err != nil {
 			return nil, err
@@ -108,7 +112,7 @@ func newPlanner(config EpisodeConfig, origin harness.Origin, mcp MCP) (*planner,
 		p.episodes.unannotatedWrites = defaults.UnannotatedWrites
 		p.episodeTemplates = config.episodeTemplates()
 	}
-	if p.cases, err = newCaseSource(config.Config, files); err != nil {
+	if p.cases, err = newCaseSource(config.Config, defaults, files); err != nil {
 		return nil, err
 	}
 	if p.scorers, err = newScorers(config.Config, defaults, files, p.episodes); err != nil {

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/labspec/labspec/harness"
 	"github.com/labspec/labspec/harness/input"
 )
 
@@ -20,7 +21,7 @@ type caseSource struct {
 	folder input.Dir
 }
 
-func newCaseSource(config Config, files input.Dir) (caseSource, error) {
+func newCaseSource(config Config, defaults harness.Defaults, files input.Dir) (caseSource, error) {
 	name, options := config.CasesFile, config.CaseOptions
 	options.Expected = input.FieldName(options.Expected)
 	switch {
@@ -34,6 +35,7 @@ func newCaseSource(config Config, files input.Dir) (caseSource, error) {
 		return caseSource{}, errors.New("seed draws a sample of the cases, and there is none; " +
 			"add sample, or for the model's seed write protocol: {extra_body: {seed: 7}}")
 	}
+	options.KeepIndent = defaults.Edition > 1
 	unit := "line"
 	if files.InRows(name) {
 		unit = "row"

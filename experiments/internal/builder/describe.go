@@ -55,9 +55,7 @@ func (p *planner) describe() []harness.Template {
 	}
 	set.addIf(p.config.Repeats > 1, "repeats", p.config.Repeats)
 	set.addIf(len(p.factors) > 0, "factors", strings.Join(p.factors, ", "))
-	if holdout := p.config.Holdout; holdout != nil {
-		set.addIf(len(holdout.By) > 0, "holdout by", strings.Join(fieldNames(holdout.By), ", "))
-	}
+	set.addIf(len(p.splitFields) > 0, splitKey, strings.Join(p.splitFields, ", "))
 	// The other options only say how the file is laid out, which is no part of a design.
 	options := p.config.CaseOptions
 	set.addIf(options.Limit > 0, "limit", options.Limit)

@@ -123,7 +123,7 @@ func (s scorer) answers(c input.Case) ([]string, error) {
 		return []string{expected}, nil
 	}
 	answers := alternatives(expected)
-	if !s.inJobScore && isPythonList(expected) {
+	if !s.jsonListsOnly && isPythonList(expected) {
 		if answers, err = c.List(s.answerField); err != nil {
 			return nil, err
 		}

@@ -19,6 +19,7 @@ import (
 // than its writer had in mind.
 func (p *planner) checkFields(cases iter.Seq[input.Case], found *findings) {
 	p.checkEachScoreApplies(cases, found)
+	p.checkSomeAnswerFits(cases, found)
 	for c := range cases {
 		p.checkPromptfooColumns(c, found)
 		if len(p.scorersOf(c)) == 0 {
@@ -103,6 +104,22 @@ func (c condition) warnOfFields(from input.Case, found *findings) {
 	}
 }
 
+// checkSomeAnswerFits refuses a score that would misread every case's expected answer, and so fail every reply. A
+// design of the first edition only gets the warning, since it may have been frozen so.
+func (p *planner) checkSomeAnswerFits(cases iter.Seq[input.Case], found *findings) {
+	misreading := slices.DeleteFunc(slices.Clone(p.scorers), func(s scorer) bool { return s.Strict || p.edition == 1 })
+	var last input.Case
+	for last = range cases {
+		misreading = slices.DeleteFunc(misreading, func(s scorer) bool { return s.shapeWarning(last) == "" })
+		if len(misreading) == 0 {
+			return
+		}
+	}
+	for _, s := range misreading {
+		found.fail(last, "as in every case, %s. If a reply must spell it so, add strict: true", s.shapeWarning(last))
+	}
+}
+
 // shapeWarning is for an expected answer that is a list or an object, and would be compared as one text.
 func (s scorer) shapeWarning(c input.Case) string {
 	if s.traits.Source != score.FromText || s.isChecks() || !s.readsExpected(c) {
@@ -121,7 +138,7 @@ func (s scorer) shapeWarning(c input.Case) string {
 	case !s.takesList():
 		return "its expected answer is a list, which " + string(s.Kind) + " takes as one text; " +
 			"to accept any entry, add any: true, or use the kind one_of"
-	case s.inJobScore && isPythonList(expected):
+	case s.jsonListsOnly && isPythonList(expected):
 		return "its expected answer is a list but not JSON, so one_of takes it as one text; " +
 			"to read it as Python prints lists, add any: true to the score"
 	}

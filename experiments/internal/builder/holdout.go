@@ -3,15 +3,20 @@ package builder
 import (
 	"crypto/sha256"
 	"encoding/binary"
+	"encoding/json"
 	"fmt"
 	"iter"
 	"maps"
 	"math"
+	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/labspec/labspec/evidence"
+	"github.com/labspec/labspec/experiments/internal/configfile"
 	"github.com/labspec/labspec/harness"
 	"github.com/labspec/labspec/harness/input"
 )
@@ -20,7 +25,8 @@ import (
 type Holdout struct {
 	// Share is each case's chance of being kept for test.
 	Share float64 `json:"share"`
-	// By lists the fields whose hash decides. The default is those that the first condition asks with.
+	// By lists the fields whose hash decides. The default is those that decided in the latest frozen version, or in
+	// the latest run under runs/, and at first those that the first condition asks with.
 	By []string `json:"by"`
 }
 
@@ -34,7 +40,7 @@ func (h *Holdout) UnmarshalText(text []byte) (err error) {
 }
 
 // addHoldout leaves the experiment with the blocks of dev.
-func (p *planner) addHoldout(exp *harness.Experiment) error {
+func (p *planner) addHoldout(exp *harness.Experiment, origin harness.Origin) error {
 	holdout := p.config.Holdout
 	if holdout == nil {
 		return nil
@@ -42,6 +48,10 @@ func (p *planner) addHoldout(exp *harness.Experiment) error {
 	if inRange := 0 < holdout.Share && holdout.Share < 1; !inRange {
 		return fmt.Errorf("holdout is %g; give the share of the cases to keep for test, above 0 and below 1, as in 0.5",
 			holdout.Share)
+	}
+	p.splitFields = fieldNames(holdout.By)
+	if len(p.splitFields) == 0 {
+		p.splitFields = p.defaultSplitFields(earlierSplitFields(origin, exp.Design))
 	}
 	exp.Design.Holdout, exp.Design.Split = holdout.Share, evidence.SplitDev
 	exp.Blocks = p.blocksOf(p.casesOf(evidence.SplitDev))
@@ -81,7 +91,7 @@ func (p *planner) splitOf(c input.Case) evidence.Split {
 	if files, _ := p.readFiles(c); files.attached != nil { // planning reports a bad file
 		c.Fields = files.fingerprints(maps.Clone(c.Fields))
 	}
-	for _, field := range p.holdoutFields(c) {
+	for _, field := range p.splitFields {
 		if value := squeeze(valueOf(c, field)); value != "" {
 			values = append(values, value)
 		}
@@ -94,12 +104,88 @@ func (p *planner) splitOf(c input.Case) evidence.Split {
 	return evidence.SplitDev
 }
 
-// holdoutFields leave out answers, unread columns and later conditions, all of which change as work goes on. An id
-// counts only where nothing else tells cases apart, since copies differ in it and a new row may shift it.
-func (p *planner) holdoutFields(c input.Case) []string {
-	if by := p.config.Holdout.By; len(by) > 0 {
-		return fieldNames(by)
+// splitKey names the deciding fields among a design's settings.
+const splitKey = "holdout by"
+
+// defaultSplitFields keeps the earlier ones while the cases have them. Otherwise a prompt that takes one field more
+// would deal every case anew, and the test would be of cases that it was tuned on.
+func (p *planner) defaultSplitFields(earlier []string) []string {
+	asked, lacking := map[string]bool{}, slices.Clone(earlier)
+	for c, err := range p.cases.all {
+		if err != nil { // planning reports it
+			break
+		}
+		for _, field := range p.questionFields(c) {
+			asked[field] = true
+		}
+		lacking = slices.DeleteFunc(lacking, func(field string) bool {
+			_, has := c.Field(field)
+			return has
+		})
 	}
+	if len(earlier) > 0 && len(lacking) == 0 {
+		return earlier
+	}
+	return slices.Sorted(maps.Keys(asked))
+}
+
+// earlierSplitFields prefers a frozen version, which every checkout has, to a run. It passes over what cannot be read.
+func earlierSplitFields(origin harness.Origin, design harness.Design) []string {
+	files := configfile.Files(origin)
+	var fields []string
+	latest := 0
+	names, _ := files.List("frozen")
+	for _, name := range names {
+		var version int
+		var frozen evidence.Outline
+		_, _ = fmt.Sscanf(name, "v%d.json", &version)
+		text, _ := files.Text("frozen/" + name)
+		if version <= latest || version > max(design.Version, 1) || json.Unmarshal([]byte(text), &frozen) != nil {
+			continue
+		}
+		for _, template := range frozen.Templates {
+			if by := splitFieldsIn(template.Name, template.Lines); by != nil {
+				fields, latest = by, version
+			}
+		}
+	}
+	if fields != nil || origin.FS != nil {
+		return fields
+	}
+	return splitFieldsOfRuns(files.Resolve("runs"), design.Experiment)
+}
+
+// splitFieldsOfRuns passes over a rehearsal, which showed nobody a reply.
+func splitFieldsOfRuns(dir, experiment string) (fields []string) {
+	var latest time.Time
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		run, err := evidence.Open(filepath.Join(dir, entry.Name()))
+		if err != nil || run.Manifest.Experiment != experiment || run.Manifest.Kind == evidence.KindSimulated ||
+			run.Manifest.Created.Before(latest) {
+			continue
+		}
+		for _, template := range run.Setup.Design.Templates {
+			if by := splitFieldsIn(template.Name, strings.Split(template.Text, "\n")); by != nil {
+				fields, latest = by, run.Manifest.Created
+			}
+		}
+	}
+	return fields
+}
+
+func splitFieldsIn(template string, lines []string) []string {
+	for _, line := range lines {
+		if list, found := strings.CutPrefix(line, splitKey+": "); found && template == "settings" {
+			return strings.Split(list, ", ")
+		}
+	}
+	return nil
+}
+
+// questionFields leave out answers, unread columns and later conditions, all of which change as work goes on. An id
+// counts only where nothing else tells cases apart, since copies differ in it and a new row may shift it.
+func (p *planner) questionFields(c input.Case) []string {
 	var fields []string
 	isLog := len(p.conditions[0].messages) == 0
 	firstAsking := slices.IndexFunc(p.conditions, func(asked condition) bool { return len(asked.fields(c)) > 0 })

@@ -37,6 +37,8 @@ type scorer struct {
 	name string
 	// inJobScore says that the plan spells it as Job.Score, and not in Job.Scores.
 	inJobScore bool
+	// jsonListsOnly keeps the first edition's reading of a list as Python prints it, as one text.
+	jsonListsOnly bool
 	// answerField is the file's own name for the field of its expected answer.
 	answerField   string
 	pattern, asks template
@@ -100,6 +102,7 @@ func (s *scorer) complete(config Config, defaults harness.Defaults, files input.
 
 	plain := s.Expected == "" && s.Extract == Extraction{} && !s.Whole && !s.Any && s.From == ""
 	s.inJobScore = plain && slices.Contains(jobScoreKinds, s.Kind) && len(config.Scores) == 0 && s.episodes == nil
+	s.jsonListsOnly = s.inJobScore && defaults.Edition == 1
 
 	s.Expected = input.FieldName(s.Expected)
 	s.answerField = cmp.Or(s.Expected, input.FieldName(config.Expected), "expected")
