@@ -35,6 +35,10 @@ type T interface {
 // recording if the test passes. LABSPEC_FRESH=1 sends them all again. A test may make 500 calls, and spend $2 and a
 // million tokens: see [MaxCalls] and [MaxCost].
 //
+// So that the cap holds, a live call with no output limit is given one of 16,000 tokens. A stream arrives whole. A
+// replayed reply has a placeholder for its reasoning, so record a new step after it on the same machine within 30
+// days, or afresh.
+//
 // It serves Chat Completions, Responses, Messages and embeddings. The clients of one test share its recording.
 func Client(t T, options ...Option) *http.Client {
 	t.Helper()
