@@ -36,7 +36,8 @@ type Hypothesis struct {
 // fail it.
 //
 // Nothing is sent unless the invariants hold and the design matches its frozen file. However often
-// the suite is repeated or retried, one label and plan are paid for once.
+// the suite is repeated or retried, one label and plan are paid for once. go test never caches its result. It stops
+// in time for go test's own timeout, and the same command then goes on. Packages that run side by side share the pause.
 func Live(exp harness.Experiment, hypotheses ...Hypothesis) bool {
 	return LiveOn(transport.FromEnv(getenvUnlent), exp, hypotheses...)
 }

@@ -26,7 +26,8 @@ func (*completionCmd) Help() string {
 var completionScripts = map[string]string{
 	"bash": "complete -o default -C labspec labspec",
 	"zsh":  "autoload -U +X compinit bashcompinit && compinit && bashcompinit\ncomplete -o default -C labspec labspec",
-	"fish": "complete -c labspec -a '(env COMP_LINE=(commandline -cp) labspec)'",
+	"fish": "complete -c labspec -a '(env COMP_LINE=(commandline -cp) labspec)'\n" +
+		"complete -c labspec -n __fish_use_subcommand --no-files",
 }
 
 func (c *completionCmd) Run(a *app) error {

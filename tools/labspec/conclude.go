@@ -55,10 +55,7 @@ func (a *app) conclude(s nextSteps, summary harness.Summary, err error) error {
 	}
 	switch {
 	case !summary.Stop.Finished():
-		why := fmt.Sprintf("the run stopped as %s with %s not run", summary.Stop, text.Count(summary.NotRun, "job"))
-		if summary.Uncollected > 0 {
-			why = fmt.Sprintf("the run stopped as %s with %s unanswered", summary.Stop, text.Count(summary.Gaps, "job"))
-		}
+		why := fmt.Sprintf("the run stopped as %s with %s missing", summary.Stop, text.Count(summary.Gaps, "answer"))
 		if summary.Cause != "" {
 			why += ": " + summary.Cause
 		}
@@ -78,8 +75,8 @@ func (a *app) writeResults(out io.Writer, s nextSteps, summary harness.Summary) 
 		return none, nil
 	}
 	if a.aborted() { // the user will not wait for an audit
-		fmt.Fprintf(out, "Stopped as %s after %s; %d of %d jobs not run.\nFor the results: %s\n", summary.Stop,
-			text.Count(summary.Attempts, "request"), summary.NotRun, summary.Planned, reportCommand(s.dir))
+		fmt.Fprintf(out, "Stopped as %s after %s.\nFor the results: %s\n",
+			summary.Stop, text.Count(summary.Attempts, "request"), reportCommand(s.dir))
 		return none, nil
 	}
 	var opener audit.Opener // the run before is most often audited with this one, as its source

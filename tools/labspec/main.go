@@ -1,4 +1,17 @@
-// Command labspec plans, runs, audits and reports LLM experiments. See labspec --help.
+// Command labspec plans, runs, audits and reports LLM experiments.
+//
+// Usage:
+//
+//	labspec init DIR             write a draft: a config, labspec.yaml, and its cases
+//	labspec run --fake           rehearse it on a simulated model, for nothing
+//	labspec plan                 check it, and show its size and cost
+//	labspec run --model NAME     run it; run again, it pays only for what is new
+//	labspec view                 open the latest run's page
+//	labspec freeze               fix the design, before you claim a result
+//	labspec audit RUN            check anyone's evidence, offline
+//
+// The exit status is 0 when done, 1 if a check failed, 2 for bad usage or input, with nothing sent, and 3 if a run
+// fell short. labspec --help lists every command, and docs/commands.md is the reference.
 package main
 
 import (
@@ -29,7 +42,7 @@ Try it with no key and no network:
     labspec run position --fake
 
 Exit status: 0 done; 1 a check failed; 2 bad usage or input, nothing sent;
-3 the run ended short of its plan or of min_complete, or its prompts were cut; evidence intact.`
+3 the run fell short of its plan or of min_complete, or lost most ratings or its prompts; evidence intact.`
 
 type commands struct {
 	Version kong.VersionFlag `help:"Print the version and exit."`

@@ -22,8 +22,8 @@ import (
 // nextSteps words the commands that take up the run in dir, for the shell that started this one.
 type nextSteps struct {
 	dir string
-	// endpoint has the flags that this command was given.
-	endpoint console.EndpointFlags
+	// typed has, by their variables, the settings that this command was given as flags.
+	typed console.Variables
 	// source is where the design came from, or else the run's own folder.
 	source sourceArgs
 	// runs is set if the run is one of those beside its config, which the next reuses unasked.
@@ -56,6 +56,9 @@ func (s nextSteps) advice(summary harness.Summary) string {
 	}
 	config := cmp.Or(string(s.source.Config), "the design's config (which the new run must then name)")
 	rerun := s.rerunCommand(folder, left.Rerun(summary.Stop))
+	if s.runs.dir != "" && !folder.Setup.MayHaveChanged() { // that command resumes it too
+		return left.Advice(summary, "", rerun, config)
+	}
 	return left.Advice(summary, s.resumeCommand(folder), rerun, config)
 }
 
@@ -133,15 +136,22 @@ func (s nextSteps) rerunCommand(folder *evidence.Folder, change harness.Rerun) s
 			words = append(words, "--weakness", weakness)
 		}
 	}
-	settings := s.endpoints(folder.Setup, change)
-	return commandLine(words, append(settings, deviationSettings(folder.Setup, change)...))
+	settings := append(s.endpoints(folder.Setup, change), deviationSettings(folder.Setup, change)...)
+	if s.runs.dir != "" { // the config and this shell give the rest again
+		asItWas := append(targetSettings(folder.Setup.Targets), deviationSettings(folder.Setup, harness.Rerun{})...)
+		settings = slices.DeleteFunc(settings, func(setting setting) bool {
+			return s.typed[setting.variable()] == "" && slices.Contains(asItWas, setting)
+		})
+	}
+	return commandLine(words, settings)
 }
 
 // endpoints leaves out a place that a config's models may have given. On a command line it would be the user's own
 // choice, and so be sent their key.
 func (s nextSteps) endpoints(setup evidence.Setup, change harness.Rerun) []setting {
 	return slices.DeleteFunc(targetSettings(changedTargets(setup.Targets, change)), func(setting setting) bool {
-		chosen := s.endpoint.Over(os.Getenv)(setting.variable()) != "" || setting.variable() == change.Variable
+		variable := setting.variable()
+		chosen := s.typed.Getenv(variable) != "" || variable == change.Variable
 		return len(setup.Models) > 0 && setting.isPlace() && !chosen
 	})
 }

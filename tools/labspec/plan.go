@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -39,7 +38,7 @@ func (c *planCmd) Run(a *app) error {
 	if err != nil {
 		return err
 	}
-	opts, err := harness.OptionsFromEnv(c.Deviations.Over(os.Getenv))
+	opts, err := harness.OptionsFromEnv(c.Deviations.Variables().Getenv)
 	if err != nil {
 		if c.Deviations != (console.DeviationFlags{}) {
 			return err

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"strings"
 	"time"
 
@@ -20,7 +19,7 @@ import (
 func targetsOf(
 	plan harness.Plan, flags console.EndpointFlags, batch bool,
 ) (_ map[string]harness.Target, warnings []string, _ error) {
-	getenv := flags.Over(os.Getenv)
+	getenv := flags.Variables().Getenv
 	transports := transport.FromEnv(func(variable string) string {
 		if strings.HasPrefix(variable, "LABSPEC_") && strings.HasSuffix(variable, "API_KEY") {
 			return "no-key-since-a-plan-sends-nothing"

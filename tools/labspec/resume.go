@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"os"
 	"sync"
 
 	"github.com/labspec/labspec/evidence"
@@ -37,12 +36,12 @@ func (c *resumeCmd) Run(a *app) error {
 	if err != nil {
 		return err
 	}
-	asked, err := harness.OptionsFromEnv(c.Deviations.Over(os.Getenv))
+	asked, err := harness.OptionsFromEnv(c.Deviations.Variables().Getenv)
 	if err != nil {
 		return err
 	}
 	next := stepsAfter(dir)
-	next.endpoint, next.source.Config, next.moved = c.EndpointFlags, c.Config, paths(c.Reuse)
+	next.typed, next.source.Config, next.moved = c.Variables(), c.Config, paths(c.Reuse)
 	next.ignoreMissing, next.details = asked.IgnoreMissing || c.IgnoreMissing, c.Details
 	var opts harness.Options
 	folder, err := evidence.Open(dir)
@@ -80,7 +79,7 @@ func (c *resumeCmd) options(a *app, folder *evidence.Folder, next nextSteps) (op
 		return opts, fmt.Errorf("%s reuses no run, and a resume cannot add one. To take replies from both: %s",
 			next.dir, next.rerunCommand(folder, harness.Rerun{Reuse: true}))
 	}
-	opts.Transports = transport.ForResume(c.Over(os.Getenv), folder.Setup.Targets)
+	opts.Transports = transport.ForResume(c.Variables().Getenv, folder.Setup.Targets)
 	if weakness, simulated := weaknessOf(folder); simulated {
 		opts.Transports, opts.Clock = simulatedModel(weakness), fakes.NewClock()
 	}

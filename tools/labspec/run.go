@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 
@@ -46,7 +47,7 @@ refuses. A prepared folder that starts programs needs the --config that it came 
 }
 
 func (c *runCmd) Run(a *app) error {
-	next := nextSteps{dir: string(c.Out), endpoint: c.EndpointFlags, source: c.sourceArgs, details: c.Details}
+	next := nextSteps{dir: string(c.Out), typed: c.typed(), source: c.sourceArgs, details: c.Details}
 	if c.Out == "" {
 		next.runs = c.runsFolder()
 	}
@@ -105,18 +106,25 @@ func wasFinished(s harness.Summary) bool {
 	return s.Stop.Finished() && s.Attempts+s.Reused+s.Collected == 0
 }
 
+func (c *runCmd) typed() console.Variables {
+	flags := c.Variables()
+	maps.Copy(flags, c.Deviations.Variables())
+	flags["LABSPEC_SHARD"] = string(c.Shard)
+	return flags
+}
+
 func (c *runCmd) options(earlier []string) (harness.Options, error) {
 	if c.Weakness != "none" && !c.Fake {
 		return harness.Options{}, errors.New("--weakness describes the simulated model; add --fake")
 	}
-	getenv := console.Overlay(map[string]string{"LABSPEC_SHARD": string(c.Shard)}, c.Deviations.Over(os.Getenv))
+	getenv := c.typed().Getenv
 	opts, err := harness.OptionsFromEnv(getenv)
 	if err != nil {
 		return opts, err
 	}
 	opts.IgnoreMissing = opts.IgnoreMissing || c.IgnoreMissing
 	opts.Batch = (opts.Batch || c.Batch) && !c.Fake && c.Replay == "" // a rehearsal sends nothing, in batches or not
-	opts.Transports = transport.FromEnv(c.Over(os.Getenv))
+	opts.Transports = transport.FromEnv(getenv)
 	if c.Fake {
 		opts.Transports, opts.Clock = simulatedModel(c.Weakness), fakes.NewClock()
 	}

@@ -3,6 +3,7 @@ package console
 import (
 	"cmp"
 	"errors"
+	"os"
 	"strconv"
 	"strings"
 
@@ -56,15 +57,21 @@ type DeviationFlags struct {
 	Timeout     string `placeholder:"10m" help:"The time limit of one request."`
 }
 
-// Over lays the flags over the environment.
-func (f EndpointFlags) Over(getenv func(string) string) func(string) string {
-	flags := map[string]string{}
-	f.Subject.addTo(flags, "LABSPEC_", getenv)
-	f.Judge.addTo(flags, "LABSPEC_JUDGE_", getenv)
-	return Overlay(flags, getenv)
+// Variables are flags, under the names of the variables that they override.
+type Variables map[string]string
+
+// Getenv lays the flags that have a value over the environment.
+func (v Variables) Getenv(name string) string { return cmp.Or(v[name], os.Getenv(name)) }
+
+// Variables has those of the subject and the judge.
+func (f EndpointFlags) Variables() Variables {
+	flags := Variables{}
+	f.Subject.addTo(flags, "LABSPEC_")
+	f.Judge.addTo(flags, "LABSPEC_JUDGE_")
+	return flags
 }
 
-func (t TargetFlags) addTo(flags map[string]string, prefix string, getenv func(string) string) {
+func (t TargetFlags) addTo(flags Variables, prefix string) {
 	flags[prefix+"API"] = t.API
 	flags[prefix+"BASE_URL"] = string(t.BaseURL)
 	flags[prefix+"MODEL"] = t.Model
@@ -74,24 +81,19 @@ func (t TargetFlags) addTo(flags map[string]string, prefix string, getenv func(s
 	if t.Stream != nil {
 		flags[prefix+"STREAM"] = strconv.FormatBool(*t.Stream)
 	}
-	apiIsNamed := t.API != "" || getenv(prefix+"API") != ""
+	apiIsNamed := t.API != "" || os.Getenv(prefix+"API") != ""
 	if t.Command != "" && t.BaseURL == "" && !apiIsNamed {
 		flags[prefix+"API"] = "command" // or an address in a variable would win over the flag
 	}
 }
 
-// Over lays the flags over the environment.
-func (f DeviationFlags) Over(getenv func(string) string) func(string) string {
-	return Overlay(map[string]string{
+// Variables has those of the deviations.
+func (f DeviationFlags) Variables() Variables {
+	return Variables{
 		"LABSPEC_PAUSE":       f.Pause,
 		"LABSPEC_CONCURRENCY": f.Concurrency,
 		"LABSPEC_TEMPERATURE": f.Temperature,
 		"LABSPEC_MAX_TOKENS":  f.MaxTokens,
 		"LABSPEC_TIMEOUT":     f.Timeout,
-	}, getenv)
-}
-
-// Overlay returns getenv, but for the variables whose flags have a value.
-func Overlay(flags map[string]string, getenv func(string) string) func(string) string {
-	return func(variable string) string { return cmp.Or(flags[variable], getenv(variable)) }
+	}
 }

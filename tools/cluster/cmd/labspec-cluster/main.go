@@ -1,4 +1,12 @@
-// Command labspec-cluster runs a prepared plan in shards, on workers that Temporal coordinates. See docs/cluster.md.
+// Command labspec-cluster runs a prepared plan in shards, on workers that Temporal coordinates.
+//
+// Usage:
+//
+//	labspec-cluster worker --address HOST:PORT --store URL --dir DIR --model NAME
+//	labspec-cluster run PREPARED --address HOST:PORT --store URL --shards N --out DIR
+//
+// Start a worker on each machine, and run a folder that labspec prepare wrote. Repeat that command to pick the run
+// up again. docs/cluster.md is the guide.
 package main
 
 import (
@@ -33,7 +41,8 @@ type clusterFlags struct {
 
 // longHelp has the texts that do not fit beside their flags.
 var longHelp = kong.Vars{
-	"store":  "Where plans, workspaces and evidence travel: file:///shared/folder or s3://bucket.",
+	"store": "Where plans, workspaces and evidence travel: file:///shared/folder or s3://bucket. " +
+		"For an S3 server other than Amazon's, add ?endpoint=URL&use_path_style=true&region=local.",
 	"shards": "The number of parts. Each gets its share of every budget, cap and rate.",
 	"model":  "Let only workers with this model take part. By default the first worker to answer decides.",
 	"name": "The run's name in Temporal and the store. " +

@@ -34,7 +34,7 @@ func (c *runCmd) Run(a *app) error {
 	if _, err := first.MarshalText(); err != nil {
 		return fmt.Errorf("--shards is %d; give 1 to 256, and at least as many as there are workers", c.Shards)
 	}
-	deviations, err := harness.DeviationsFromEnv(c.Deviations.Over(os.Getenv))
+	deviations, err := harness.DeviationsFromEnv(c.Deviations.Variables().Getenv)
 	if err != nil {
 		return err
 	}

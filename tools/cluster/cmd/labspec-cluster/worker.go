@@ -23,7 +23,7 @@ type workerCmd struct {
 }
 
 func (c *workerCmd) Run(a *app) error {
-	opts := harness.Options{Transports: transport.FromEnv(c.Over(os.Getenv))}
+	opts := harness.Options{Transports: transport.FromEnv(c.Variables().Getenv)}
 	if c.Fake {
 		opts = harness.Options{Transports: harness.Use(fakes.Simulated()), Clock: fakes.NewClock()}
 	}

@@ -215,7 +215,7 @@ func (s *submission) report() error {
 			text.Count(gaps, "job"), out)
 	}
 	if !a.Stop.Finished() {
-		return fmt.Errorf("the run stopped as %s with %s not run", a.Stop, text.Count(a.NotRun, "job"))
+		return fmt.Errorf("the run stopped as %s with %s missing", a.Stop, text.Count(a.Planned-a.Responses, "answer"))
 	}
 	if assessed.Failure != "" {
 		return errors.New(assessed.Failure)
