@@ -36,7 +36,7 @@ test:
 	export TMPDIR='$(SCRATCH)'; $(GO_TEST) ./tools/labspec ./... && \
 	for module in $(filter-out .,$(MODULES)); do (cd $$module && $(GO_TEST) ./...) || exit 1; done
 
-# Adds what is large by nature: whole sweeps, calibrations, real waits and the go command. Every run is synced to disk.
+# Adds what is large by nature: see tools/slow. Its runs are synced to the disk.
 test-slow:
 	for module in $(filter-out tools/cluster,$(MODULES)); do \
 		(cd $$module && $(GO_TEST) -tags slow -timeout 30m ./...) || exit 1; \
