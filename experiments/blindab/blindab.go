@@ -96,9 +96,10 @@ func (c *comparison) readFiles() (err error) {
 	if c.scenarios, err = c.readScenarios(c.Scenarios); err != nil {
 		return fmt.Errorf("scenarios: %w", err)
 	}
-	if c.MaxExcluded < 0 || c.MaxExcluded >= len(c.scenarios) {
-		return fmt.Errorf("max_excluded is %d; give 0 to %d, so that a scenario is left",
-			c.MaxExcluded, len(c.scenarios)-1)
+	most := len(c.scenarios) - 1
+	c.MaxExcluded = cmp.Or(c.MaxExcluded, &most)
+	if *c.MaxExcluded < 0 || *c.MaxExcluded > most {
+		return fmt.Errorf("max_excluded is %d; give 0 to %d, so that a scenario is left", *c.MaxExcluded, most)
 	}
 	return nil
 }

@@ -71,8 +71,9 @@ type Config struct {
 	// Margin is how far below the baseline, in rubric points, the candidate may be under
 	// [evidence.RuleNonInferiority]. The default is a tenth of the scale. The other rules refuse it.
 	Margin *float64 `json:"margin"`
-	// MaxExcluded is how many scenarios may be excluded with a verdict still given.
-	MaxExcluded int `json:"max_excluded"`
+	// MaxExcluded is how many scenarios may be excluded with a verdict still given. By default any number may, since
+	// a verdict must hold however they had gone.
+	MaxExcluded *int `json:"max_excluded"`
 
 	// Repeats is the number of blocks for each scenario. The default is 1.
 	Repeats int `json:"repeats" min:"1"`
@@ -102,7 +103,7 @@ func (c Config) withDefaults(defaults harness.Defaults) Config {
 	if c.Score != nil && len(c.Scores) == 0 {
 		c.Score, c.Scores = nil, map[string]prompts.Score{"score": *c.Score}
 	}
-	c.Repeats = cmp.Or(c.Repeats, 1)
+	c.Repeats, c.MaxExcluded = cmp.Or(c.Repeats, 1), cmp.Or(c.MaxExcluded, defaults.MaxExcluded)
 	c.Protocol.MaxTokens = cmp.Or(c.Protocol.MaxTokens, defaults.Judged.MaxTokens)
 	c.Judge.MaxTokens = cmp.Or(c.Judge.MaxTokens, builder.HelperLimit(c.Protocol.MaxTokens, defaults))
 	c.Protocol.Timeout = cmp.Or(c.Protocol.Timeout, defaults.Judged.Timeout)

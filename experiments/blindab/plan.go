@@ -13,7 +13,7 @@ import (
 
 func (c *comparison) design() harness.Design {
 	judging := &evidence.Judging{
-		Baseline: baseline, Candidate: candidate, Rubric: c.Rubric, Rule: c.Rule, MaxExcluded: c.MaxExcluded,
+		Baseline: baseline, Candidate: candidate, Rubric: c.Rubric, Rule: c.Rule, MaxExcluded: *c.MaxExcluded,
 	}
 	if c.Margin != nil {
 		judging.Margin = *c.Margin

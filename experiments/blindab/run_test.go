@@ -84,7 +84,7 @@ func about(value float64) OmegaMatcher { return HaveValue(BeNumerically("~", val
 
 var _ = Describe("a comparison", func() {
 	It("stops at a look once a variant is shown to be better, an excluded scenario notwithstanding", func() {
-		exp := fixture(40, "rule: better\nmax_excluded: 1\nprotocol: {looks: 4}").load()
+		exp := fixture(40, "protocol: {looks: 4}").load()
 		var baseline, candidate []float64
 		for range 40 {
 			baseline, candidate = append(baseline, 0.25), append(candidate, 2.75)

@@ -23,6 +23,8 @@ type Defaults struct {
 	// Score is the kind that a config gets, and Rule the verdict's of a judged one.
 	Score evidence.ScoreKind
 	Rule  evidence.Rule
+	// MaxExcluded is the number of scenarios that a verdict may leave out, or nil for any.
+	MaxExcluded *int
 	// Judged replaces the output limit and the timeout in a blind comparison, whose outputs are long.
 	Judged evidence.Protocol
 	// JudgeTokens is the least output limit of a judge of one reply, in an edition without an OutputLimit.
@@ -51,6 +53,7 @@ var editions = []Defaults{{
 		Timeout: evidence.Duration(10 * time.Minute),
 	},
 	JudgeTokens: 1024,
+	MaxExcluded: new(0),
 }, {
 	Edition: 2,
 	Protocol: evidence.Protocol{
