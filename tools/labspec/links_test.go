@@ -16,6 +16,7 @@ var (
 	linkTarget  = regexp.MustCompile(`\]\(([^)\s]+)\)`)
 	headingLine = regexp.MustCompile(`(?m)^#+ (.*)$`)
 	notInAnchor = regexp.MustCompile(`[^\pL\pN_ -]`)
+	namedPage   = regexp.MustCompile(`\bdocs/[\w/-]+\.md(#[\w-]+)?`)
 )
 
 const repository = "../.."
@@ -37,6 +38,24 @@ func TestLinks(t *testing.T) {
 	}
 	if followed == 0 {
 		t.Error("found no link to follow")
+	}
+}
+
+// TestLinksOfSources follows every path of a page that a comment, a message, a template or a script names.
+func TestLinksOfSources(t *testing.T) {
+	t.Parallel()
+	followed := 0
+	for _, source := range writtenFiles(t, "Makefile", ".ci", "evidence", "experiments", "fakes", "harness", "tools") {
+		if strings.HasSuffix(source, "_test.go") {
+			continue
+		}
+		for _, link := range namedPage.FindAllString(readPage(t, source), -1) {
+			checkLink(t, source, repository, link)
+			followed++
+		}
+	}
+	if followed == 0 {
+		t.Error("found no path to follow")
 	}
 }
 
