@@ -118,6 +118,9 @@ var _ = Describe("labels of checks", func() {
 		Expect(result.Labels.Means).To(HaveEach(And(
 			HaveField("Skipped", 0), HaveField("Estimate", HaveValue(BeNumerically("~", 1.0/3, 0.04))))))
 
+		// They agree only where both replies were judged, and not on the ties of the cases without a rubric.
+		Expect(result.Labels.Contrasts[0].Share).To(HaveValue(Equal(0.5)))
+
 		_, err := analysis.WithLabels(checked, fill(sheet, func(analysis.SheetRow, string) float64 { return 0.5 }))
 		Expect(err).To(MatchError(ContainSubstring("Enter 1 if")))
 	})

@@ -97,7 +97,8 @@ func (w *watch) choose(look evidence.Look) {
 		}
 	}
 	good := func(one string) bool {
-		return !slices.ContainsFunc(left, func(rival string) bool { return rival != one && gains[one][rival] <= -margin })
+		mayLose := func(rival string) bool { return rival != one && gains[one][rival] <= -margin }
+		return !slices.ContainsFunc(left, mayLose)
 	}
 	settles := func(one string) bool {
 		return good(one) && !slices.ContainsFunc(left, func(rival string) bool {

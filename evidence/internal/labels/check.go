@@ -95,7 +95,11 @@ func agree(labels, judged []float64, class func(float64) float64) findings.Agree
 }
 
 // A labelledCase holds one block's values, by condition. Its labels are NaN where there is none.
-type labelledCase struct{ labels, judged []float64 }
+type labelledCase struct {
+	labels, judged []float64
+	// byHand is false if no person gave any of the labels.
+	byHand bool
+}
 
 // casesOf returns every judged case, in the order of the draw. A case is its drawn block, unless another has
 // its labels, as it may once the run has been resumed.
@@ -110,11 +114,12 @@ func casesOf(t *marks.Table, labels [][]float64, replies []*labelledReply) []lab
 	drawn, inSample := drawRows(t), false
 	cases := make([]labelledCase, len(drawn))
 	for i, row := range slices.Backward(drawn) {
-		if labelled, has := rowOf[t.Rows[row].Case]; has {
+		labelled, byHand := rowOf[t.Rows[row].Case]
+		if byHand {
 			row, inSample = labelled, true
 		}
-		cases[i] = labelledCase{labels[row], t.Rows[row].Values}
-		if !inSample { // it would not be a random one with all the later cases that need no label
+		cases[i] = labelledCase{labels[row], t.Rows[row].Values, byHand}
+		if !inSample { // the later cases that need no label would make it no random one
 			cases[i].labels = slices.Repeat([]float64{math.NaN()}, len(t.Conditions))
 		}
 	}
@@ -169,12 +174,14 @@ func correct(t *marks.Table, s sample, byJudge float64, limits marks.Range) find
 
 func correctContrast(t *marks.Table, pair evidence.Contrast, cases []labelledCase) findings.CorrectedContrast {
 	a, b, span := t.Column(pair.A), t.Column(pair.B), t.Span()
-	s := sampleOf(cases, func(values []float64) float64 { return t.Snap(values[b] - values[a]) })
+	difference := func(values []float64) float64 { return t.Snap(values[b] - values[a]) }
+	rated := slices.DeleteFunc(slices.Clone(cases), func(c labelledCase) bool { return !c.byHand })
+	s, byHand := sampleOf(cases, difference), sampleOf(rated, difference)
 	sign := func(difference float64) float64 { return float64(cmp.Compare(difference, 0)) }
 	c := findings.CorrectedContrast{
 		A: pair.A, B: pair.B, Conclusion: marks.Inconclusive,
 		Corrected: correct(t, s, marks.Mean(t.Differences(pair.A, pair.B)), marks.Range{Low: -span, High: span}),
-		Agreement: agree(s.labels, s.judged, sign),
+		Agreement: agree(byHand.labels, byHand.judged, sign),
 	}
 	if c.Labelled < marks.CasesToClaim(t.Alpha, len(t.Planned)) {
 		c.Conclusion = marks.TooFewCases

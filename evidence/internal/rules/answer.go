@@ -127,5 +127,6 @@ func markAnswer(s evidence.Scoring, in subject) evidence.Mark {
 		mark.Doubt = evidence.DoubtAmbiguous
 		return mark
 	}
-	return markWrong(s, func(lure string) bool { return readReply(in.Text, lure, s.Tolerance, cutOff).verdict == right })
+	gave := func(lure string) bool { return readReply(in.Text, lure, s.Tolerance, cutOff).verdict == right }
+	return markWrong(s, gave)
 }

@@ -28,8 +28,8 @@ type Check struct {
 }
 
 var checkNames = []string{
-	"contains", "contains-all", "contains-any", "contains-json", "equals", "icontains", "icontains-all", "icontains-any",
-	"is-json", rubricCheck, "regex", "starts-with",
+	"contains", "contains-all", "contains-any", "contains-json", "equals", "icontains", "icontains-all",
+	"icontains-any", "is-json", rubricCheck, "regex", "starts-with",
 }
 
 var (
