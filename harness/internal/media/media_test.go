@@ -10,6 +10,7 @@ import (
 	"image/gif"
 	"image/jpeg"
 	"image/png"
+	"math/rand/v2"
 	"strings"
 	"testing"
 
@@ -91,10 +92,19 @@ func TestTheTextOfADensePageIsCounted(t *testing.T) {
 	for filters, stream := range map[string]string{
 		"": page, "/FlateDecode": packed.String(), "/ASCII85Decode /FlateDecode": printable.String() + "~>",
 	} {
-		const picture = "\n1 0 obj <</Subtype /Image>> stream\nBT (no text)\nendstream endobj"
+		const picture = "\n1 0 obj <</Subtype /Image>> stream\nBT (no text) Tj \nendstream endobj"
 		a, err := media.New(pdf(pages + picture + "\n2 0 obj <</Filter [" + filters + "]>>\nstream\n" + stream + "\nendstream"))
 		if got := int(media.MostText(a)); err != nil || got < 2*text || got > 3*text {
 			t.Errorf("with the filters %q, got %d bytes (%v), want a little over %d on each of 2 pages", filters, got, err, text)
 		}
+	}
+}
+
+func TestAColourProfileIsNoText(t *testing.T) {
+	profile := make([]byte, 500_000)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(profile)
+	a, err := media.New(pdf(pages + "\n1 0 obj <</N 4>> stream\n" + string(profile) + "\nendstream"))
+	if got := media.MostText(a); got != 0 || err != nil {
+		t.Errorf("got %d bytes of text (%v), want none", got, err)
 	}
 }

@@ -78,9 +78,12 @@ func unpacked(objects []byte) io.Reader {
 	return content
 }
 
+// textOperator shows text, or chooses its font. Other data, such as a colour profile, seldom has one by chance.
+var textOperator = regexp.MustCompile(`[)>\]]\s*T[jJ]\s|\d\sTf\s`)
+
 // textIn counts the bytes of the strings that a stream draws, and one more for each, since a space may follow it.
 func textIn(content []byte) int64 {
-	if !bytes.Contains(content, []byte("BT")) { // which begins any text
+	if !textOperator.Match(content) {
 		return 0
 	}
 	var halves int64 // of bytes, as the digits of a string in hexadecimal are

@@ -173,7 +173,7 @@ func escapeWidth(text string, c byte) int {
 }
 
 func isHexOf(text string, c byte) bool {
-	if len(text) < 2 || strings.Trim(text[:2], "0123456789abcdefABCDEF") != "" {
+	if len(text) < 2 {
 		return false
 	}
 	value, err := strconv.ParseUint(text[:2], 16, 8)
