@@ -201,8 +201,8 @@ func (r *liveRun) spend(ctx context.Context, transports harness.Transports) erro
 		return errors.New("nothing was sent. " + r.whyStopped(earlier))
 	}
 	if left, _ := harness.RemainderOf(earlier.Folder); left.Wasted > 0 {
-		jobs := text.Count(left.Wasted, "job")
-		warn(fmt.Sprintf("this resume pays for %s in blocks that can no longer count. %s", jobs, r.advice(earlier)))
+		answers := text.Count(left.Wasted, "answer")
+		warn(fmt.Sprintf("this resume pays for %s that cannot be compared. %s", answers, r.advice(earlier)))
 	}
 	return r.send(ctx, plan, opts, earlier)
 }

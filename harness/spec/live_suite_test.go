@@ -99,7 +99,7 @@ var _ = Describe("a live suite", func() {
 		l.refuse(3, 429)
 		l.fails(unforgiving)
 		Expect(l.passes(unforgiving, "LABSPEC_RESUME=1")).To(And(
-			ContainSubstring("pays for 1 job in blocks that can no longer count"),
+			ContainSubstring("pays for 1 answer that cannot be compared"),
 			ContainSubstring("the run has gaps"),
 		))
 	})

@@ -39,7 +39,7 @@ the answer hangs on missing or doubtful replies, or on cases that were changed, 
 }
 
 func (c *compareCmd) Run(a *app) error {
-	before, after, err := c.open()
+	before, after, err := c.open(&a.opener)
 	if err != nil && c.FailIfWorse != nil {
 		return console.WithStatus(console.ExitBadInput, err) // so that 1 means a regression and nothing else
 	}
@@ -69,8 +69,7 @@ func (c *compareCmd) Run(a *app) error {
 	return stoppedEarly(errors.New(check.Reason))
 }
 
-func (c *compareCmd) open() (before, after *audit.Run, err error) {
-	var opener audit.Opener
+func (c *compareCmd) open(opener *audit.Opener) (before, after *audit.Run, err error) {
 	latest, err := runArg{c.Second}.dir()
 	if err == nil {
 		after, err = opener.Open(latest)
@@ -80,7 +79,7 @@ func (c *compareCmd) open() (before, after *audit.Run, err error) {
 	}
 	if c.First != "" {
 		before, err = opener.Open(string(c.First))
-	} else if before = readRuns(runsName).before(after, &opener); before == nil {
+	} else if before = readRuns(runsName).before(after, opener); before == nil {
 		err = fmt.Errorf("no finished run under %s/ is like %s; name the two to compare", runsName, latest)
 	}
 	return before, after, err

@@ -79,8 +79,7 @@ func (a *app) writeResults(out io.Writer, s nextSteps, summary harness.Summary) 
 			summary.Stop, text.Count(summary.Attempts, "request"), reportCommand(s.dir))
 		return none, nil
 	}
-	var opener audit.Opener // the run before is most often audited with this one, as its source
-	run, err := opener.Open(s.dir)
+	run, err := a.opener.Open(s.dir)
 	if err != nil {
 		return none, err
 	}
@@ -97,7 +96,7 @@ func (a *app) writeResults(out io.Writer, s nextSteps, summary harness.Summary) 
 	if err != nil || !summary.Stop.Finished() {
 		return assessed, err
 	}
-	return assessed, writeChanges(out, s.runs.before(run, &opener), run)
+	return assessed, writeChanges(out, s.runs.before(run, &a.opener), run)
 }
 
 // writeChanges writes nothing if there is no run before, or an edit has left nothing to pair.

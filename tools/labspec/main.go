@@ -29,6 +29,7 @@ import (
 	"github.com/alecthomas/kong"
 
 	"github.com/labspec/labspec/evidence"
+	"github.com/labspec/labspec/evidence/audit"
 	"github.com/labspec/labspec/tools/internal/console"
 )
 
@@ -78,6 +79,8 @@ type app struct {
 	stdout, stderr io.Writer
 	// terminal is nil unless standard error is one.
 	terminal *console.Terminal
+	// opener audits each folder once, however many runs reuse it.
+	opener audit.Opener
 }
 
 func main() {

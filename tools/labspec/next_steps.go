@@ -90,9 +90,9 @@ func (s nextSteps) warnOfWaste(stderr io.Writer, folder *evidence.Folder) {
 	if err != nil || left.Wasted == 0 {
 		return
 	}
-	fmt.Fprintf(stderr, "labspec: warning: this resume pays for %s in blocks that can no longer count: "+
-		"it leaves %s without a response, and so %s incomplete.\nTo complete them, press Ctrl-C and run: %s\n",
-		text.Count(left.Wasted, "job"), text.Count(left.Lost, "job"), text.Count(left.LostBlocks, "block"),
+	fmt.Fprintf(stderr, "labspec: warning: this resume pays for %s that cannot be compared, "+
+		"since it does not ask again for %s to the same cases.\nTo complete them, press Ctrl-C and run: %s\n",
+		text.Count(left.Wasted, "answer"), text.Count(left.Lost, "missing answer"),
 		text.Lines(s.rerunCommand(folder, left.Rerun(""))))
 }
 

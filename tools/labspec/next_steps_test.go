@@ -99,7 +99,7 @@ var _ = Describe("the command that a run with gaps prints", func() {
 		resume := b.resume()
 		Eventually(b.received).Should(HaveLen(4))
 		warning := string(resume.Err.Contents())
-		Expect(warning).To(ContainSubstring("pays for 1 job in blocks that can no longer count"))
+		Expect(warning).To(ContainSubstring("pays for 1 answer that cannot be compared"))
 		b.release()
 		ends(resume, 0)
 		ends(b.complete(warning), 0)

@@ -79,22 +79,12 @@ func (c *runCmd) Run(a *app) error {
 		next.dir = filepath.Join(parent, exp.Design.Experiment)
 	}
 	next.ignoreMissing = opts.IgnoreMissing
-	same := ""
-	if opts.AutoReuse {
-		if same, err = opts.Continues(exp, opts.Reuse); err != nil {
-			return err
-		}
-	}
+	opts.Opener = &a.opener
 	opts, leave := a.attend(opts)
-	var summary harness.Summary
-	if same != "" {
-		next.dir = same
-		summary, err = harness.Resume(a.ctx, next.dir, opts.With(exp))
-	} else {
-		summary, err = harness.Run(a.ctx, exp, next.dir, opts)
-	}
+	summary, err := harness.Run(a.ctx, exp, next.dir, opts)
 	leave()
-	if same != "" && err == nil && wasFinished(summary) {
+	next.dir = cmp.Or(summary.Dir, next.dir)
+	if summary.Dir != "" && err == nil && wasFinished(summary) {
 		fmt.Fprintf(a.stderr, "labspec: nothing has changed since %s, so nothing was sent. "+
 			"To ask again, add --fresh.\n", text.Line(next.dir))
 	}

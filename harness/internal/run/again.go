@@ -1,6 +1,8 @@
 package run
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"reflect"
@@ -30,9 +32,9 @@ func hasNewCode(setup, earlier evidence.Setup, job evidence.Job) bool {
 
 // openAtHand passes over the runs that have nothing for this one. A damaged one is an error, since its replies would
 // be paid for again.
-func openAtHand(dirs []string, kind evidence.Kind, setup evidence.Setup) ([]*audit.Run, error) {
+func (o Options) openAtHand(kind evidence.Kind, setup evidence.Setup) ([]*audit.Run, error) {
 	roles := slices.Collect(maps.Keys(setup.Targets))
-	useful := slices.DeleteFunc(slices.Clone(dirs), func(dir string) bool {
+	useful := slices.DeleteFunc(slices.Clone(o.Reuse), func(dir string) bool {
 		folder, err := evidence.Open(dir)
 		if err != nil {
 			return false
@@ -43,47 +45,71 @@ func openAtHand(dirs []string, kind evidence.Kind, setup evidence.Setup) ([]*aud
 			!slices.ContainsFunc(roles, func(role string) bool { return takesFrom(setup, folder.Setup, role) })
 	})
 	if i := slices.IndexFunc(useful, IsRunning); i >= 0 {
-		return nil, fmt.Errorf("%s is still running, and this run would pay for what it has left; "+
-			"wait for it to end or stop it, or add --fresh to reuse nothing", useful[i])
+		return nil, stillRunning(useful[i])
 	}
-	runs, err := openSources(useful)
+	runs, err := openSources(useful, o.Opener)
 	if err != nil {
 		return nil, fmt.Errorf("%w\nRestore that folder or move it away, or add --fresh to reuse nothing", err)
 	}
 	return slices.DeleteFunc(runs, func(run *audit.Run) bool { return run.Audit.Stop == evidence.StopPromptCut }), nil
 }
 
-// Continues returns the one of these runs, the newest first, that the options would start again, if a new run could add
-// nothing that a resume does not. Otherwise it is empty. It sends nothing.
-func (o Options) Continues(exp plan.Experiment, dirs []string) (string, error) {
-	p, err := plan.Inspect(exp)
-	if err != nil {
-		return "", err
+func stillRunning(dir string) error {
+	return fmt.Errorf("%s is still running, and this run would pay for what it has left; "+
+		"wait for it to end or stop it, or add --fresh to reuse nothing", dir)
+}
+
+// errSameRun abandons a new run's folder.
+var errSameRun = errors.New("an earlier run is this one")
+
+// sameRun returns the run at hand, the newest first, that the options would start again, if a new run could add nothing
+// that a resume does not. Otherwise it is nil.
+func (o Options) sameRun(p plan.Plan) (*evidence.Folder, error) {
+	if !o.AutoReuse {
+		return nil, nil
 	}
-	o.Reuse = nil
-	b, err := bind(p, ".", o)
+	alone := o
+	alone.Reuse = nil
+	b, err := bind(p, ".", alone)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
-	for i, dir := range dirs {
+	for i, dir := range o.Reuse {
 		if folder, err := evidence.Open(dir); err == nil && isSameRun(folder, p, b) {
 			if resumes, err := o.resumes(folder, i == 0); !resumes {
-				return "", err
+				return nil, err
 			}
-			return dir, nil
+			return folder, nil
 		}
 	}
-	return "", nil
+	return nil, nil
+}
+
+// goOn resumes the run in dir, unless its audit has just shown it to be finished.
+func (o Options) goOn(ctx context.Context, dir string) (summary Summary, _ error) {
+	run, err := o.Opener.Open(dir)
+	if err == nil && run.Audit.Stop.Finished() {
+		summary = summaryOf(run.Audit)
+	} else {
+		*o.Opener = audit.Opener{} // the run is about to grow
+		summary, err = Resume(ctx, dir, o)
+	}
+	summary.Dir = dir
+	return summary, err
 }
 
 // resumes prefers a new run to one that is not the latest, since that is the one that a report is of.
 func (o Options) resumes(folder *evidence.Folder, isLatest bool) (bool, error) {
 	if IsRunning(folder.Dir) {
-		return true, nil
+		return false, stillRunning(folder.Dir)
 	}
-	audited := audit.Folder(folder.Dir, audit.Options{})
+	run, err := o.Opener.Open(folder.Dir)
+	if err != nil {
+		return false, nil //nolint:nilerr // a new run refuses to pass over it, and says why
+	}
+	audited := run.Audit
 	switch {
-	case !audited.OK || audited.Stop.Worthless():
+	case audited.Stop.Worthless():
 		return false, nil
 	case audited.InBatches > 0:
 		return !o.IgnoreMissing, nil
@@ -93,6 +119,8 @@ func (o Options) resumes(folder *evidence.Folder, isLatest bool) (bool, error) {
 		return true, nil
 	case !isLatest:
 		return false, nil
+	case audited.Stop.Finished() && audited.Responses == audited.Planned:
+		return true, nil
 	}
 	left, err := RemainderOf(folder)
 	if err != nil || audited.Stop.Finished() {

@@ -9,6 +9,7 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -34,7 +35,11 @@ type Options struct {
 	Reuse []string
 	// AutoReuse says that Reuse lists whatever runs were at hand. Those that have nothing for this one are passed over,
 	// and none stands in for a service or a command that has no version.
+	//
+	// If one of them is this very run, and a new one could add nothing, Run goes on with it: see Summary.Dir.
 	AutoReuse bool
+	// Opener, if set, keeps the audits of those runs, for a caller that goes on to read the new one.
+	Opener *audit.Opener
 	// IgnoreMissing lets a run pay again for their uncollected batches, or for a source of theirs that is gone.
 	IgnoreMissing bool
 	// Shard, if set, has Run send only some of the cases, under their share of each budget, cap and rate.
@@ -67,6 +72,8 @@ func (o Options) With(exp plan.Experiment) Options {
 
 // A Summary is the executor's own account of a run or a resume. For figures to rely on, audit.
 type Summary struct {
+	// Dir is the folder of the earlier run that Run went on with, under AutoReuse, if it did.
+	Dir string
 	// Stop is empty if the run never started.
 	Stop evidence.Stop
 	// Cause describes the failure that stopped the run, if one did.
@@ -98,8 +105,13 @@ func summaryOf(a audit.Result) Summary {
 
 // Start checks the experiment, writes its plan to the new folder dir, and sends it.
 func Start(ctx context.Context, exp plan.Experiment, dir string, opts Options) (Summary, error) {
+	opts.Opener = cmp.Or(opts.Opener, new(audit.Opener))
 	var bound binding
+	var same *evidence.Folder
 	p, err := plan.Write(ctx, exp, dir, func(p plan.Plan) (_ evidence.Setup, _ evidence.Kind, err error) {
+		if same, err = opts.sameRun(p); err != nil || same != nil {
+			return bound.setup, bound.kind, cmp.Or(err, errSameRun)
+		}
 		if bound, err = bind(p, dir, opts); err == nil {
 			err = checkSpending(exp, p, bound, opts)
 		}
@@ -108,6 +120,9 @@ func Start(ctx context.Context, exp plan.Experiment, dir string, opts Options) (
 		}
 		return bound.setup, bound.kind, err
 	})
+	if errors.Is(err, errSameRun) {
+		return opts.With(exp).goOn(ctx, same.Dir)
+	}
 	if err != nil {
 		return Summary{}, err
 	}

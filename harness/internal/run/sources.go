@@ -19,18 +19,18 @@ import (
 // openSources returns the runs to reuse, and notes in the setup if nobody named them.
 func (o Options) openSources(kind evidence.Kind, setup *evidence.Setup) ([]*audit.Run, error) {
 	if !o.AutoReuse {
-		return openSources(o.Reuse)
+		return openSources(o.Reuse, o.Opener)
 	}
 	setup.AutoReuse = true
-	runs, err := openAtHand(o.Reuse, kind, *setup)
+	runs, err := o.openAtHand(kind, *setup)
 	setup.AutoReuse = len(runs) > 0
 	return runs, err
 }
 
 // openSources audits the named runs, and adds those that they reuse in turn where they can be found: a
 // run that stopped early has not taken all that its own sources hold.
-func openSources(dirs []string) (runs []*audit.Run, _ error) {
-	var opener audit.Opener
+func openSources(dirs []string, opener *audit.Opener) (runs []*audit.Run, _ error) {
+	opener = cmp.Or(opener, new(audit.Opener))
 	for _, dir := range dirs {
 		run, err := opener.Open(dir)
 		if err != nil {
