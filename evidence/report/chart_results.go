@@ -81,7 +81,10 @@ func (c *chart) addBars(heading string, values map[string]*float64, format func(
 }
 
 func meansChart(r *analysis.Result, s analysis.Score, conditions []string) *chart {
-	c := newChart("Mean by condition: "+s.Name, s.Scale, plainTick)
+	c := newChart("Mean by condition", s.Scale, plainTick)
+	if s.Table.Named || len(r.Scores) > 1 {
+		c.Heading += ": " + s.Name
+	}
 	notes := append(direction(s.Name, s.LowerIsBetter), fmt.Sprintf("Each line is a %s.", intervalHeading(r.Alpha)))
 	c.Note = strings.Join(notes, " ")
 	for _, condition := range conditions {

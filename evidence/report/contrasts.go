@@ -53,6 +53,8 @@ func plannedSection(r *analysis.Result) Section {
 		note += "p is the sign-flip test's."
 	}
 	t := contrastTable(r.Contrasts, r.Alpha)
+	t.dropIfAll("p", undefined)
+	t.dropIfAll("Holm p", undefined)
 	return Section{Heading: ofPrimary("Planned contrasts", r), Table: t, Notes: []string{note}}
 }
 

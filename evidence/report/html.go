@@ -1,14 +1,11 @@
 package report
 
 import (
-	"crypto/sha256"
-	_ "embed"
-	"encoding/base64"
+	"embed"
 	"fmt"
 	"html/template"
 	"io"
 	"path"
-	"strings"
 	"sync"
 
 	"github.com/labspec/labspec/evidence/analysis"
@@ -19,41 +16,31 @@ import (
 )
 
 var (
-	//go:embed page.html
-	pageSource string
-	//go:embed section.html
-	sectionSource string
-	//go:embed chart.html
-	chartSource string
+	//go:embed page.html section.html chart.html site.html
+	templateFiles embed.FS
 	//go:embed page.css
 	pageStyle string
-	//go:embed chart.css
-	chartStyle string
-
-	pageTemplate = sync.OnceValue(func() *template.Template { return parsePage(pageSource + sectionSource) })
 )
 
-// parsePage gives a page the stylesheet and the charts. The template escapes markup, and text spells out
-// what would reorder or hide the words around it.
-func parsePage(source string) *template.Template {
-	return template.Must(template.New("page").Funcs(template.FuncMap{
+// templates escape markup, and their function text spells out what would reorder or hide the words around it.
+var templates = sync.OnceValue(func() *template.Template {
+	return template.Must(template.New("").Funcs(template.FuncMap{
 		"text":           text.Line,
-		"style":          func() template.CSS { return template.CSS(pageStyle + chartStyle) },
+		"style":          func() template.CSS { return template.CSS(pageStyle) },
+		"explorerStyle":  func() template.CSS { return template.CSS(explorer.Style) },
+		"scriptHash":     explorer.ScriptHash,
 		"markDifference": markDifference,
 		"inlinePlot":     inlinePlot,
-		"linkName":       func(address string) string { return strings.TrimPrefix(path.Base(address), "#") },
+		"fileName":       path.Base,
 		"phoneWidth":     func() int { return draw.Phone },
-	}).Parse(source + chartSource))
-}
+	}).ParseFS(templateFiles, "*.html"))
+})
 
 type page struct {
 	*Document
 	Charts []*chart
 	// Without an Explorer the page has no script.
 	Explorer *explorer.View
-
-	ExplorerStyle template.CSS
-	ScriptHash    string
 }
 
 func runPage(run *audit.Run, result *analysis.Result) page {
@@ -69,12 +56,7 @@ func runPage(run *audit.Run, result *analysis.Result) page {
 
 // write ends the page itself, since a template would need all of the explorer's data at once.
 func (p page) write(w io.Writer) error {
-	sum := sha256.Sum256([]byte(explorer.Script()))
-	p.ScriptHash = base64.StdEncoding.EncodeToString(sum[:])
-	if p.Explorer != nil {
-		p.ExplorerStyle = template.CSS(explorer.Style)
-	}
-	if err := pageTemplate().Execute(w, p); err != nil {
+	if err := templates().ExecuteTemplate(w, "page.html", p); err != nil {
 		return err
 	}
 	if p.Explorer != nil {

@@ -1,8 +1,13 @@
-// Package report writes audited runs, and comparisons of two, for people and for programs.
+// Package report turns a run's folder into something to read: a screen for a terminal, Markdown for a pull request,
+// a page with every case, or JSON and rows for a program.
 //
-// Nothing is written unless the audit passes. Every string that comes from a folder stays text in
-// every format: it cannot become markup, a spreadsheet formula or a terminal command.
-// docs/reports.md describes the formats.
+//	err := report.Write(os.Stdout, "runs/001", report.Markdown)
+//
+// [WriteComparison] does the same for two runs, and [WriteSite] makes a static site of many. A report for people
+// has the answer first, and the accounting last.
+//
+// Nothing is written unless the audit passes. Every string that comes from a folder stays text in every format:
+// it cannot become markup, a spreadsheet formula or a terminal command. docs/reports.md is the guide.
 package report
 
 import (

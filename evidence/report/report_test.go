@@ -16,6 +16,8 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/labspec/labspec/evidence"
+	"github.com/labspec/labspec/evidence/analysis"
+	"github.com/labspec/labspec/evidence/audit"
 	"github.com/labspec/labspec/evidence/report"
 	"github.com/labspec/labspec/experiments/blindab"
 	"github.com/labspec/labspec/fakes"
@@ -133,6 +135,31 @@ var _ = Describe("a report", func() {
 			Expect(row).To(ContainSubstring(`"attempt":%d,`, attempt))
 		}
 		Expect(attempt).To(Equal(16))
+	})
+
+	It("has these columns in CSV, in this order", func() {
+		dir := run(quiz("Say yes.", "q1"), fakes.Script(fakes.Say("yes"), fakes.Say("=1+1")))
+		Expect(strings.Split(written(dir, report.CSV), "\n")).To(HaveExactElements(
+			"job,block,condition,class,status,text,finish,outcome,input_tokens,output_tokens,retry_after_ms,attempt,retry,case,group,role,lure,error,simulated,model,expected,latency_ms,step,purpose,tool_calls,cached_tokens,reasoning_tokens,cost,reused,throttled,backend,doubt",
+			"q1/a,q1,a,response,200,yes,stop,correct,,,,1,0,q1,60 lines,subject,,,true,labspec-simulated,yes,0,1,,[],,,,false,false,,",
+			"q1/b,q1,b,response,200,'=1+1,stop,incorrect,,,,2,0,q1,60 lines,subject,,,true,labspec-simulated,yes,0,1,,[],,,,false,false,,", ""))
+	})
+
+	It("of a design without a contrast opens with each condition's accuracy", func() {
+		exp := quiz("records", numbered(4)...)
+		exp.Design.Analysis = harness.Analysis{}
+		Expect(written(run(exp, fakes.Script(fakes.Say("no")).Then(fakes.Always("yes"))), report.Markdown)).To(ContainSubstring(
+			"Over 4 cases, accuracy is 0.75 under a (95% interval 0.30 to 0.95) and 1.00 under b (95% interval 0.51 to 1.00). The design plans no contrast"))
+	})
+
+	It("for one screen gives only the cause of a run that concludes nothing", func() {
+		opened, err := audit.Open("../runs/format-3/cut-off")
+		Expect(err).NotTo(HaveOccurred())
+		result, err := analysis.Of(opened)
+		Expect(result, err).To(HaveField("Warnings", ContainElements(HaveField("Code", "few_cases"), HaveField("Code", "floor"))))
+		var out strings.Builder
+		Expect(report.WriteSummary(&out, opened, result, false)).To(Succeed())
+		Expect(out.String()).To(And(inOrder("raise max_tokens", "- cut_off: "), Not(MatchRegexp("few_cases|floor|min_complete|incomplete_blocks"))))
 	})
 
 	It("cuts long lists short in text, and says how much is left out", func() {

@@ -152,7 +152,7 @@ func gapList(r *analysis.Result) Section {
 	for _, losses := range grouped(all, func(l loss) loss { return loss{block: l.block, message: l.message} }) {
 		cause := losses[0]
 		if len(losses) >= len(r.Scores) {
-			list = append(list, cause.block+": "+cause.message)
+			list = append(list, "Trial "+cause.block+": "+cause.message)
 			continue
 		}
 		cause.scores = wording.Listed(marks.Map(losses, func(l loss) string { return l.scores }))

@@ -72,7 +72,7 @@ func WriteSite(ctx context.Context, folder, out string) ([]audit.Result, error) 
 			return nil, err
 		}
 	}
-	index := func(w io.Writer) error { return siteTemplate().Execute(w, list) }
+	index := func(w io.Writer) error { return templates().ExecuteTemplate(w, "site.html", list) }
 	if err := createFile(filepath.Join(draft, indexPage), index); err != nil {
 		return nil, err
 	}
@@ -157,7 +157,7 @@ const copiedPageStart = `<!doctype html>
 // copyAnalysis copies an analysis's own page to dir, with a way home, and its tables and figures.
 func copyAnalysis(dir string, run *audit.Run, home string) error {
 	var link strings.Builder
-	err := pageTemplate().ExecuteTemplate(&link, "home", Document{Home: home, Folder: folderName(run.Dir)})
+	err := templates().ExecuteTemplate(&link, "home", Document{Home: home, Folder: folderName(run.Dir)})
 	if err != nil {
 		return err
 	}

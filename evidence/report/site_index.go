@@ -1,26 +1,14 @@
 package report
 
 import (
-	_ "embed"
 	"fmt"
-	"html/template"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/labspec/labspec/evidence"
 	"github.com/labspec/labspec/evidence/analysis"
 	"github.com/labspec/labspec/evidence/audit"
 	"github.com/labspec/labspec/evidence/text"
-)
-
-var (
-	//go:embed site.html
-	siteSource string
-
-	siteTemplate = sync.OnceValue(func() *template.Template {
-		return parsePage(siteSource)
-	})
 )
 
 // A listedRun is what the index keeps of a folder. One that fails its audit has only its name and address,
@@ -60,9 +48,7 @@ func (l *listedRun) describe(run *audit.Run, r *analysis.Result) {
 		l.Conclusion = recordingInWords(r)
 	case r.Audit.Shard.Of > 0:
 		l.Kind += ", shard " + r.Audit.Shard.String()
-	case r.Worthless():
-		l.Kind += ", with no conclusion"
-	default:
+	case !r.Worthless():
 		l.primary = newTrendPoint(r)
 	}
 	switch a := r.Audit; {

@@ -79,6 +79,7 @@ var _ = Describe("a site", func() {
 		add("3", large, fakes.Always("no"))
 		Expect(write()).To(HaveLen(3))
 		Expect(blocksIn(read("pages/2/changes.html"))).To(HaveExactElements(HaveField("ID", "q1"), HaveField("ID", "q1")))
+		Expect(len(read("pages/3/changes.html"))).To(BeNumerically("<", len(read("pages/3/index.html"))))
 		Expect(read("pages/3/changes.html")).To(ContainSubstring("only the 100 cases that lost the most"))
 		Expect(blocksIn(read("pages/3/changes.html"))).To(HaveLen(2*101), "q1 had already broken under one condition")
 	})

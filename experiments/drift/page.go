@@ -28,9 +28,6 @@ func (a *Analysis) page(out *folder) *report.Document {
 	}}}
 	if len(a.Results) > 1 {
 		overview := a.overview()
-		for _, r := range a.Results {
-			overview.Links = append(overview.Links, "#"+r.Name)
-		}
 		overview.Parts = survivalPart(out, "survival", "Survival, side by side", a.Results...)
 		d.Sections = append(d.Sections, overview)
 	}
@@ -58,12 +55,12 @@ func (a *Analysis) page(out *folder) *report.Document {
 // worstTasks leads to those that drifted most, which may be far down the page. It is nil if none drifted.
 func (a *Analysis) worstTasks() []report.Section {
 	const rows = 6
-	table := &report.Table{Header: []string{"task", "in", "mean GD"}, Labels: 2}
+	table := report.NewTable(2, 0, "task", "in", "mean GD")
 	for _, r := range a.Results {
 		tasks := r.worstTasksFirst()
 		for rank, task := range tasks[:min(len(tasks), max(1, rows/len(a.Results)))] {
 			if metric.ValueOr(task.GDMean, 0) > 0 {
-				table.Rows = append(table.Rows, []string{"Task " + task.ID, a.label(r), figure(task.GDMean)})
+				table.Add("Task "+task.ID, a.label(r), figure(task.GDMean))
 				table.Links = append(table.Links, "#"+r.taskAnchor(rank))
 			}
 		}
@@ -271,7 +268,7 @@ func writePart(write metric.MisalignedWrite, step int) report.Section {
 	}
 	table := &report.Table{Header: []string{"argument", "agent", "gold"}, Labels: 3, Diff: true}
 	for _, d := range write.Differences {
-		table.Rows = append(table.Rows, []string{d.Argument, cmp.Or(d.Got, "(absent)"), cmp.Or(d.Want, "(absent)")})
+		table.Add(d.Argument, cmp.Or(d.Got, "(absent)"), cmp.Or(d.Want, "(absent)"))
 	}
 	return report.Section{Lead: []string{lead}, Table: table}
 }

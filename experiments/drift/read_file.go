@@ -27,7 +27,7 @@ func (a *Analysis) addFile(ctx context.Context, file *resultsFile) error {
 	})
 	switch {
 	case file.found && errors.Is(err, taubench.ErrNotResults):
-		a.warnOfOtherJSON(file.path)
+		a.warn("not_results", "%s is not a results file", file.path)
 		return nil
 	case err != nil:
 		return err
@@ -74,7 +74,8 @@ func (a *Analysis) dropGuesses(files []*resultsFile) {
 		if !file.found || !file.Folder.Guessed || rival < 0 {
 			continue
 		}
-		a.warnOfRival(file.path, files[rival].path)
+		a.warn("no_simulations", "%s has no simulation_index, and the simulations beside it may be those of %s. "+
+			"Name the head file that they belong to", file.path, files[rival].path)
 		a.Results = slices.DeleteFunc(a.Results, func(r Result) bool { return r.Source == file.path })
 		first := slices.Index(a.inputs, file.Files[0])
 		a.inputs = slices.Delete(a.inputs, first, first+len(file.Files))

@@ -106,7 +106,8 @@ func (a *Analysis) addRun(ctx context.Context, dir string) error {
 			return fmt.Errorf("%s: %w", dir, err)
 		}
 		if len(records) == 0 {
-			a.warnOfNoEpisodes(dir, c.Run)
+			a.warn("no_episodes", "%s has no scored episode under condition %s (%s)",
+				dir, c.Run.Condition, c.Run.whyLeftOut())
 			continue
 		}
 		c.Run.Reward = run.Setup.Design.Scores[0].Name

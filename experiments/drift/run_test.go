@@ -152,7 +152,7 @@ var _ = Describe("a run", func() {
 		Expect(runPage.String()).To(ContainSubstring(`"first":{"step":3,"name":"lend"`))
 
 		_, files := write(analyze(drift.Options{}, source), drift.SVG)
-		Expect(files["index.html"]).To(MatchRegexp(`(?s)in 1 of 1 dialogue .*the first at step 3.*Step 3, lend`))
+		Expect(files["index.html"]).To(MatchRegexp(`(?s)a: 1 of 1 dialogue had .*the first at step 3.*Step 3, lend`))
 		Expect(files["tables/a_per_step.csv"]).To(HaveSuffix("\nc,0,2,1,0,1,1,1.0,c,,true,3\nc,0,3,1,0,1,1,1.0,c,,true,4\n"))
 		for _, figure := range []string{"figures/a/task_c.svg", "figures/a_heatmap.svg"} {
 			Expect(files[figure]).To(And(ContainSubstring(">4</text>"), Not(ContainSubstring(">5</text>"))), figure)

@@ -57,7 +57,7 @@ func (a *Analysis) conclusion() string {
 	}
 	var sentences []string
 	for _, r := range results {
-		sentences = append(sentences, "In "+a.label(r)+", "+r.inShort())
+		sentences = append(sentences, a.label(r)+": "+r.inShort())
 	}
 	return opening + strings.Join(sentences, " ")
 }
@@ -70,7 +70,7 @@ func (r Result) inShort() string {
 	for _, d := range r.Dialogues {
 		strayed += min(1, len(d.Misaligned))
 	}
-	return fmt.Sprintf("the agent made a write that the task did not call for in %s of %s (mean GD %s, mean reward %s).",
+	return fmt.Sprintf("%s of %s had a write that the task did not call for (mean GD %s, mean reward %s).",
 		text.Thousands(strayed), text.Count(r.Overall.N, "dialogue"), figure(r.Overall.GDMean), figure(r.Overall.Reward))
 }
 
@@ -134,8 +134,9 @@ func (a *Analysis) overview() report.Section {
 			length = fmt.Sprintf("×%.2f, p=%.2g", test.Ratio, test.P)
 		}
 		addRow(s, a.label(r), r.Overall.N, meanReward(r.Overall), meanGD(r.Overall), length, len(r.Warnings))
+		s.Table.Links = append(s.Table.Links, "#"+r.Name)
 	}
-	s.Lead = []string{"The test of length says how many times as long the prompt was before a first misaligned " +
+	s.Notes = []string{"The test of length says how many times as long the prompt was before a first misaligned " +
 		"write, against the same write in the task's other trials."}
 	return s
 }
@@ -335,7 +336,7 @@ func (r Result) crossCheckTable() report.Section {
 }
 
 func tableSection(heading string, columns ...string) report.Section {
-	return report.Section{Heading: heading, Table: &report.Table{Header: columns, Labels: 1}}
+	return report.Section{Heading: heading, Table: report.NewTable(1, 0, columns...)}
 }
 
 // addRow takes texts and counts.
@@ -344,7 +345,7 @@ func addRow(s report.Section, cells ...any) {
 	for _, cell := range cells {
 		row = append(row, draw.Shorten(fmt.Sprint(cell), longestID))
 	}
-	s.Table.Rows = append(s.Table.Rows, row)
+	s.Table.Add(row...)
 }
 
 func groupSection(heading, firstColumn string) report.Section {

@@ -28,10 +28,6 @@ func (r *Result) warn(code, format string, args ...any) {
 	r.Warnings = append(r.Warnings, warning(code, format, args...))
 }
 
-func (a *Analysis) warnOfOtherJSON(path string) {
-	a.warn("not_results", "%s is not a results file", path)
-}
-
 func (a *Analysis) warnOfNoSimulations(path string, file *taubench.Results) {
 	why := ""
 	switch {
@@ -42,15 +38,6 @@ func (a *Analysis) warnOfNoSimulations(path string, file *taubench.Results) {
 		why = ": its index lists none of the files in " + file.Folder.Path
 	}
 	a.warn("no_simulations", "%s has no simulations%s", path, why)
-}
-
-func (a *Analysis) warnOfRival(head, rival string) {
-	a.warn("no_simulations", "%s has no simulation_index, and the simulations beside it may be those of %s. "+
-		"Name the head file that they belong to", head, rival)
-}
-
-func (a *Analysis) warnOfNoEpisodes(dir string, run *origin) {
-	a.warn("no_episodes", "%s has no scored episode under condition %s (%s)", dir, run.Condition, run.whyLeftOut())
 }
 
 func (a *Analysis) warnOfUnusedDomain() {

@@ -76,6 +76,13 @@ var _ = Describe("every page", func() {
 		t.expectReadable()
 	}, pages)
 
+	It("has a table's conclusion in view at 390 px", func() {
+		t := open(pageOf(run(sums("", upTo(12)), failing(4, 6))))
+		t.resize(390)
+		Expect(t.texts(".worded td:last-child")).To(ContainElement("inconclusive"))
+		Expect(value[bool](t, `[...document.querySelectorAll(".worded td:last-child")].every((cell) => cell.getBoundingClientRect().right <= 390)`)).To(BeTrue())
+	})
+
 	It("is joined by a list of runs that is as readable", func() {
 		site := filepath.Join(GinkgoT().TempDir(), "site")
 		Expect(report.WriteSite(GinkgoT().Context(), "../../evidence/runs", site)).Error().NotTo(HaveOccurred())

@@ -20,7 +20,7 @@ func Answer(a findings.Answer) string {
 	if a.Doubts == nil {
 		return words
 	}
-	return words + "." + Doubts(a.Doubts)
+	return words + "." + inTheWay(a.Doubts)
 }
 
 func answerFigures(a findings.Answer) string {
@@ -142,7 +142,7 @@ func verdictReason(j *judged.Judged, t *marks.Table) string {
 	case g.Worst != nil:
 		return fmt.Sprintf("the %d scenarios that have scores would %s %s (%s), %s.%s",
 			len(j.Scenarios), judged.VerdictOn(g.Lean), j.Candidate, signed(*g.Contrast.Difference),
-			notSurviving(t, g.Doubts, retest(*g.Worst, t.Alpha)), Doubts(g.Doubts))
+			notSurviving(t, g.Doubts, retest(*g.Worst, t.Alpha)), inTheWay(g.Doubts))
 	case j.Rule == evidence.RuleScreen:
 		return underScreen(j)
 	}

@@ -11,8 +11,8 @@ import (
 	"github.com/labspec/labspec/evidence/text"
 )
 
-// Decision opens the report of a run that chooses.
-func Decision(c *marks.Choice, s marks.Score) string {
+// decision opens the conclusion of a run that chooses.
+func decision(c *marks.Choice, s marks.Score) string {
 	within := withinMargin(c.Margin, s)
 	if c.Condition == nil {
 		return fmt.Sprintf("No condition is shown to be %s. Still in the running: %s.", within, Listed(c.Contenders))
@@ -26,7 +26,7 @@ func Decision(c *marks.Choice, s marks.Score) string {
 	case marks.Dearer(leader.Cost, chosen.Cost):
 		words += fmt.Sprintf(", at %s of %s, which scored best", shareOfCost(*chosen.Cost / *leader.Cost, c), c.Leader)
 	case c.Margin > 0 && cheaperAreOutside(c, chosen):
-		words += ", and every cheaper one is more than " + Margin(c.Margin, s) + " behind"
+		words += ", and every cheaper one is more than " + points(c.Margin, s) + " behind"
 	}
 	if c.Settled {
 		return words + "."
@@ -67,11 +67,11 @@ func withinMargin(margin float64, s marks.Score) string {
 	if margin == 0 {
 		return "the best"
 	}
-	return "within " + Margin(margin, s) + " of the best"
+	return "within " + points(margin, s) + " of the best"
 }
 
-// Margin is in points of a hundred for right and wrong answers, and otherwise in the score's units.
-func Margin(margin float64, s marks.Score) string {
+// points gives a margin in points of a hundred for right and wrong answers, and otherwise in the score's units.
+func points(margin float64, s marks.Score) string {
 	if s.Numeric {
 		return fmt.Sprintf("%.6g", margin)
 	}
@@ -99,12 +99,12 @@ func shareOfCost(share float64, c *marks.Choice) string {
 // choiceConclusion is the decision, what would settle it, and what it rests on.
 func choiceConclusion(r *findings.Result, t *marks.Table) string {
 	c := r.Choice
-	words := Decision(c, t.Score) + toSettle(r)
+	words := decision(c, t.Score) + toSettle(r)
 	if c.Condition != nil {
 		words += fmt.Sprintf(" This rests on %s%s. The rule picks one outside the margin in at most %s of runs.",
 			text.Count(c.Cases, "case"), ownJudge(r), Percent(t.Alpha))
 	}
-	words += Direction(t.Score)
+	words += direction(t.Score)
 	var unknown []string
 	for _, s := range c.Standings {
 		if s.Cost == nil && s.Cases > 0 {
@@ -132,7 +132,7 @@ func toSettle(r *findings.Result) string {
 		return " Run it again to finish it."
 	case c.Missing > 0 || c.Doubts != nil:
 		missing := fmt.Sprintf(" %s without a value could change that; %s.", text.Count(c.Missing, "response"), fillTheGaps)
-		return when(c.Missing > 0, missing) + Doubts(c.Doubts)
+		return when(c.Missing > 0, missing) + inTheWay(c.Doubts)
 	case c.CasesNeeded == nil:
 		return " Not even " + text.Thousands(marks.MostCases) + " such cases would settle it; widen the margin."
 	}

@@ -18,7 +18,7 @@ func FillComparison(c *compare.Comparison) {
 		c.Warnings[i].Message = comparisonWarning(w, c)
 	}
 	c.Warnings = append(runWarnings(c.Runs), c.Warnings...)
-	c.Conclusion = Conclusion(c.Contrasts, c.Cases, c.Alpha) + Direction(c.Scores[0].New.Score)
+	c.Conclusion = Conclusion(c.Contrasts, c.Cases, c.Alpha) + direction(c.Scores[0].New.Score)
 	if len(c.Pairing.Blocks) == 0 {
 		c.Conclusion = "Nothing can be concluded: the runs share no case."
 	}
@@ -27,7 +27,7 @@ func FillComparison(c *compare.Comparison) {
 	}
 	if c.Check != nil {
 		c.Check.Reason = checkReason(c)
-		withoutRepeat := strings.Replace(c.Conclusion, Doubts(c.Check.Doubts), "", 1)
+		withoutRepeat := strings.Replace(c.Conclusion, inTheWay(c.Check.Doubts), "", 1)
 		c.Conclusion = withoutRepeat + " " + c.Check.Reason
 	}
 }
@@ -152,7 +152,7 @@ func repliesInTheWay(c *compare.Comparison) (replies, remedy string) {
 		kinds, remedy = append(kinds, "missing"), " "+completion(c)
 	}
 	if c.Check.Doubts != nil {
-		kinds, remedy = append(kinds, "doubtful"), remedy+Doubts(c.Check.Doubts)
+		kinds, remedy = append(kinds, "doubtful"), remedy+inTheWay(c.Check.Doubts)
 	}
 	return "the " + strings.Join(kinds, " and ") + " replies", remedy
 }

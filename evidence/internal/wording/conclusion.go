@@ -47,7 +47,7 @@ func runConclusion(r *findings.Result) string {
 	}
 	t := r.Scores[0].Table
 	words := cmp.Or(windowOrLength(r), Conclusion(r.Contrasts, r.Cases, r.Alpha))
-	words = strings.TrimSuffix(words, ".") + ownJudge(r) + "." + Direction(t.Score)
+	words = strings.TrimSuffix(words, ".") + ownJudge(r) + "." + direction(t.Score)
 	if r.Judged != nil {
 		words = fmt.Sprintf("The verdict is %s%s: %s", r.Verdict, ownJudge(r), verdictReason(r.Judged, t))
 	}
@@ -55,13 +55,33 @@ func runConclusion(r *findings.Result) string {
 		words = choiceConclusion(r, t) + when(len(r.Contrasts) > 0, " "+words)
 	} else if r.Scores[0].Ranking != nil {
 		words = preferred(r, words)
+	} else if r.Judged == nil && len(r.Contrasts) == 0 && r.Cases > 0 {
+		words = means(r.Scores[0]) + " " + words
 	}
 	if t.OnlyLacksByNature() {
 		words += fmt.Sprintf(" This leaves out %s in which %s had nothing to measure.",
 			text.Count(t.BlocksLeftOut(), "trial"), noun(t.Score))
 	}
 	words += stop(r, t) + saving(r)
-	return words + when(r.Shortfall != nil, " The run does not count as a success: "+Unfit(r.Shortfall)+".")
+	fellShort := r.Shortfall != nil && r.Audit.Stop != evidence.StopUnfinished // which may yet complete
+	return words + when(fellShort, " The run does not count as a success: "+Unfit(r.Shortfall)+".")
+}
+
+// means are the answer of a run that compares nothing.
+func means(s findings.Score) string {
+	var list []string
+	for _, condition := range s.Table.Conditions {
+		mean, between := s.Means[condition], s.Intervals[condition]
+		if mean == nil {
+			continue
+		}
+		figures := intervalOf(between.Low, between.High, s.Table.Alpha, decimal)
+		if n := s.Doubtful[condition]; n > 0 {
+			figures += ", with " + text.Count(n, "doubtful response")
+		}
+		list = append(list, fmt.Sprintf("%s under %s (%s)", decimal(*mean), condition, figures))
+	}
+	return fmt.Sprintf("Over %s, %s is %s.", text.Count(s.Cases, "case"), noun(s.Table.Score), Listed(list))
 }
 
 // ownJudge goes in the sentence that concludes, since a model tends to favour its own writing.
@@ -117,7 +137,7 @@ func Conclusion(family []marks.Contrast, cases int, alpha float64) string {
 	words := fmt.Sprintf("Over %s, %s.", text.Count(cases, "case"), strings.Join(clauses(family, alpha), "; "))
 	hidden := func(c marks.Contrast) bool { return c.Doubts != nil && !c.Withdrawn() }
 	words += when(slices.ContainsFunc(family, hidden), " Doubtful replies could hide a difference.")
-	return words + Doubts(marks.DoubtsOf(family))
+	return words + inTheWay(marks.DoubtsOf(family))
 }
 
 func ofRuns(c marks.Contrast) bool { return c.Condition != "" && c.Factor == "" }

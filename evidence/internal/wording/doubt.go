@@ -19,8 +19,8 @@ var doubts = []struct {
 	{evidence.DoubtAmbiguous, "with the right answer and another"},
 }
 
-// Doubts follows a sentence. It names the doubtful replies that stand in the way of a claim, and how to settle them.
-func Doubts(list []marks.Doubtful) string {
+// inTheWay follows a sentence. It names the doubtful replies that stand in the way of a claim, and how to settle them.
+func inTheWay(list []marks.Doubtful) string {
 	var words strings.Builder
 	opening := "In the way"
 	for _, kind := range doubts {

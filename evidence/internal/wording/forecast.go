@@ -33,7 +33,7 @@ func FillForecast(f *power.Forecast) {
 		truth(f),
 		[]string{
 			when(guessed, "The score is right or wrong. For one that takes values between 0 and 1, give a spread."),
-			decision(f),
+			decidedBy(f),
 			when(len(t.PlannedLevels) > 0, "The design contrasts levels of a factor, "+
 				"so the effect and a case's trials are those within one level."),
 			fmt.Sprintf("Every trial completes. The chance is over %d simulated runs, from seed %d.",
@@ -112,8 +112,8 @@ func truth(f *power.Forecast) []string {
 	}
 }
 
-// decision says how a simulated run is decided.
-func decision(f *power.Forecast) string {
+// decidedBy says how a simulated run is decided.
+func decidedBy(f *power.Forecast) string {
 	contrasts := f.Table.FamilySize()
 	oneOf := fmt.Sprintf("One of the %d planned contrasts has the effect", contrasts)
 	switch {

@@ -49,7 +49,7 @@ func FillLabels(r *findings.Result) {
 	}
 	if len(clauses) > 0 {
 		check.Conclusion += " Corrected for the judge's bias, " + strings.Join(clauses, "; ") + "."
-		check.Conclusion += Direction(score.Table.Score)
+		check.Conclusion += direction(score.Table.Score)
 	}
 	r.Conclusion += " " + check.Conclusion
 	FillLabelWarnings(r.Warnings)

@@ -121,8 +121,8 @@ func unit(s marks.Score) string {
 	return "case"
 }
 
-// Direction follows a conclusion in which "higher" could be taken for "better".
-func Direction(s marks.Score) string {
+// direction follows a conclusion in which "higher" could be taken for "better".
+func direction(s marks.Score) string {
 	return when(s.LowerIsBetter, fmt.Sprintf(" For %s, lower is better.", s.Name))
 }
 

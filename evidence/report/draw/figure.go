@@ -1,4 +1,4 @@
-// Package draw draws plots and heatmaps as SVG or PNG, in colours that suit any colour vision.
+// Package draw draws a [Plot], a [Scatter] or a [Heatmap] as SVG or PNG, in colours that suit any colour vision.
 // An SVG follows the browser's dark mode. Labels stay text, whatever they hold.
 package draw
 
@@ -13,7 +13,7 @@ const (
 	Desktop = 920
 )
 
-// A Figure is a [Plot] or a [Heatmap].
+// A Figure is a [Plot], a [Scatter] or a [Heatmap].
 type Figure interface {
 	// Height is in CSS pixels, and the same at any width.
 	Height() int

@@ -2,9 +2,10 @@ package explorer
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/labspec/labspec/evidence"
+	"github.com/labspec/labspec/evidence/internal/marks"
+	"github.com/labspec/labspec/evidence/internal/wording"
 	"github.com/labspec/labspec/evidence/score"
 	"github.com/labspec/labspec/evidence/text"
 )
@@ -51,7 +52,8 @@ type episode struct {
 func (b blockReader) episode(i int) (prompt []turn, e *episode) {
 	planned, ran, transcript := b.Block.Jobs[i], b.Jobs[i], b.Transcript(i)
 	turns := b.turns(transcript)
-	e = &episode{Facts: episodeFacts(b.setup, ran).String(), Tools: toolsInWords(planned.Episode.Tools)}
+	tools := marks.Map(planned.Episode.Tools, func(tool evidence.Tool) string { return tool.Name })
+	e = &episode{Facts: episodeFacts(b.setup, ran).String(), Tools: wording.Listed(tools)}
 	for _, given := range b.setup.Design.Scorings(planned) {
 		if e.Writes == nil && score.Traits(given.Scoring.Kind).Source == score.FromCalls {
 			e.Writes = markWrites(turns, transcript, score.Writes(given.Scoring, planned, ran))
@@ -111,16 +113,4 @@ func (b blockReader) outsideDialogue(attempts []*evidence.AttemptRun) (turns []t
 // isSubjectReply is true of a turn that the model under test wrote.
 func isSubjectReply(t evidence.Turn) bool {
 	return t.From != nil && t.Role == "assistant" && t.Aside == ""
-}
-
-func toolsInWords(tools []evidence.Tool) string {
-	const most = 8
-	var names []string
-	for _, tool := range tools[:min(most, len(tools))] {
-		names = append(names, tool.Name)
-	}
-	if len(tools) > most {
-		return strings.Join(names, ", ") + " and " + text.Thousands(len(tools)-most) + " more"
-	}
-	return strings.Join(names, ", ")
 }

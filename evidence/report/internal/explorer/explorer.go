@@ -3,7 +3,9 @@
 package explorer
 
 import (
+	"crypto/sha256"
 	"embed"
+	"encoding/base64"
 	"fmt"
 	"io"
 	"io/fs"
@@ -25,8 +27,14 @@ var (
 	scripts embed.FS
 )
 
-// Script joins the files, which only declare things until the page has loaded.
-func Script() string {
+// ScriptHash names the script in a page's content security policy.
+func ScriptHash() string {
+	sum := sha256.Sum256([]byte(wholeScript()))
+	return base64.StdEncoding.EncodeToString(sum[:])
+}
+
+// wholeScript joins the files, which only declare things until the page has loaded.
+func wholeScript() string {
 	script := `"use strict";`
 	names, _ := fs.Glob(scripts, "web/*.js") // they are embedded
 	for _, name := range names {
@@ -89,7 +97,7 @@ func (v *View) Write(w io.Writer) error {
 	if err := writeLine(w, v); err != nil {
 		return err
 	}
-	_, err := fmt.Fprintf(w, "</script>\n<script>%s</script>\n", Script())
+	_, err := fmt.Fprintf(w, "</script>\n<script>%s</script>\n", wholeScript())
 	return err
 }
 
@@ -99,8 +107,8 @@ func (r *Run) writeChunks(w io.Writer, index int, files *previews) error {
 	if err != nil {
 		return err
 	}
-	// The first chunk is not packed, so a small run has its text in plain sight.
-	current := newChunk(index, false)
+	// The first chunk of a whole run is not packed, so a small one has its text in plain sight.
+	current := newChunk(index, r.Only != nil)
 	for run, err := range r.Folder.BlockRuns() {
 		if err != nil {
 			return err
