@@ -209,7 +209,7 @@ var _ = Describe("a report", func() {
 		Expect(dirs, err).NotTo(BeEmpty())
 		for _, manifest := range dirs {
 			before, _, _ := strings.Cut(written(filepath.Dir(manifest), report.Text), "\nAccounting\n")
-			before = regexp.MustCompile(`- unfinished: .*`).ReplaceAllString(before, "") // which is the audit's own
+			before = regexp.MustCompile(`has\s+no\s+seal`).ReplaceAllString(before, "") // the audit's warning names a file so
 			Expect(before).NotTo(MatchRegexp(`(?i)\b(block|job|attempt|segment|seal)s?\b`), manifest)
 		}
 	})

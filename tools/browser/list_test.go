@@ -153,7 +153,7 @@ var _ = Describe("a comparison", func() {
 		Expect(report.WriteSite(GinkgoT().Context(), runs, site)).To(HaveLen(2))
 		t := open(filepath.Join(site, "index.html"))
 		t.do(chromedp.Navigate(value[string](t, `document.querySelector(".trend small a").href`)))
-		Expect(t.text("#b :checked, #found")).To(Equal("terse (B) against terse (A) | 25 of 30 cases"))
+		Expect(t.text("#b :checked, #found")).To(Equal("terse (B) against terse (A) | 25 cases"))
 		Expect(t.texts("td a")).To(HaveLen(10))
 		t.click("tr:nth-child(6) td a")
 		Expect(t.text("#case-name")).To(Equal(id(7) + " broke"))

@@ -100,7 +100,7 @@ func (files) Close() error { return nil }
 // refunds has one case. Under trimmed, the model forgets the order and refunds another.
 func refunds() (harness.Experiment, harness.Transport) {
 	const gold = `[{"name": "refund", "arguments": {"order": "A1", "reason": "late"}}]`
-	const diff = "diff --git a/orders.txt b/orders.txt\n--- a/orders.txt\n+++ b/orders.txt\n -1,2 +1,2 @@\n B2 paid\n-A1 paid\n+A1 refunded\n"
+	const diff = "diff --git a/orders.txt b/orders.txt\n--- a/orders.txt\n+++ b/orders.txt\n@@ -1,2 +1,2 @@\n B2 paid\n-A1 paid\n+A1 refunded\n"
 	block := harness.Block{ID: "late-parcel"}
 	for _, condition := range []string{"full", "trimmed"} {
 		episode := &harness.Episode{
