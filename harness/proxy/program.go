@@ -39,7 +39,7 @@ const (
 // fakes.NewServer, whose doc has the details.
 func Handler(transport harness.Transport) http.Handler { return relay.Handler(transport.Send) }
 
-// A Program is a command that calls a model over HTTP.
+// A Program is a command that calls a model over HTTP. It has no sandbox: for one, run it through package workspace.
 type Program struct {
 	// Args is the command. A relative path is taken from Dir.
 	Args []string

@@ -73,7 +73,7 @@ func run() error {
 		err = errors.Join(b.speed([]contender{own}), b.overhead())
 	}
 	if err == nil && b.table.head == "" {
-		return fmt.Errorf("no row's name has %q; docs/performance.md lists them", *only)
+		return fmt.Errorf("no row's name has %q; leave out -only to see their names", *only)
 	}
 	return err
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/alecthomas/kong"
 
+	"github.com/labspec/labspec/evidence/analysis"
 	"github.com/labspec/labspec/experiments/agent"
 	"github.com/labspec/labspec/experiments/blindab"
 	"github.com/labspec/labspec/experiments/position"
@@ -35,13 +36,30 @@ func TestReferenceHasEveryKey(t *testing.T) {
 		reflect.TypeFor[position.Config](): published,
 		reflect.TypeFor[window.Config]():   published,
 	} {
-		keys := configKeys(config)
+		keys := jsonKeys(config)
 		if !slices.Contains(keys, "per_job") {
 			t.Errorf("the keys of %v are %v, want the nested ones too", config, keys)
 		}
 		for _, key := range keys {
 			if !slices.Contains(shown, key) {
 				t.Errorf("the manual's reference does not show the key %s of %v", key, config)
+			}
+		}
+	}
+}
+
+// TestReferenceHasEveryField fails when the JSON of a report or a comparison gains a field that no page describes.
+func TestReferenceHasEveryField(t *testing.T) {
+	t.Parallel()
+	shown := wordsInCode(referencePage(t, "format/outputs.md") + referencePage(t, "format/README.md"))
+	for _, output := range []reflect.Type{reflect.TypeFor[analysis.Result](), reflect.TypeFor[analysis.Comparison]()} {
+		fields := jsonKeys(output)
+		if !slices.Contains(fields, "holm_p") {
+			t.Errorf("the fields of %v are %v, want the nested ones too", output, fields)
+		}
+		for _, field := range fields {
+			if !slices.Contains(shown, field) {
+				t.Errorf("docs/format/outputs.md does not show the field %s of %v", field, output)
 			}
 		}
 	}
@@ -96,20 +114,20 @@ func wordsInCode(page string) []string {
 	return codeWord.FindAllString(strings.Join(code, " "), -1)
 }
 
-// configKeys lists the keys that a config of this type can have, at any depth.
-func configKeys(config reflect.Type) (keys []string) {
-	switch config.Kind() {
+// jsonKeys lists the keys that the JSON of a type can have, at any depth.
+func jsonKeys(of reflect.Type) (keys []string) {
+	switch of.Kind() {
 	case reflect.Pointer, reflect.Slice, reflect.Map:
-		return configKeys(config.Elem())
+		return jsonKeys(of.Elem())
 	case reflect.Struct:
-		for field := range config.Fields() {
+		for field := range of.Fields() {
 			key, _, _ := strings.Cut(field.Tag.Get("json"), ",")
 			if key != "" && key != "-" {
 				keys = append(keys, key)
 			} else if key == "-" || !field.Anonymous {
 				continue
 			}
-			keys = append(keys, configKeys(field.Type)...)
+			keys = append(keys, jsonKeys(field.Type)...)
 		}
 	}
 	return keys
