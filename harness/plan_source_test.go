@@ -30,6 +30,7 @@ var _ = DescribeTable("a folder's source is dirty",
 		Expect(evidence.Open(dir)).To(HaveField("Manifest.Source.Dirty", dirty))
 	},
 	Entry("for a new file", "cases.csv", true),
+	Entry("but not for a draft's run", "runs/001/plan.jsonl", false),
 	Entry("but not for a run", "evidence/runs/first/plan.jsonl", false),
 	Entry("nor for a plan that is being written", "runs/.labspec-draft-1/plan.jsonl", false),
 )

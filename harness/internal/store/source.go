@@ -38,6 +38,7 @@ func askGit(dir string) *evidence.Checkout {
 	}
 	// Runs that are being written, or are not committed yet, do not change the source.
 	changes, err := exec.Command("git", "-C", dir, "--no-optional-locks", "status", "--porcelain",
-		"--", ":/", ":(top,exclude,glob)**/evidence/runs/**", ":(top,exclude,glob)**/"+draftPrefix+"*/**").Output()
+		"--", ":/", ":(top,exclude,glob)**/evidence/runs/**", ":(exclude,glob)runs/[0-9][0-9][0-9]*/**",
+		":(top,exclude,glob)**/"+draftPrefix+"*/**").Output()
 	return &evidence.Checkout{Commit: strings.TrimSpace(string(commit)), Dirty: err != nil || len(changes) > 0}
 }
