@@ -23,6 +23,9 @@ type survey struct {
 	// contexts has, by condition, each policy that its episodes use.
 	contexts map[string][]string
 	levels   map[evidence.Factor]*levelSize
+	// groups are the sets of factors. sampled is true unless every condition asks at temperature 0.
+	groups  map[string]bool
+	sampled bool
 }
 
 type levelSize struct {
@@ -33,6 +36,7 @@ type levelSize struct {
 
 func surveyOf(exp harness.Experiment, plan harness.Plan) (survey, error) {
 	s := survey{leastCalls: plan.Jobs, contexts: map[string][]string{}, levels: map[evidence.Factor]*levelSize{}}
+	s.groups = map[string]bool{}
 	for _, c := range plan.Design.Analysis.LevelContrasts {
 		for _, level := range []string{c.A.Level, c.B.Level} {
 			s.levels[evidence.Factor{Name: c.Factor, Level: level}] = &levelSize{}
@@ -44,6 +48,7 @@ func surveyOf(exp harness.Experiment, plan harness.Plan) (survey, error) {
 			return s, err
 		}
 		identities.Add(plan.Design, primary, block)
+		s.groups[block.Group()] = true
 		for _, factor := range block.Factors {
 			if size := s.levels[factor]; size != nil {
 				size.blocks++
@@ -51,6 +56,10 @@ func surveyOf(exp harness.Experiment, plan harness.Plan) (survey, error) {
 			}
 		}
 		for _, job := range block.Jobs {
+			temperature := cmp.Or(job.Params.Temperature, plan.Design.Protocol.Temperature)
+			setsItsOwn := job.Episode != nil && job.Episode.Agent != ""
+			atZero := temperature != nil && *temperature == evidence.Temperature{} && !setsItsOwn
+			s.sampled = s.sampled || job.Condition != "" && !atZero
 			if job.Episode != nil {
 				s.addEpisode(job.Condition, job.Episode)
 			}

@@ -57,6 +57,9 @@ func (c *powerCmd) Run(a *app) error {
 		Cases: cases, BlocksPerCase: (blocks + cases/2) / cases,
 		Baseline: c.Baseline, Spread: c.Spread, Seed: c.Seed, RequestsPerCase: float64(plan.MostCalls) / float64(cases),
 	}
+	if !survey.sampled && c.Pilot == "" { // repeats are then near copies, and add nothing
+		opts.BlocksPerCase = min(opts.BlocksPerCase, len(survey.groups))
+	}
 	switch primary := plan.Design.Measures()[0]; {
 	case c.Effect != nil:
 		opts.Effect = *c.Effect

@@ -106,8 +106,8 @@ func truth(f *power.Forecast) []string {
 			f.Baseline, f.Other),
 		"Cases vary strongly in difficulty, which is half of the variance and the same under both conditions.",
 		when(blocks > 1, fmt.Sprintf("Each case has %d trials, which are independent given its difficulty. "+
-			"Repeats at temperature 0 add less than that.", blocks)),
-		when(blocks == 1, "Each case has one trial, and the conditions then disagree on "+Percent(f.Discordance)+
+			"Repeats at temperature 0 count as one.", blocks)),
+		when(blocks == 1, "Each case counts as one trial, and the conditions disagree on "+Percent(f.Discordance)+
 			" of the cases. The number needed grows with that share: give a discordance, or a pilot run."),
 	}
 }
