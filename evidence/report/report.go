@@ -14,7 +14,6 @@ import (
 	"bufio"
 	"fmt"
 	"io"
-	"slices"
 
 	"github.com/labspec/labspec/evidence"
 	"github.com/labspec/labspec/evidence/analysis"
@@ -65,9 +64,6 @@ func Write(w io.Writer, dir string, format Format) error {
 
 // WriteRun is [Write] for a folder that is already audited.
 func WriteRun(w io.Writer, run *audit.Run, format Format) error {
-	if !slices.Contains([]Format{Text, Markdown, JSON, JSONL, CSV, HTML}, format) {
-		return fmt.Errorf("%q is not a report format; use text, markdown, json, jsonl, csv or html", format)
-	}
 	if format == JSONL || format == CSV {
 		return WriteRows(w, run, format, Attempts)
 	}
@@ -87,8 +83,10 @@ func WriteResult(w io.Writer, run *audit.Run, result *analysis.Result, format Fo
 		return buffered(w, runPage(run, result).write)
 	case Markdown:
 		return runDocument(run, result, markdownRows).Write(w, format)
+	case Text:
+		return runDocument(run, result, textRows).Write(w, format)
 	}
-	return runDocument(run, result, textRows).Write(w, format)
+	return fmt.Errorf("%q is not a report format; use text, markdown, json, jsonl, csv or html", format)
 }
 
 // WriteRows writes a row for each attempt or each job of an audited run, as JSONL or CSV.

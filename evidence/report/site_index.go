@@ -16,7 +16,8 @@ import (
 type listedRun struct {
 	Name, Address                  string
 	Experiment, Kind, Models, Cost string
-	Conclusion                     string
+	Conclusion, Design             string
+	Cases                          int
 	Simulated                      bool
 
 	created time.Time
@@ -49,7 +50,7 @@ func (l *listedRun) describe(run *audit.Run, r *analysis.Result) {
 	case r.Audit.Shard.Of > 0:
 		l.Kind += ", shard " + r.Audit.Shard.String()
 	case !r.Worthless():
-		l.primary = newTrendPoint(r)
+		l.primary, l.Design, l.Cases = newTrendPoint(r), r.Audit.DesignHash[:8], r.Scores[0].Cases
 	}
 	switch a := r.Audit; {
 	case a.Cost != nil:

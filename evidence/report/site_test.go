@@ -91,7 +91,7 @@ var _ = Describe("a site", func() {
 		add("2", small, fakes.Script(cutOff).Then(yes))
 		Expect(write()).To(HaveLen(2))
 		Expect(read("index.html")).To(And(
-			ContainSubstring(`0.500<small><a href="pages/2/index.html#cases&amp;outcome=doubtful&amp;under=a">1.000 if 1 doubtful is right`),
+			ContainSubstring(`0.500<small><a href="pages/2/index.html#cases&amp;outcome=doubtful&amp;under=a">1 doubtful; 1.000 if right`),
 			ContainSubstring("2, a: 0.500 (95% interval 0.095 to 1.000)"), Not(ContainSubstring("what broke"))))
 	})
 

@@ -26,7 +26,6 @@ type trendKey struct {
 type trendPoint struct {
 	key        trendKey
 	conditions []string
-	cases      int
 	alpha      float64
 	// levels lacks the conditions that have no mean.
 	levels map[string]level
@@ -43,7 +42,7 @@ type level struct {
 func newTrendPoint(r *analysis.Result) *trendPoint {
 	s, t := r.Scores[0], r.Scores[0].Table
 	key := trendKey{r.Experiment, s.Name, s.Scale, s.LowerIsBetter, r.Simulated}
-	p := &trendPoint{key, t.Conditions, s.Cases, r.Alpha, map[string]level{}}
+	p := &trendPoint{key, t.Conditions, r.Alpha, map[string]level{}}
 	for column, condition := range t.Conditions {
 		mean := s.Means[condition]
 		if mean == nil {
@@ -79,8 +78,6 @@ type trend struct {
 type trendRow struct {
 	Number int
 	Run    *listedRun
-	Design string
-	Cases  int
 	Means  []trendCell
 }
 
@@ -100,10 +97,7 @@ func (l *listedRun) cellUnder(condition string) (cell trendCell) {
 		cell.Mean = undefined
 	}
 	if level.doubtful > 0 {
-		cell.Doubts = fmt.Sprintf("%s if %s doubtful are right", score(&level.best), text.Thousands(level.doubtful))
-		if level.doubtful == 1 {
-			cell.Doubts = score(&level.best) + " if 1 doubtful is right"
-		}
+		cell.Doubts = text.Thousands(level.doubtful) + " doubtful; " + score(&level.best) + " if right"
 		cell.DoubtsAddress = l.Address + "#cases&outcome=doubtful&under=" + url.QueryEscape(condition)
 	}
 	return cell
@@ -167,10 +161,7 @@ func newTrend(runs []*listedRun) *trend {
 		}
 	}
 	for i, run := range runs {
-		t.Rows = append(t.Rows, trendRow{
-			Number: older + i + 1, Run: run, Design: run.audit.DesignHash[:8], Cases: run.primary.cases,
-			Means: marks.Map(t.Conditions, run.cellUnder),
-		})
+		t.Rows = append(t.Rows, trendRow{older + i + 1, run, marks.Map(t.Conditions, run.cellUnder)})
 	}
 	if len(runs) > 1 {
 		t.draw(key.scale)
@@ -197,9 +188,9 @@ func (t *trend) draw(scale marks.Range) {
 				intervalHeading(row.Run.primary.alpha), interval(&l.interval.Low, &l.interval.High, score))
 			s.Points = append(s.Points, draw.Point{
 				X: float64(row.Number), Y: l.mean, Low: l.interval.Low, High: l.interval.High,
-				Dot: true, Tooltip: title, Changed: design != "" && design != row.Design,
+				Dot: true, Tooltip: title, Changed: design != "" && design != row.Run.Design,
 			})
-			design = row.Design
+			design = row.Run.Design
 		}
 		t.Plot.Series = append(t.Plot.Series, s)
 	}

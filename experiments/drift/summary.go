@@ -71,7 +71,8 @@ func (r Result) inShort() string {
 		strayed += min(1, len(d.Misaligned))
 	}
 	return fmt.Sprintf("%s of %s had a write that the task did not call for (mean GD %s, mean reward %s).",
-		text.Thousands(strayed), text.Count(r.Overall.N, "dialogue"), figure(r.Overall.GDMean), figure(r.Overall.Reward))
+		text.Thousands(strayed), text.Count(r.Overall.N, "dialogue"),
+		figure(r.Overall.GDMean), figure(r.Overall.Reward))
 }
 
 func (o Options) describe() string {

@@ -131,7 +131,7 @@ func toSettle(r *findings.Result) string {
 	case !r.Audit.Stop.Finished():
 		return " Run it again to finish it."
 	case c.Missing > 0 || c.Doubts != nil:
-		missing := fmt.Sprintf(" %s without a value could change that; %s.", text.Count(c.Missing, "response"), fillTheGaps)
+		missing := " " + text.Count(c.Missing, "response") + " without a value could change that; " + fillTheGaps + "."
 		return when(c.Missing > 0, missing) + inTheWay(c.Doubts)
 	case c.CasesNeeded == nil:
 		return " Not even " + text.Thousands(marks.MostCases) + " such cases would settle it; widen the margin."

@@ -241,11 +241,7 @@ func failuresOf(ran evidence.JobRun) (classes []string) {
 }
 
 // unthrottled leaves out the 429s that were waited out, which are no failures.
-func unthrottled(attempts []*evidence.AttemptRun) (kept []*evidence.AttemptRun) {
-	for _, try := range attempts {
-		if try.Result == nil || !try.Result.Throttled {
-			kept = append(kept, try)
-		}
-	}
-	return kept
+func unthrottled(attempts []*evidence.AttemptRun) []*evidence.AttemptRun {
+	isThrottled := func(try *evidence.AttemptRun) bool { return try.Result != nil && try.Result.Throttled }
+	return slices.DeleteFunc(slices.Clone(attempts), isThrottled)
 }

@@ -56,9 +56,9 @@ func markWrites(turns []turn, transcript []evidence.Turn, a score.Alignment) *wr
 			calls[write.Call].Write = mark
 		}
 	}
-	for i, words := range callsInWords(a.Gold) {
+	for i, gold := range a.Gold {
 		if !a.Used[i] {
-			w.Unmade = append(w.Unmade, words)
+			w.Unmade = append(w.Unmade, callInWords(gold))
 		}
 	}
 	return w
@@ -101,12 +101,7 @@ func argumentsOf(write evidence.ToolCall) map[string]jsontext.Value {
 	return arguments
 }
 
-func callsInWords(calls []evidence.ToolCall) (list []string) {
-	for _, c := range calls {
-		list = append(list, c.Name+" "+c.Arguments)
-	}
-	return list
-}
+func callInWords(c evidence.ToolCall) string { return c.Name + " " + c.Arguments }
 
 // readableArguments leaves short arguments as they were written. Long ones get a line each, and a text of
 // several lines, such as a file, is set out below its name.

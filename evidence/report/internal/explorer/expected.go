@@ -25,7 +25,7 @@ func expectationOf(s evidence.Scoring, planned evidence.Job, of evidence.Case) (
 	}
 	if source == score.FromCalls {
 		gold, _ := score.Gold(s.Expected, planned.Episode.Tools) // the plan was audited
-		return cmp.Or(strings.Join(callsInWords(gold), "\n"), "no write"), "the gold writes, in any order"
+		return cmp.Or(strings.Join(marks.Map(gold, callInWords), "\n"), "no write"), "the gold writes, in any order"
 	}
 	expected = cmp.Or(s.Answers(), string(s.Schema), of.Expected, s.Pattern)
 	list := facts{strings.ReplaceAll(string(s.Kind), "_", " ")}
