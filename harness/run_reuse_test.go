@@ -324,6 +324,34 @@ var _ = Describe("runs that nobody named", func() {
 		Expect(warnings).To(ContainSubstring("starts again"))
 	})
 
+	It("are listed only while they hold a reply that is still wanted, and nothing is paid for twice", func() {
+		var dirs []string
+		edit := func(a, b string) audit.Result {
+			blocks := pairs(2)
+			for _, block := range blocks {
+				block.Jobs[0].Messages = []harness.Message{{Role: "user", Content: a + block.ID + block.Case.ID}}
+				block.Jobs[1].Messages = []harness.Message{{Role: "user", Content: b + block.ID + block.Case.ID}}
+			}
+			ran := run(experiment(harness.Protocol{}, blocks), unasked(dirs...))
+			dirs = slices.Insert(dirs, 0, ran.Dir)
+			return ran
+		}
+		sources := func(ran audit.Result) int {
+			folder, err := evidence.Open(ran.Dir)
+			Expect(err).NotTo(HaveOccurred())
+			return len(folder.Setup.Reuses)
+		}
+		edit("plain", "first")
+		edit("plain", "second")
+		edit("plain", "third")
+		Expect(edit("plain", "fourth")).To(And(HaveField("Attempts", 2), WithTransform(sources, Equal(1))))
+		Expect(edit("third", "second")).To(HaveField("Attempts", 0), "going back to earlier prompts")
+
+		Expect(os.RemoveAll(dirs[len(dirs)-1])).To(Succeed())
+		dirs = dirs[:len(dirs)-1]
+		Expect(edit("plain", "fifth")).To(HaveField("Attempts", 2), "with the run that first asked gone")
+	})
+
 	It("are not reused while they go on", func() {
 		dir, exp := newDir(), experiment(harness.Protocol{}, pairs(1))
 		var refusal error

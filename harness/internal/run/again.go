@@ -47,7 +47,7 @@ func (o Options) openAtHand(kind evidence.Kind, setup evidence.Setup) ([]*audit.
 	if i := slices.IndexFunc(useful, IsRunning); i >= 0 {
 		return nil, stillRunning(useful[i])
 	}
-	runs, err := openSources(useful, o.Opener)
+	runs, err := openSources(withWantedReplies(useful, o.code.Blocks), o.Opener)
 	if err != nil {
 		return nil, fmt.Errorf("%w\nRestore that folder or move it away, or add --fresh to reuse nothing", err)
 	}

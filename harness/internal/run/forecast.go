@@ -45,7 +45,7 @@ func (o Options) Estimate(exp plan.Experiment, targets map[string]evidence.Targe
 		return Forecast{}, err
 	}
 	setup := evidence.Setup{Design: p.Design, Deviations: o.Deviations, Batch: o.Batch, Targets: targets}
-	sources, err := o.openSources(evidence.KindLive, &setup)
+	sources, err := o.With(exp).openSources(evidence.KindLive, &setup)
 	if err != nil {
 		return Forecast{}, err
 	}

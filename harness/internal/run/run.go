@@ -105,7 +105,7 @@ func summaryOf(a audit.Result) Summary {
 
 // Start checks the experiment, writes its plan to the new folder dir, and sends it.
 func Start(ctx context.Context, exp plan.Experiment, dir string, opts Options) (Summary, error) {
-	opts.Opener = cmp.Or(opts.Opener, new(audit.Opener))
+	opts.Opener, opts.code = cmp.Or(opts.Opener, new(audit.Opener)), exp
 	var bound binding
 	var same *evidence.Folder
 	p, err := plan.Write(ctx, exp, dir, func(p plan.Plan) (_ evidence.Setup, _ evidence.Kind, err error) {
@@ -121,7 +121,7 @@ func Start(ctx context.Context, exp plan.Experiment, dir string, opts Options) (
 		return bound.setup, bound.kind, err
 	})
 	if errors.Is(err, errSameRun) {
-		return opts.With(exp).goOn(ctx, same.Dir)
+		return opts.goOn(ctx, same.Dir)
 	}
 	if err != nil {
 		return Summary{}, err
@@ -144,7 +144,7 @@ func Start(ctx context.Context, exp plan.Experiment, dir string, opts Options) (
 		warnOfRounds(exp, p, bound, opts.Warn)
 	}
 	bound.jobs = p.JobsIn(opts.Shard)
-	return execute(ctx, folder, bound, opts.With(exp))
+	return execute(ctx, folder, bound, opts)
 }
 
 // ErrOldFormat means that a run cannot be resumed, since labspec no longer writes its format.

@@ -1,0 +1,71 @@
+package run
+
+import (
+	"iter"
+	"slices"
+
+	"github.com/labspec/labspec/evidence"
+)
+
+// A run is audited with every run that it reuses. So those that hold only prompts which have been edited since are left
+// out, or each edit would make all later runs slower.
+
+// A promptSet has a hash of the messages of each of a plan's jobs.
+type promptSet map[string]bool
+
+func promptOf(job evidence.Job) string {
+	hash, _ := evidence.Request{Messages: job.Messages}.Hash() // one that has none is refused by the plan
+	return hash
+}
+
+func promptsOf(blocks iter.Seq2[evidence.Block, error]) promptSet {
+	prompts := promptSet{}
+	for block := range blocks { // the plan has reported any error
+		for _, job := range block.Jobs {
+			prompts[promptOf(job)] = true
+		}
+	}
+	return prompts
+}
+
+// withWantedReplies keeps the runs that may be the first to hold a reply which the plan could take.
+func withWantedReplies(dirs []string, blocks iter.Seq2[evidence.Block, error]) []string {
+	if len(dirs) < 2 || blocks == nil {
+		return dirs
+	}
+	folders, atHand := map[string]*evidence.Folder{}, map[string]bool{}
+	for _, dir := range dirs {
+		if folder, err := evidence.Open(dir); err == nil {
+			folders[dir], atHand[folder.ID] = folder, true
+		}
+	}
+	prompts := promptsOf(blocks)
+	return slices.DeleteFunc(dirs, func(dir string) bool {
+		return folders[dir] != nil && !prompts.wantFrom(folders[dir], atHand)
+	})
+}
+
+// wantFrom is also true of a run that cannot be read, so that its audit says why.
+func (p promptSet) wantFrom(folder *evidence.Folder, atHand map[string]bool) bool {
+	isElsewhere := func(source evidence.ReusedRun) bool { return !atHand[source.Manifest] }
+	ownsReused := !folder.Setup.AutoReuse || slices.ContainsFunc(folder.Setup.Reuses, isElsewhere)
+	for run, err := range folder.BlockRuns() {
+		if err != nil {
+			return true
+		}
+		wanted := map[string]bool{}
+		for i, job := range run.Block.Jobs {
+			// A judge's request follows from the replies that it shows.
+			wanted[job.Name] = len(job.Shown()) > 0 || p[promptOf(job)]
+			for _, part := range job.Shown() {
+				wanted[job.Name] = wanted[job.Name] && wanted[part.Output]
+			}
+			// An episode holds its tools' results and its ending too.
+			isOwn := func(try *evidence.AttemptRun) bool { return try.From == nil || ownsReused || job.Episode != nil }
+			if wanted[job.Name] && slices.ContainsFunc(run.Jobs[i].Attempts, isOwn) {
+				return true
+			}
+		}
+	}
+	return false
+}
