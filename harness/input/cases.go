@@ -185,6 +185,9 @@ func (to *collector) add(fields map[string]string, line int) error {
 	switch {
 	case size > maxCaseBytes:
 		return tooLarge(line)
+	case len(fields) > maxColumns:
+		return errorAt(line, "the case has %d fields, over the limit of %d. If they are its cases, make them a list",
+			len(fields), maxColumns)
 	case len(fields) == 0:
 		return errorAt(line, "the case is empty. Fill it in, or remove it")
 	case to.Expected != "" && !hasExpected:

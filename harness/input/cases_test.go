@@ -271,3 +271,12 @@ func (f meteredFile) Close() error {
 	f.meter.open--
 	return f.File.Close()
 }
+
+var _ = It("refuses a case with more fields than a table may have columns", func() {
+	var object strings.Builder
+	for i := range 20_000 {
+		fmt.Fprintf(&object, `"k%d": 1, `, i)
+	}
+	_, err := readWith("c.jsonl", "{"+object.String()+`"id": "a"}`, input.CaseOptions{})
+	Expect(err).To(MatchError(ContainSubstring("line 1: the case has 20001 fields, over the limit of 20000")))
+})

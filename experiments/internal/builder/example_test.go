@@ -17,7 +17,10 @@ func ExampleBuild() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	for block := range exp.Blocks {
+	for block, err := range exp.Blocks {
+		if err != nil {
+			log.Fatal(err)
+		}
 		fmt.Println(block.Jobs[0].Messages[0].Content, block.Jobs[0].Score.Expected)
 	}
 	// Output: What is the capital of France? Paris

@@ -18,6 +18,7 @@ func (l *lab) writeProject() harness.Experiment {
 cases: cases.jsonl
 program: [sh, agent.sh]
 unmetered: true
+not_for_model: [SKILL.md]
 sandbox: {read: [lib.sh]}
 workspace: ../repos/{{id}}
 conditions:

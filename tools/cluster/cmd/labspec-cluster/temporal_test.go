@@ -322,7 +322,7 @@ var _ = Describe("On Temporal's dev server,", func() {
 		l.worker("one", "--allow-programs")
 		run := l.run(2)
 		exits(run, 0)
-		Expect(string(run.Out.Contents())).To(And(MatchRegexp(`old +0\.000`), MatchRegexp(`new +1\.000`)))
+		Expect(string(run.Out.Contents())).To(And(MatchRegexp(`old +(0/2|0\.000) `), MatchRegexp(`new +(2/2|1\.000) `)))
 		Expect(filepath.Glob(l.path("one/run-*/files/study/*"))).To(
 			And(ContainElement(HaveSuffix("agent.sh")), Not(ContainElement(HaveSuffix(".env")))))
 		Expect(l.path("store")).NotTo(BeAnExistingFile())
