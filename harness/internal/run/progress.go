@@ -18,7 +18,7 @@ type Progress struct {
 	Done, Planned int
 	// Case names the job's case, with its factors, and Job the job.
 	Case, Job string
-	Result     evidence.Result
+	Result    evidence.Result
 	// Retrying says that the result is a failure, and that its request will be sent again.
 	Retrying bool
 	// Outcome is that of a job which has been scored, and Judge says that it rates others.

@@ -20,7 +20,10 @@ func promptOf(job evidence.Job) string {
 
 func promptsOf(blocks iter.Seq2[evidence.Block, error]) promptSet {
 	prompts := promptSet{}
-	for block := range blocks { // the plan has reported any error
+	for block, err := range blocks {
+		if err != nil {
+			break // the plan has reported it
+		}
 		for _, job := range block.Jobs {
 			prompts[promptOf(job)] = true
 		}
