@@ -352,6 +352,41 @@ var _ = Describe("runs that nobody named", func() {
 		Expect(edit("plain", "fifth")).To(HaveField("Attempts", 2), "with the run that first asked gone")
 	})
 
+	It("give a model's replies to the role that now has that model, and to no other", func() {
+		first, blocks := run(experiment(harness.Protocol{}, pairs(3)), unasked()), pairs(3)
+		for _, block := range blocks {
+			block.Jobs[0].Role, block.Jobs[1].Role = "large", "small"
+		}
+		other := harness.Func("another", func(context.Context, harness.Request) (string, error) { return "yes", nil })
+		opts := unasked(first.Dir)
+		same := opts.Transports
+		opts.Transports = func(role harness.Role) (harness.Transport, error) {
+			if role.Name == "small" {
+				return other, nil
+			}
+			return same(role)
+		}
+		Expect(run(experiment(harness.Protocol{}, blocks), opts)).To(And(HaveField("Reused", 3), HaveField("Attempts", 3)))
+	})
+
+	It("try every gap again, though the same few requests fail each time", func() {
+		broken := map[string]bool{"c1 a": true, "c3 a": true, "c5 a": true, "c7 a": true, "c9 a": true}
+		server := sendFunc(func(_ context.Context, request harness.Request) harness.Reply {
+			if broken[request.Messages[0].Content] {
+				return fakes.Status(400)
+			}
+			return yes
+		})
+		first := run(experiment(harness.Protocol{Concurrency: 1, MaxFailures: 2}, pairs(10)), on(server))
+		Expect(first).To(And(HaveField("Stop", evidence.StopCompleted), HaveField("Failed", 5)))
+
+		delete(broken, "c9 a")
+		opts := reusing(server, first.Dir)
+		opts.AutoReuse = true
+		second := run(experiment(harness.Protocol{Concurrency: 4, MaxFailures: 2}, pairs(10)), opts)
+		Expect(second).To(And(HaveField("Stop", evidence.StopCompleted), HaveField("Reused", 15), HaveField("Failed", 4)))
+	})
+
 	It("are not reused while they go on", func() {
 		dir, exp := newDir(), experiment(harness.Protocol{}, pairs(1))
 		var refusal error

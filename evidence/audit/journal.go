@@ -45,6 +45,8 @@ type segmentState struct {
 	// lastResponse is the segment's start until there is one.
 	lastResponse  time.Time
 	failuresInRow int
+	// sawFailures says that those have reached max_failures.
+	sawFailures bool
 	// unconnected counts the segment's requests that got no connection.
 	unconnected int
 	// cause is the stop that the failures so far demand.

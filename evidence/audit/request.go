@@ -79,7 +79,9 @@ type ask struct {
 // A rebuilt request is what an attempt is held against. The zero value stands for none.
 type rebuilt struct {
 	// hash is the reason, which matches no recorded hash, if the request cannot be encoded.
-	hash        string
+	hash string
+	// hashAs is the hash that it would have under another role's name.
+	hashAs      func(role string) string
 	role, model string
 	// ownTarget says that it chose its model, which may then have this price.
 	ownTarget bool
@@ -124,6 +126,11 @@ func (h *hasher) rebuild(setup evidence.Setup, asked ask) rebuilt {
 		r.ownTarget, r.model, r.price = true, asked.target.Model, asked.price
 	}
 	r.hash = h.hash(asked, r.model, p)
+	r.hashAs = func(role string) string {
+		renamed := asked
+		renamed.role = role
+		return new(hasher).hash(renamed, r.model, p)
+	}
 	for _, m := range asked.messages {
 		r.bytes += len(m.Content)
 		for _, call := range m.ToolCalls {

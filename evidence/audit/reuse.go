@@ -48,6 +48,7 @@ type auditedSource struct {
 
 type sourceReply struct {
 	provenance digest
+	role       string
 	target     *evidence.Target
 	// sentBy is the id of the run that sent the request, which the source may itself have reused.
 	sentBy string
@@ -119,6 +120,7 @@ func (a *auditor) repliesOf(source *evidence.Folder) map[int]sourceReply {
 				}
 				replies[try.N] = sourceReply{
 					provenance: provenance(try.RequestHash, repeat, try.Result.Reply),
+					role:       cmp.Or(try.Role, job.Role),
 					target:     targets[cmp.Or(try.Role, job.Role)],
 					sentBy:     a.sender(source, try.From),
 				}
@@ -172,8 +174,11 @@ func (r *replay) sourceHas(from evidence.ReusedReply, request rebuilt, repeat in
 	if replies == nil {
 		return true
 	}
-	found := replies[from.N]
-	return found.provenance == provenance(request.hash, repeat, reply) &&
+	found, hash := replies[from.N], request.hash
+	if found.role != request.role && request.hashAs != nil {
+		hash = request.hashAs(found.role)
+	}
+	return found.provenance == provenance(hash, repeat, reply) &&
 		mayReuse(r.folder.Setup.Targets[request.role], *found.target)
 }
 

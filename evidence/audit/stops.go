@@ -98,7 +98,8 @@ func (r *replay) applyFailure(reply evidence.Reply, again move, counts bool) {
 
 func (r *replay) countFailure() {
 	r.failuresInRow++
-	if r.failuresInRow >= r.protocol.MaxFailures {
+	r.sawFailures = r.sawFailures || r.failuresInRow >= r.protocol.MaxFailures
+	if r.sawFailures && len(r.folder.Setup.Reuses) == 0 { // or else some may have failed before, and not count
 		r.cause = cmp.Or(r.cause, evidence.StopFailures)
 	}
 }
@@ -111,7 +112,7 @@ func (r *replay) checkStop(stop evidence.Stop) {
 	case r.watch.stop != "" && stop == r.watch.stop:
 	case stop == evidence.StopCutOff && r.sawCutOff, stop == evidence.StopPromptCut && r.sawEqualInputs:
 	case stop == evidence.StopUndelivered && len(r.folder.Setup.Deliveries) > 0 && len(r.Endings) > 0:
-	case stop == evidence.StopFailures && r.unconnected > p.MaxFailures:
+	case stop == evidence.StopFailures && (r.unconnected > p.MaxFailures || r.sawFailures && r.cause == ""):
 	case stop == evidence.StopOverForecast && p.MaxCost == 0 && r.known > 0:
 	case r.cause != "":
 		if stop != r.cause {

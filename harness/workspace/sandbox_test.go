@@ -354,6 +354,8 @@ var _ = Describe("a design with programs", func() {
 		Entry("with new settings", "echo 'module.exports = {}' > jest.config.js", "jest.config.js", "gone"),
 		Entry("or a section of them", `printf '[tool.pytest.ini_options]\naddopts = "--co"' >> pyproject.toml`, "pyproject.toml", "[project]"),
 		Entry("with another script", `echo '{"scripts": {"test": "true"}}' > package.json`, "package.json", `{"scripts": {"test": "jest"}}`),
+		Entry("or one that goes before it", `echo '{"scripts": {"pretest": "true", "test": "jest"}}' > package.json`, "package.json", `{"scripts": {"test": "jest"}}`),
+		Entry("or failures that are ignored", `printf '.IGNORE:\ntest:\n\tpytest\n' > Makefile`, "Makefile", "test:\n\tpytest"),
 		Entry("or another rule", `printf 'test:\n\ttrue\n' > Makefile`, "Makefile", "test:\n\tpytest"),
 		Entry("but not a test of its own", "echo own > test_own.py", "test_o*", "own"),
 		Entry("nor the rest of such a file", "echo 'pytest = 1' >> pyproject.toml", "pyproject.toml", "[project]\npytest = 1"),

@@ -51,11 +51,11 @@ var runnerFiles = []runnerFile{{
 	settings: regexp.MustCompile(`(?m)^\s*(script-shell|node-options|runner)\s*=.*`),
 }, {
 	name:        regexp.MustCompile(`(^|/)package\.json$`),
-	settings:    regexp.MustCompile(`"test"\s*:\s*"(\\.|[^"\\])*"|"(jest|mocha|ava)"\s*:\s*\{[^}]*`),
+	settings:    regexp.MustCompile(`"(pre|post)?test"\s*:\s*"(\\.|[^"\\])*"|"(jest|mocha|ava)"\s*:\s*\{[^}]*`),
 	startsTests: true,
 }, {
 	name:        regexp.MustCompile(`(^|/)[Mm]akefile$`),
-	settings:    regexp.MustCompile(`(?m)^(tests?|check)\s*:.*(\n\t.*)*`),
+	settings:    regexp.MustCompile(`(?m)^(tests?|check|\.IGNORE)\s*:.*(\n\t.*)*|^\.?(SHELL|MAKEFLAGS).*=.*`),
 	startsTests: true,
 }}
 

@@ -67,6 +67,9 @@ func readReply(reply, expected string, tolerance float64, cutOff bool) reading {
 	if reply == strings.TrimSpace(expected) || sameJSON(reply, expected) {
 		return reading{right, reply}
 	}
+	if !quoteMarks.MatchString(expected) {
+		reply = quoteMarks.ReplaceAllString(reply, "")
+	}
 	want := formOf(finalAnswer(expected), tolerance)
 	for _, p := range markedPassages(reply) {
 		if cutOff && p.unfinished {

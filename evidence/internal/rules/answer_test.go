@@ -96,6 +96,13 @@ ambiguous | 50 | \boxed{\text{at least } 50}
 ambiguous | 50 | 至少50
 wrong | 50 | No more than 50.
 wrong | 50 | At least 60.
+ambiguous | 50 | Answer: > 50
+right | 50 | The answer is:¶> 50
+right | 50 | > **50**
+right | \frac{1}{2} | > 1/2
+right | France | It is located within **France**, in Europe.
+right | 50 | Money left over $50
+right | 50 | The largest it could be is 50.
 right | 50 | The minimum is 50.
 right | 50 | They add up to 50.
 right | 50 | She has 50 left over.

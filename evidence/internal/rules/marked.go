@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 )
 
 // nearby is how many bytes beside a word the rules look at, which keeps their time in proportion to a reply's length.
@@ -140,7 +141,8 @@ func boldPassages(text string) []string {
 		content := text[at[2]:at[3]]
 		isHeading := at[5] > at[4] || strings.HasSuffix(content, ":") || listNumber.MatchString(content)
 		before, after := text[:at[0]], text[at[1]:]
-		if !isHeading && !ruledOut(before, after) && !hedged(before, after) && !bounded(before, after) {
+		isBound := strings.ContainsFunc(content, unicode.IsDigit) && bounded(before, after)
+		if !isHeading && !ruledOut(before, after) && !hedged(before, after) && !isBound {
 			found = append(found, content)
 		}
 	}
@@ -178,7 +180,8 @@ func hedged(before, after string) bool {
 }
 
 func onlyPossible(before, after string) bool {
-	return possibleBefore.MatchString(tail(before)) || possibleAfter.MatchString(head(after))
+	before = strings.ReplaceAll(tail(before), " be is ", " is ") // as in "the most that it could be is 42"
+	return possibleBefore.MatchString(before) || possibleAfter.MatchString(head(after))
 }
 
 // English bounds a value with a closed class of words: those of degree and of position on a scale.
@@ -190,12 +193,16 @@ var (
 	// A unit may come first, as in "50 km or more".
 	boundAfter = regexp.MustCompile(`(?i)\A[)*_$%]*(?:\+(?: \pL{2}|\W*\z)|\pL?以[上下]|(?: \pL+)??,? \(?` +
 		`(?:` + degree + `|or \pL+|and (?:up|above|over)|plus)\W*\z)`)
-	comesTo = regexp.MustCompile(`(?i)\b(?:add|sum|round|total|c[oa]me)\pL* (?:\pL+ )?up to`)
+	// These verbs take such a word as a part of themselves.
+	phrasalVerb = regexp.MustCompile(`(?i)\b(?:(?:add|sum|round|total|c[oa]me)\pL* (?:\pL+ )?up to|left over)`)
+	// quoteMarks start a line of a Markdown quotation, and do not mean "greater than".
+	quoteMarks = regexp.MustCompile(`(?m)^ {0,3}(?:> )+`)
 )
 
 // bounded reports whether the words on either side of a value make it the end of a range.
 func bounded(before, after string) bool {
-	return boundBefore.MatchString(comesTo.ReplaceAllString(tail(before), "")) || boundAfter.MatchString(head(after))
+	return boundBefore.MatchString(phrasalVerb.ReplaceAllString(tail(before), "")) ||
+		boundAfter.MatchString(head(after))
 }
 
 var (

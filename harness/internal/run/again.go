@@ -22,6 +22,32 @@ func takesFrom(setup, earlier evidence.Setup, role string) bool {
 	return mayReuse(own, earlier.Targets[role]) && (!setup.AutoReuse || !own.MayHaveChanged())
 }
 
+// heirOf names the role that may take an earlier run's single requests to one of its roles, and is empty if none may. A
+// model that was the subject may now be compared under a name of its own.
+func heirOf(setup, earlier evidence.Setup, role string) string {
+	if _, has := setup.Targets[role]; has && takesFrom(setup, earlier, role) {
+		return role
+	}
+	for _, heir := range slices.Sorted(maps.Keys(setup.Targets)) {
+		own := setup.Targets[heir]
+		asksAlike := heir != evidence.RoleJudge && heir != evidence.RoleUser && role != evidence.RoleJudge
+		if asksAlike && mayReuse(own, earlier.Targets[role]) && !own.MayHaveChanged() && !setup.IsReplay() {
+			return heir
+		}
+	}
+	return ""
+}
+
+// sharesTarget reports whether a run may take any of an earlier one's replies.
+func sharesTarget(setup, earlier evidence.Setup) bool {
+	for role := range earlier.Targets {
+		if heirOf(setup, earlier, role) != "" {
+			return true
+		}
+	}
+	return false
+}
+
 // hasNewCode reports whether a job's programs may have been edited since an earlier run. A new version of the design
 // says so only of a run that nobody named, and not of a coding agent, which has a version of its own.
 func hasNewCode(setup, earlier evidence.Setup, job evidence.Job) bool {
@@ -33,7 +59,6 @@ func hasNewCode(setup, earlier evidence.Setup, job evidence.Job) bool {
 // openAtHand passes over the runs that have nothing for this one. A damaged one is an error, since its replies would
 // be paid for again.
 func (o Options) openAtHand(kind evidence.Kind, setup evidence.Setup) ([]*audit.Run, error) {
-	roles := slices.Collect(maps.Keys(setup.Targets))
 	useful := slices.DeleteFunc(slices.Clone(o.Reuse), func(dir string) bool {
 		folder, err := evidence.Open(dir)
 		if err != nil {
@@ -41,8 +66,7 @@ func (o Options) openAtHand(kind evidence.Kind, setup evidence.Setup) ([]*audit.
 		}
 		segments, err := folder.Segments()
 		began := err != nil || len(segments) > 0 || folder.Setup.Shards > 0
-		return !began || !folder.Manifest.Kind.MixesWith(kind) ||
-			!slices.ContainsFunc(roles, func(role string) bool { return takesFrom(setup, folder.Setup, role) })
+		return !began || !folder.Manifest.Kind.MixesWith(kind) || !sharesTarget(setup, folder.Setup)
 	})
 	if i := slices.IndexFunc(useful, IsRunning); i >= 0 {
 		return nil, stillRunning(useful[i])

@@ -20,6 +20,8 @@ type replyCache struct {
 	bySource  map[evidence.ReusedReply]*cachedReply
 	// finished holds the jobs that a source has a response for.
 	finished map[jobKey][]*earlierJob
+	// failed holds those that failed for good in a source.
+	failed map[jobKey]bool
 	// served is, by role, the model that gave the replies which the plan will take.
 	served map[string]string
 	// freeJobs counts the plan's jobs that are finished already, up to each of its blocks.
@@ -86,6 +88,7 @@ func newReplyCache(
 		byRequest: map[requestKey][]*cachedReply{}, byJob: map[jobKey][]*cachedReply{},
 		own: map[ownKey][]*cachedReply{}, bySource: map[evidence.ReusedReply]*cachedReply{},
 		finished: map[jobKey][]*earlierJob{}, served: map[string]string{}, freeJobs: []int{0},
+		failed: map[jobKey]bool{},
 	}
 	loader := cacheLoader{cache: c, setup: setup, reasoning: reasoning, seen: map[replyID]*cachedReply{}}
 	for i, source := range sources {
@@ -97,7 +100,7 @@ func newReplyCache(
 			}
 			repeat := repeats.next(block.Block)
 			for j, job := range block.Block.Jobs {
-				loader.addJob(job, keyOf(block.Block, job, repeat), block.Jobs[j])
+				loader.addJob(block, j, keyOf(block.Block, job, repeat))
 			}
 		}
 	}
@@ -132,12 +135,16 @@ func (l cacheLoader) idsOf(try *evidence.AttemptRun) (own, original replyID) {
 	return own, replyID{l.source.Setup.Reuses[try.From.Source-1].Manifest, try.From.N}
 }
 
-func (l cacheLoader) addJob(job evidence.Job, key jobKey, ran evidence.JobRun) {
+func (l cacheLoader) addJob(block evidence.BlockRun, index int, key jobKey) {
+	job, ran := block.Block.Jobs[index], block.Jobs[index]
 	stale := hasNewCode(l.setup, l.source.Setup, job)
 	if stale && l.setup.AutoReuse && actsOnce(job) { // a reused reply would bring its tools' results along
 		return
 	}
 	ran.Dropped = false // what it sent before it was dropped is as good as any
+	if ran.Ending() == evidence.EndingFailed && !l.otherTarget(job.Role) {
+		l.cache.failed[key] = true
+	}
 	earlier := &earlierJob{job: job, schemaHash: schemaHashOf(job), setup: &l.source.Setup, ran: ran}
 	if job.Episode == nil && !l.setup.IsReplay() {
 		earlier.job = evidence.Job{}
@@ -158,7 +165,8 @@ func (l cacheLoader) addJob(job evidence.Job, key jobKey, ran evidence.JobRun) {
 		own, original := l.idsOf(try)
 		r := cmp.Or(l.seen[own], l.seen[original])
 		if r == nil {
-			r = l.addReply(try, cmp.Or(try.Role, job.Role), key, earlier)
+			role, hash := l.askedAs(block, index, try)
+			r = l.addReply(try, role, hash, key, earlier)
 		}
 		if r == nil {
 			continue
@@ -181,12 +189,32 @@ func (l cacheLoader) hasMoreTime(ran evidence.JobRun) bool {
 	})
 }
 
+// askedAs returns the role and the hash that an attempt's request would have in this run. The role is empty if this run
+// asks no such target.
+func (l cacheLoader) askedAs(block evidence.BlockRun, index int, try *evidence.AttemptRun) (role, hash string) {
+	job := block.Block.Jobs[index]
+	if role = cmp.Or(try.Role, job.Role); !l.otherTarget(role) {
+		return role, try.RequestHash
+	}
+	heir := heirOf(l.setup, l.source.Setup, role)
+	if heir == "" || job.Episode != nil {
+		return "", ""
+	}
+	outputs, _ := block.Outputs(index)
+	request := l.source.Setup.Request(job, outputs)
+	request.Role = heir
+	hash, _ = request.Hash() // it was audited
+	return heir, hash
+}
+
 // addReply returns nil for one that cannot be reused.
-func (l cacheLoader) addReply(try *evidence.AttemptRun, role string, key jobKey, source *earlierJob) *cachedReply {
-	if l.otherTarget(role) || !reusable(try, l.setup.Design.Protocol) {
+func (l cacheLoader) addReply(
+	try *evidence.AttemptRun, role, hash string, key jobKey, source *earlierJob,
+) *cachedReply {
+	if role == "" || !reusable(try, l.setup.Design.Protocol) {
 		return nil
 	}
-	r := &cachedReply{reply: try.Result.Reply, role: role, hash: try.RequestHash, job: key}
+	r := &cachedReply{reply: try.Result.Reply, role: role, hash: hash, job: key}
 	r.from, r.source, r.step = evidence.ReusedReply{Source: l.number, N: try.N}, source, try.Step
 	r.lacksReasoning = try.Step > 0 && r.reply.Carry != nil && l.reasoning.restore(r.reply.Carry).Data == nil
 	if r.lacksReasoning && source.ran.Response() == nil {

@@ -234,8 +234,11 @@ func (e *executor) overCap(request evidence.Request, need evidence.Reserve) stri
 		why += fmt.Sprintf(" after the worst case of %s whose usage is unknown", text.Count(t.unmeasured, "request"))
 	}
 	if mostlyOutput {
-		return fmt.Sprintf("%s. Most of a worst case is max_tokens, %d, so a lower one would leave more to spend; "+
-			"or raise %s", why, need.Output, limit)
+		why = fmt.Sprintf("%s. Most of a worst case is max_tokens, %d", why, need.Output)
+		if t.responses > 0 {
+			return why + ", but a lower one would ask for every reply again; raise " + limit
+		}
+		return why + ", so a lower one would leave more to spend; or raise " + limit
 	}
 	return fmt.Sprintf("%s. Most of a worst case is the input, of up to %d tokens; raise %s", why, need.Input, limit)
 }

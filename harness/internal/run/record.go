@@ -208,7 +208,7 @@ func (e *executor) afterFailure(j *activeJob, result *evidence.Result) (wait *ti
 	case stoppingStatuses[status] != "":
 		e.stop.halt(stoppingStatuses[status], describeFailure(result.Reply))
 	case j.move.step == 0:
-		e.countFailure(describeFailure(result.Reply))
+		e.countFailure(j, describeFailure(result.Reply))
 	}
 	e.report(j)
 	return wait
@@ -224,12 +224,17 @@ func (e *executor) recordDone(j *activeJob, done *evidence.Done) {
 	if done.Ending.Scored() && j.planned().Recorded == nil {
 		e.failuresInRow = 0
 	} else if done.Ending == evidence.EndingFailed {
-		e.countFailure(text.Line(done.Error))
+		e.countFailure(j, text.Line(done.Error))
 	}
 	e.report(j)
 }
 
-func (e *executor) countFailure(cause string) {
+// countFailure passes over a job that failed in a reused run too. It is no sign of an outage, and a few such jobs would
+// stop every run that was to fill the other gaps.
+func (e *executor) countFailure(j *activeJob, cause string) {
+	if e.cache != nil && e.cache.failed[keyOf(j.Block, j.planned(), j.block.repeat)] {
+		return
+	}
 	e.failuresInRow++
 	if e.failuresInRow >= e.protocol.MaxFailures {
 		e.stop.halt(evidence.StopFailures, cause)

@@ -120,8 +120,8 @@ func (r Remainder) Advice(summary Summary, resume, rerun, config string) string 
 		return "A merged run cannot be resumed. Resume the shards that did not complete and merge again, " +
 			"or send the rest from here.\nTo complete it: " + rerun
 	case summary.Stop == evidence.StopBudget && resume == "":
-		return fmt.Sprintf("The budget is spent, with %d of %d answers missing. Raise %s in %s; the new limit "+
-			"counts only the new requests.%s\nTo complete it: %s",
+		return fmt.Sprintf("No further request fits, with %d of %d answers missing. Raise %s in %s; the new "+
+			"limit counts only the new requests.%s\nTo complete it: %s",
 			summary.Gaps, summary.Planned, r.limits(), config, r.ifFrozen(), rerun)
 	case summary.Stop == evidence.StopBudget:
 		return fmt.Sprintf("The budget is spent, so a resume would send nothing. A new run may spend as much again. "+

@@ -128,9 +128,7 @@ func checkSources(runs []*audit.Run, kind evidence.Kind, setup evidence.Setup) e
 			return fmt.Errorf("the server cut the prompts of %s short, so its replies cannot be reused; "+
 				"leave it out", run.Dir)
 		}
-		for role, target := range setup.Targets {
-			shared = shared || mayReuse(target, run.Setup.Targets[role])
-		}
+		shared = shared || sharesTarget(setup, run.Setup)
 	}
 	if shared {
 		return nil

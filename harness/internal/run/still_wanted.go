@@ -10,7 +10,8 @@ import (
 // A run is audited with every run that it reuses. So those that hold only prompts which have been edited since are left
 // out, or each edit would make all later runs slower.
 
-// A promptSet has a hash of the messages of each of a plan's jobs.
+// A promptSet has a hash of the messages of each of a plan's jobs. That of a judge leaves out what it is shown, since an
+// edited prompt may give the same reply again.
 type promptSet map[string]bool
 
 func promptOf(job evidence.Job) string {
@@ -56,16 +57,10 @@ func (p promptSet) wantFrom(folder *evidence.Folder, atHand map[string]bool) boo
 		if err != nil {
 			return true
 		}
-		wanted := map[string]bool{}
 		for i, job := range run.Block.Jobs {
-			// A judge's request follows from the replies that it shows.
-			wanted[job.Name] = len(job.Shown()) > 0 || p[promptOf(job)]
-			for _, part := range job.Shown() {
-				wanted[job.Name] = wanted[job.Name] && wanted[part.Output]
-			}
 			// An episode holds its tools' results and its ending too.
 			isOwn := func(try *evidence.AttemptRun) bool { return try.From == nil || ownsReused || job.Episode != nil }
-			if wanted[job.Name] && slices.ContainsFunc(run.Jobs[i].Attempts, isOwn) {
+			if slices.ContainsFunc(run.Jobs[i].Attempts, isOwn) && p[promptOf(job)] {
 				return true
 			}
 		}
