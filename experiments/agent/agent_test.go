@@ -267,3 +267,22 @@ var _ = Describe("Go code", func() {
 		Expect(model.Requests()).To(HaveLen(1))
 	})
 })
+
+var _ = DescribeTable("a tool that no case expects", func(writes []string, edition int, outcome OmegaMatcher) {
+	_, err := harness.Inspect(agent.New(agent.Config{
+		Config: prompts.Config{
+			Cases: []prompts.Case{{ID: "one", Expected: `[{"name": "refund", "arguments": {}}]`}},
+			Score: prompts.Score{Kind: evidence.ScoreToolCalls},
+		},
+		Conditions: []agent.Condition{{Condition: prompts.Condition{Name: "plain", User: "Refund it."}}},
+		Tools:      []agent.Tool{{Name: "lookup", Returns: new("Lost.")}, {Name: "refund", Returns: new("Done.")}},
+		Writes:     writes,
+		Origin:     harness.Origin{Dir: GinkgoT().TempDir(), Edition: edition},
+	}))
+	Expect(err).To(outcome)
+},
+	Entry("is not guessed to be a write", nil, 2, MatchError(MatchRegexp(`no call of lookup.*writes: \[refund\]`))),
+	Entry("is a read once the writes are listed", []string{"refund"}, 2, Succeed()),
+	Entry("may be listed as a write", []string{"refund", "lookup"}, 2, Succeed()),
+	Entry("stays a write under the first edition", nil, 1, Succeed()),
+)

@@ -78,7 +78,7 @@ func (c *compareCmd) open(opener *audit.Opener) (before, after *audit.Run, err e
 		return nil, nil, err
 	}
 	if c.First != "" {
-		before, err = opener.Open(string(c.First))
+		before, err = opener.Open(runNamed(c.First))
 	} else if before = readRuns(runsName).before(after, opener); before == nil {
 		err = fmt.Errorf("no finished run under %s/ is like %s; name the two to compare", runsName, latest)
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"os"
+	"reflect"
 	"regexp"
 	"slices"
 	"strconv"
@@ -14,6 +15,8 @@ import (
 	"github.com/labspec/labspec/evidence"
 	"github.com/labspec/labspec/evidence/text"
 	"github.com/labspec/labspec/harness"
+	"github.com/labspec/labspec/harness/transport"
+	"github.com/labspec/labspec/tools/internal/console"
 )
 
 // A setting is one that a printed command spells out. Its name is the subject's flag, such as base-url.
@@ -144,4 +147,47 @@ func deviationSettings(setup evidence.Setup, change harness.Rerun) (settings []s
 		}
 	}
 	return settings
+}
+
+// withoutDefaults leaves out each setting that nobody gave, and without which every role has the same target.
+func withoutDefaults(settings []setting, setup evidence.Setup, typed console.Variables) []setting {
+	want, err := targetsUnder(settings, setup)
+	if err != nil {
+		return settings
+	}
+	for _, s := range slices.Backward(slices.Clone(settings)) {
+		fewer := slices.DeleteFunc(slices.Clone(settings), func(other setting) bool { return other == s })
+		got, err := targetsUnder(fewer, setup)
+		if typed.Getenv(s.variable()) == "" && err == nil && reflect.DeepEqual(got, want) {
+			settings = fewer
+		}
+	}
+	return settings
+}
+
+func targetsUnder(settings []setting, setup evidence.Setup) (map[string]harness.Target, error) {
+	variables := console.Variables{}
+	for _, s := range settings {
+		variables[s.variable()] = s.value
+	}
+	transports, targets := keylessTransports(variables), map[string]harness.Target{}
+	for role := range setup.Targets {
+		isHelper := role == evidence.RoleJudge || role == evidence.RoleUser
+		t, err := transports(harness.Role{Name: role, Compared: !isHelper, Models: setup.Models})
+		if err != nil {
+			return nil, err
+		}
+		targets[role] = t.Target()
+	}
+	return targets, nil
+}
+
+// keylessTransports are only asked for their targets, and so need no real key.
+func keylessTransports(flags console.Variables) harness.Transports {
+	return transport.FromEnv(func(variable string) string {
+		if strings.HasPrefix(variable, "LABSPEC_") && strings.HasSuffix(variable, "API_KEY") {
+			return "no-key-since-a-plan-sends-nothing"
+		}
+		return flags.Getenv(variable)
+	})
 }

@@ -136,14 +136,11 @@ func (s nextSteps) rerunCommand(folder *evidence.Folder, change harness.Rerun) s
 			words = append(words, "--weakness", weakness)
 		}
 	}
-	settings := append(s.endpoints(folder.Setup, change), deviationSettings(folder.Setup, change)...)
-	if s.runs.dir != "" { // the config and this shell give the rest again
-		asItWas := append(targetSettings(folder.Setup.Targets), deviationSettings(folder.Setup, harness.Rerun{})...)
-		settings = slices.DeleteFunc(settings, func(setting setting) bool {
-			return s.typed[setting.variable()] == "" && slices.Contains(asItWas, setting)
-		})
+	settings := s.endpoints(folder.Setup, change)
+	if s.runs.dir != "" {
+		settings = withoutDefaults(settings, folder.Setup, s.typed)
 	}
-	return commandLine(words, settings)
+	return commandLine(words, append(settings, deviationSettings(folder.Setup, change)...))
 }
 
 // endpoints leaves out a place that a config's models may have given. On a command line it would be the user's own

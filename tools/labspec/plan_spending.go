@@ -19,13 +19,7 @@ import (
 func targetsOf(
 	plan harness.Plan, flags console.EndpointFlags, batch bool,
 ) (_ map[string]harness.Target, warnings []string, _ error) {
-	getenv := flags.Variables().Getenv
-	transports := transport.FromEnv(func(variable string) string {
-		if strings.HasPrefix(variable, "LABSPEC_") && strings.HasSuffix(variable, "API_KEY") {
-			return "no-key-since-a-plan-sends-nothing"
-		}
-		return getenv(variable)
-	})
+	transports := keylessTransports(flags.Variables())
 	targets, none := map[string]harness.Target{}, console.TargetFlags{}
 	for _, role := range plan.Roles {
 		t, err := transports(plan.Role(role))

@@ -12,6 +12,7 @@ import (
 
 	"github.com/labspec/labspec/evidence"
 	"github.com/labspec/labspec/evidence/audit"
+	"github.com/labspec/labspec/tools/internal/console"
 )
 
 // runsName is the folder, beside a config, that holds the runs for which no --out was given.
@@ -70,18 +71,26 @@ func (f runsFolder) before(run *audit.Run, opener *audit.Opener) *audit.Run {
 
 // A runArg names a run, or leaves it to be the latest.
 type runArg struct {
-	Dir nonEmpty `arg:"" optional:"" name:"run" help:"The folder of a run. By default, the latest under runs/."`
+	Dir nonEmpty `arg:"" optional:"" name:"run" help:"A run's folder, or its name under runs/. By default, the latest there."`
 }
 
 func (r runArg) dir() (string, error) {
 	if r.Dir != "" {
-		return string(r.Dir), nil
+		return runNamed(r.Dir), nil
 	}
 	if runs := readRuns(runsName).runs; len(runs) > 0 {
 		return runs[0], nil
 	}
 	return "", fmt.Errorf("there is no run under %s/ here; name a run's folder, or start one with: %s run",
 		runsName, program())
+}
+
+// runNamed takes a path, or a run's name under runs/, as the screens give it.
+func runNamed(name nonEmpty) string {
+	if under := filepath.Join(runsName, string(name)); !console.Exists(string(name)) && console.Exists(under) {
+		return under
+	}
+	return string(name)
 }
 
 // open audits the run.

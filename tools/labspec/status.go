@@ -2,6 +2,8 @@ package main
 
 import (
 	"fmt"
+	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -38,7 +40,7 @@ func (c *statusCmd) Run(a *app) error {
 	case r.Stop.Finished() || r.Stop == evidence.StopBudget || r.Stop.Worthless():
 		lines = append(lines, "For the results: "+reportCommand(dir))
 	default:
-		lines = append(lines, "To go on: "+program()+" resume "+pathWord(dir))
+		lines = append(lines, "To go on: "+commandToGoOn(run.Folder))
 	}
 	_, err = fmt.Fprintln(a.stdout, text.Lines(strings.Join(lines, "\n")))
 	return err
@@ -119,4 +121,16 @@ func paceOf(folder *evidence.Folder, jobsLeft int) (lines []string) {
 		lines = append(lines, fmt.Sprintf("At this pace, the rest takes %s.", left.Round(time.Second)))
 	}
 	return lines
+}
+
+// commandToGoOn is the plain labspec run only where that surely means this run: a folder does not name its config.
+func commandToGoOn(folder *evidence.Folder) string {
+	next, runs := stepsAfter(folder.Dir), readRuns(runsName)
+	configs, _ := filepath.Glob("*.y*ml")
+	isLatest := len(runs.runs) > 0 && runs.runs[0] == filepath.Clean(folder.Dir)
+	if !isLatest || !slices.Equal(configs, []string{defaultConfig}) || folder.Setup.MayHaveChanged() {
+		return next.resumeCommand(folder)
+	}
+	next.runs, next.source = runs, sourceArgs{Config: defaultConfig, kindIsImplied: true}
+	return next.rerunCommand(folder, harness.Rerun{})
 }

@@ -20,6 +20,7 @@ import (
 func (p *planner) checkFields(cases iter.Seq[input.Case], found *findings) {
 	p.checkEachScoreApplies(cases, found)
 	p.checkSomeAnswerFits(cases, found)
+	p.checkWritesAreKnown(cases, found)
 	for c := range cases {
 		p.checkPromptfooColumns(c, found)
 		if len(p.scorersOf(c)) == 0 {

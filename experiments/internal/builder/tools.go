@@ -81,6 +81,42 @@ func (p *planner) refuseUncounted(exp *harness.Experiment) {
 	exp.Ready = func(harness.Design) error { return errors.New(why) }
 }
 
+// checkWritesAreKnown refuses to guess that a tool which no case expects is a write, as all are where none is marked.
+// If it only reads, each call of it would fail a right episode.
+func (p *planner) checkWritesAreKnown(cases iter.Seq[input.Case], found *findings) {
+	ignoresCalls := func(s scorer) bool { return s.traits.Source != score.FromCalls }
+	readers := slices.DeleteFunc(slices.Clone(p.scorers), ignoresCalls)
+	if len(readers) == 0 || p.edition == 1 {
+		return
+	}
+	var last input.Case
+	var expected, others []string
+	for last = range cases {
+		for _, s := range readers {
+			var calls []expectedCall
+			gold, _ := p.episodes.expectedCalls(last, s.expectedField()) // planning the score reports a bad one
+			_ = json.Unmarshal([]byte(gold), &calls)
+			for _, call := range calls {
+				expected = appendNew(expected, call.Name)
+			}
+		}
+	}
+	tools, _ := p.episodes.tools(fillerOf(last))
+	for _, tool := range tools {
+		if tool.Writes {
+			return
+		}
+		if !slices.Contains(expected, tool.Name) {
+			others = append(others, tool.Name)
+		}
+	}
+	if len(others) > 0 && len(expected) > 0 {
+		found.fail(last, "like every other, it expects no call of %s. No tool is marked as a write, so any such call "+
+			"would count as a wrong one; list the tools that change something, as in writes: [%s]",
+			strings.Join(others, " or "), strings.Join(expected, ", "))
+	}
+}
+
 // tools returns the server's tools and then the config's, with the writes marked.
 func (e *Episodes) tools(fill Filler) ([]harness.Tool, error) {
 	served, err := e.serverTools(fill)
