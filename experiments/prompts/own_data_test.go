@@ -205,6 +205,28 @@ var _ = Describe("a holdout", func() {
 		Entry("freezing", func(exp harness.Experiment) { Expect(harness.Freeze(exp)).Error().NotTo(HaveOccurred()) }),
 	)
 
+	It("keeps the split of the first run of its own cases, whatever else has run beside it", func() {
+		const asking = `conditions: [{name: a, recorded: reply, user: "{{hint}} {{question}}"}]`
+		const header = "question,hint,expected,reply"
+		first := load(held+strings.Replace(asking, "{{hint}} ", "", 1),
+			"c.csv", table(header, "Sum #?,h#,#,#", 0, 40), "other.csv", table(header, "Other #?,o#,#,#", 0, 40))
+		beside := func(config string) harness.Experiment {
+			path := filepath.Join(first.Origin.Dir, "another.yaml")
+			Expect(os.WriteFile(path, []byte(config+asking), 0o644)).To(Succeed())
+			return prompts.Load(path)
+		}
+		run := func(name string, exp harness.Experiment) {
+			resultIn(filepath.Join(first.Origin.Dir, "runs", name), exp, harness.Options{})
+		}
+		test := questions(first, evidence.SplitTest)
+		run("001", beside("cases: other.csv\nholdout: 0.3\n"))
+		run("002", first)
+		byHint := beside("cases: c.csv\nholdout: {share: 0.3, by: [hint]}\n")
+		Expect(warned(byHint)).To(ContainSubstring("write holdout: {share: 0.3, by: [question]}"))
+		run("003", byHint)
+		Expect(questions(beside("name: mine\n"+held), evidence.SplitTest)).To(Equal(test))
+	})
+
 	It("moves no case of a log when a live condition joins the recorded one", func() {
 		log := table("question,context,expected,reply", "Sum #?,Notes #,#,#", 0, 40)
 		const recorded = held + "conditions:\n- {name: a, recorded: reply}\n"

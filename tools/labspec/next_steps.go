@@ -56,10 +56,15 @@ func (s nextSteps) advice(summary harness.Summary) string {
 	}
 	config := cmp.Or(string(s.source.Config), "the design's config (which the new run must then name)")
 	rerun := s.rerunCommand(folder, left.Rerun(summary.Stop))
-	if s.runs.dir != "" && !folder.Setup.MayHaveChanged() { // that command resumes it too
+	if s.isAtHand(folder) && !s.ignoreMissing { // that command resumes it too
 		return left.Advice(summary, "", rerun, config)
 	}
 	return left.Advice(summary, s.resumeCommand(folder), rerun, config)
+}
+
+// isAtHand reports whether the next labspec run in this shell would take the run's replies unasked.
+func (s nextSteps) isAtHand(folder *evidence.Folder) bool {
+	return s.runs.dir != "" && !folder.Setup.MayHaveChanged() && os.Getenv("LABSPEC_REUSE") == ""
 }
 
 // settleDoubts returns commands for the doubts that stand in the way of a run's conclusion: one that starts a new run,
@@ -115,7 +120,7 @@ func (s nextSteps) rerunCommand(folder *evidence.Folder, change harness.Rerun) s
 	if folder.Setup.Design.Split == evidence.SplitTest {
 		words = append(words, "--split", string(evidence.SplitTest))
 	}
-	if change.Reuse && (s.runs.dir == "" || folder.Setup.MayHaveChanged()) {
+	if change.Reuse && !s.isAtHand(folder) {
 		words = append(words, reuseWords(append([]string{s.dir}, s.moved...))...)
 	}
 	if s.runs.dir == "" {

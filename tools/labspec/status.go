@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -125,12 +126,13 @@ func paceOf(folder *evidence.Folder, jobsLeft int) (lines []string) {
 
 // commandToGoOn is the plain labspec run only where that surely means this run: a folder does not name its config.
 func commandToGoOn(folder *evidence.Folder) string {
-	next, runs := stepsAfter(folder.Dir), readRuns(runsName)
+	next := nextSteps{dir: folder.Dir, runs: readRuns(runsName)}
 	configs, _ := filepath.Glob("*.y*ml")
-	isLatest := len(runs.runs) > 0 && runs.runs[0] == filepath.Clean(folder.Dir)
-	if !isLatest || !slices.Equal(configs, []string{defaultConfig}) || folder.Setup.MayHaveChanged() {
+	isLatest := slices.Index(next.runs.runs, filepath.Clean(folder.Dir)) == 0
+	resumes := next.isAtHand(folder) && os.Getenv("LABSPEC_IGNORE_MISSING") == ""
+	if !isLatest || !resumes || !slices.Equal(configs, []string{defaultConfig}) {
 		return next.resumeCommand(folder)
 	}
-	next.runs, next.source = runs, sourceArgs{Config: defaultConfig, kindIsImplied: true}
+	next.source = sourceArgs{Config: defaultConfig, kindIsImplied: true}
 	return next.rerunCommand(folder, harness.Rerun{})
 }

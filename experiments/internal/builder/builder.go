@@ -27,7 +27,8 @@ type planner struct {
 	scorers []scorer
 	factors []string
 	// splitFields decide a case's split, under a holdout.
-	splitFields []string
+	splitFields  []string
+	splitsOfRuns []earlierSplit
 	// episodes is nil where each job is a single request, and episodeTemplates are what it fills from each case.
 	episodes         *Episodes
 	episodeTemplates []namedTemplate

@@ -21,6 +21,7 @@ func (p *planner) checkFields(cases iter.Seq[input.Case], found *findings) {
 	p.checkEachScoreApplies(cases, found)
 	p.checkSomeAnswerFits(cases, found)
 	p.checkWritesAreKnown(cases, found)
+	p.warnOfOtherSplits(cases, found)
 	for c := range cases {
 		p.checkPromptfooColumns(c, found)
 		if len(p.scorersOf(c)) == 0 {

@@ -3,20 +3,15 @@ package builder
 import (
 	"crypto/sha256"
 	"encoding/binary"
-	"encoding/json"
 	"fmt"
 	"iter"
 	"maps"
 	"math"
-	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/labspec/labspec/evidence"
-	"github.com/labspec/labspec/experiments/internal/configfile"
 	"github.com/labspec/labspec/harness"
 	"github.com/labspec/labspec/harness/input"
 )
@@ -26,7 +21,7 @@ type Holdout struct {
 	// Share is each case's chance of being kept for test.
 	Share float64 `json:"share"`
 	// By lists the fields whose hash decides. The default is those that decided in the latest frozen version, or in
-	// the latest run under runs/, and at first those that the first condition asks with.
+	// the first run of these cases under runs/, or else those that the first condition asks with.
 	By []string `json:"by"`
 }
 
@@ -49,9 +44,14 @@ func (p *planner) addHoldout(exp *harness.Experiment, origin harness.Origin) err
 		return fmt.Errorf("holdout is %g; give the share of the cases to keep for test, above 0 and below 1, as in 0.5",
 			holdout.Share)
 	}
+	p.splitsOfRuns = p.earlierSplits(origin)
 	p.splitFields = fieldNames(holdout.By)
 	if len(p.splitFields) == 0 {
-		p.splitFields = p.defaultSplitFields(earlierSplitFields(origin, exp.Design))
+		earlier := frozenSplitFields(origin, exp.Design.Version)
+		if earlier == nil && len(p.splitsOfRuns) > 0 {
+			earlier = p.splitsOfRuns[0].fields
+		}
+		p.splitFields = p.defaultSplitFields(earlier)
 	}
 	exp.Design.Holdout, exp.Design.Split = holdout.Share, evidence.SplitDev
 	exp.Blocks = p.blocksOf(p.casesOf(evidence.SplitDev))
@@ -127,60 +127,6 @@ func (p *planner) defaultSplitFields(earlier []string) []string {
 		return earlier
 	}
 	return slices.Sorted(maps.Keys(asked))
-}
-
-// earlierSplitFields prefers a frozen version, which every checkout has, to a run. It passes over what cannot be read.
-func earlierSplitFields(origin harness.Origin, design harness.Design) []string {
-	files := configfile.Files(origin)
-	var fields []string
-	latest := 0
-	names, _ := files.List("frozen")
-	for _, name := range names {
-		var version int
-		var frozen evidence.Outline
-		_, _ = fmt.Sscanf(name, "v%d.json", &version)
-		text, _ := files.Text("frozen/" + name)
-		if version <= latest || version > max(design.Version, 1) || json.Unmarshal([]byte(text), &frozen) != nil {
-			continue
-		}
-		for _, template := range frozen.Templates {
-			if by := splitFieldsIn(template.Name, template.Lines); by != nil {
-				fields, latest = by, version
-			}
-		}
-	}
-	if fields != nil || origin.FS != nil {
-		return fields
-	}
-	return splitFieldsOfRuns(files.Resolve("runs"), design.Experiment)
-}
-
-// splitFieldsOfRuns passes over a rehearsal, which showed nobody a reply.
-func splitFieldsOfRuns(dir, experiment string) (fields []string) {
-	var latest time.Time
-	entries, _ := os.ReadDir(dir)
-	for _, entry := range entries {
-		run, err := evidence.Open(filepath.Join(dir, entry.Name()))
-		if err != nil || run.Manifest.Experiment != experiment || run.Manifest.Kind == evidence.KindSimulated ||
-			run.Manifest.Created.Before(latest) {
-			continue
-		}
-		for _, template := range run.Setup.Design.Templates {
-			if by := splitFieldsIn(template.Name, strings.Split(template.Text, "\n")); by != nil {
-				fields, latest = by, run.Manifest.Created
-			}
-		}
-	}
-	return fields
-}
-
-func splitFieldsIn(template string, lines []string) []string {
-	for _, line := range lines {
-		if list, found := strings.CutPrefix(line, splitKey+": "); found && template == "settings" {
-			return strings.Split(list, ", ")
-		}
-	}
-	return nil
 }
 
 // questionFields leave out answers, unread columns and later conditions, all of which change as work goes on. An id
