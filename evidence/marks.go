@@ -47,7 +47,7 @@ type Doubt string
 const (
 	// DoubtCutOff is that of a reply which the output limit ended.
 	DoubtCutOff Doubt = "cut_off"
-	// DoubtAmbiguous is that of a reply which gives the expected answer, and another as plainly.
+	// DoubtAmbiguous is that of a reply which gives the expected answer, but not plainly or not alone.
 	DoubtAmbiguous Doubt = "ambiguous"
 	// DoubtForm is that of a reply which the design's score fails, and [ScoreAnswer] would pass.
 	DoubtForm Doubt = "form"

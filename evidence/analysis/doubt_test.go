@@ -113,6 +113,26 @@ var _ = Describe("doubtful replies", func() {
 		Expect(s.Meets("b", ">=", 0.5)).To(HaveField("Shown", true))
 	})
 
+	DescribeTable("say so when they undo another contrast's difference by its adjustment", func(conditions []string, words string) {
+		const gains = 6 // p = 0.031, which is enough only for the last of a family to be shown
+		exp := quiz(40, oneSize, conditions...)
+		r := analysed(run(exp, replying(func(q question) harness.Reply {
+			switch {
+			case q.condition >= "c" && q.number >= gains:
+				return thinking
+			case q.condition != "b" && q.number < gains:
+				return fakes.Say("no")
+			}
+			return fakes.Say("yes")
+		})))
+		Expect(r.Contrasts[0].Conclusion).To(Equal(marks.Inconclusive))
+		Expect(r.Conclusion).To(ContainSubstring(words))
+		expectWording(r.Conclusion)
+	},
+		Entry("of two", []string{"a", "b", "c"}, "could undo that one (then adjusted p = 0.062)"),
+		Entry("of three", []string{"a", "b", "c", "d"}, "only if others hold"),
+	)
+
 	It("undo a contrast between levels", func() {
 		exp := quiz(20, []int{10, 20}, "a")
 		at := func(level string) evidence.ConditionAt { return evidence.ConditionAt{Condition: "a", Level: level} }

@@ -12,6 +12,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/labspec/labspec/evidence"
+	"github.com/labspec/labspec/evidence/analysis"
 	"github.com/labspec/labspec/evidence/audit"
 	"github.com/labspec/labspec/evidence/report"
 	"github.com/labspec/labspec/experiments/blindab"
@@ -114,6 +115,21 @@ var _ = Describe("the report of episodes", Ordered, func() {
 		Expect(episode.Writes).To(And(HaveField("Made", 2), HaveField("Misaligned", 2), HaveField("Unmade", []string{`refund {"order":"A1"}`}),
 			HaveField("First.Step", 1), HaveField("First.Arguments", [][3]string{{"order", `"B2"`, `"A1"`}, {"why", `"late"`, ""}})))
 		Expect([]string{episode.Turns[0].Calls[0].Write, episode.Turns[2].Calls[0].Write}).To(Equal([]string{"first", "misaligned"}))
+	})
+
+	It("names the stray and the missing write of a failure in the summary", func() {
+		other, done := fakes.Call("refund", `{"order": "B2"}`), fakes.Say("Done.")
+		script := fakes.Script(other, done, rating, done, rating, refund, other, other, done, rating)
+		opened, err := audit.Open(run(support(harness.Episode{}, "q1", "q2", "q3"), script))
+		Expect(err).NotTo(HaveOccurred())
+		result, err := analysis.Of(opened)
+		Expect(err).NotTo(HaveOccurred())
+		var out strings.Builder
+		Expect(report.WriteSummary(&out, opened, result, false)).To(Succeed())
+		Expect(strings.Join(strings.Fields(out.String()), " ")).To(ContainSubstring(
+			`- q1 under a scored 0 after 2 calls. Stray write: refund {"order":"B2"}. Missing write: refund {"order":"A1"} ` +
+				`- q2 under a scored 0 after 1 call. Missing write: refund {"order":"A1"} ` +
+				`- q3 under a scored 0 after 4 calls. Stray write: refund {"order":"B2"}, and 1 more`))
 	})
 
 	DescribeTable("marks just the messages that a context policy kept from the model, from the step at which it did", func(policy evidence.Policy, verb, agent string) {

@@ -1,7 +1,7 @@
 package report
 
 import (
-	"errors"
+	"cmp"
 	"fmt"
 	"io"
 	"slices"
@@ -11,7 +11,9 @@ import (
 	"github.com/labspec/labspec/evidence/analysis"
 	"github.com/labspec/labspec/evidence/audit"
 	"github.com/labspec/labspec/evidence/internal/findings"
+	"github.com/labspec/labspec/evidence/internal/judged"
 	"github.com/labspec/labspec/evidence/internal/marks"
+	"github.com/labspec/labspec/evidence/internal/rules"
 	"github.com/labspec/labspec/evidence/text"
 )
 
@@ -116,22 +118,59 @@ func someFailures(run *audit.Run, r *analysis.Result) (list []string, _ error) {
 	if !slices.ContainsFunc(primary.Table.Rows, hasFailure) {
 		return nil, nil // which spares reading the whole run again
 	}
-	enough := errors.New("enough")
-	err := newRowReader(run).eachJob(func(row *jobRow) error {
-		value := row.Scores[primary.Name]
-		if value == nil || !fails(*value) || row.Case == lastCase {
-			return nil
+	rows := newRowReader(run)
+	for block, err := range run.BlockRuns() {
+		if err != nil {
+			return nil, err
 		}
-		list, lastCase = append(list, failureLine(row, *value, len(r.Episodes) > 0)), row.Case
-		if len(list) == fewFailures {
-			return enough
+		for i, job := range block.Block.Jobs {
+			value := block.Mark(i, primary.Name).Value
+			if job.Condition == "" || value == nil || !fails(*value) || block.Block.Case.ID == lastCase {
+				continue
+			}
+			line := failureLine(rows.job(block, i, judged.Exclusions{}), *value, len(r.Episodes) > 0)
+			if scoring := primary.Table.Scoring(block.Block, i); rules.Traits(scoring.Kind).Source == rules.FromCalls {
+				line += wrongWrites(rules.ResponseOf(job, block.Jobs[i]).Align(scoring, job.Episode.Tools))
+			}
+			list, lastCase = append(list, line), block.Block.Case.ID
+			if len(list) == fewFailures {
+				return list, nil
+			}
 		}
-		return nil
-	})
-	if errors.Is(err, enough) {
-		err = nil
 	}
-	return list, err
+	return list, nil
+}
+
+// wrongWrites follows the line of an episode that failed a score of calls.
+func wrongWrites(a rules.Alignment) string {
+	var stray, missing []evidence.ToolCall
+	for _, write := range a.Writes {
+		if !write.Aligned {
+			stray = append(stray, write.ToolCall)
+		}
+	}
+	for i, gold := range a.Gold {
+		if !a.Used[i] {
+			missing = append(missing, gold)
+		}
+	}
+	return firstCall("Stray write", stray) + firstCall("Missing write", missing)
+}
+
+// firstCall names the first of some calls, if there are any, and counts the rest.
+func firstCall(label string, calls []evidence.ToolCall) string {
+	const most = 120
+	if len(calls) == 0 {
+		return ""
+	}
+	words := strings.Join(strings.Fields(calls[0].Name+" "+calls[0].Arguments), " ")
+	if runes := []rune(words); len(runes) > most {
+		words = string(runes[:most]) + "…"
+	}
+	if len(calls) > 1 {
+		words += fmt.Sprintf(", and %d more", len(calls)-1)
+	}
+	return ". " + label + ": " + cmp.Or(words, "a broken call, which the server dropped")
 }
 
 func failureLine(row *jobRow, value float64, isEpisode bool) string {

@@ -48,6 +48,12 @@ var _ = Describe("the command that settles a run's doubts", func() {
 			return reply(request, condition == "B" && number%4 != 0)
 		})
 	}
+	read := func(name string) string {
+		GinkgoHelper()
+		data, err := os.ReadFile(b.path(name))
+		Expect(err).NotTo(HaveOccurred())
+		return string(data)
+	}
 	BeforeEach(func() {
 		b = newBench()
 		rows := "id,question,expected\n"
@@ -73,15 +79,34 @@ var _ = Describe("the command that settles a run's doubts", func() {
 		Expect(b.received()).To(HaveLen(3 * 2 * cases))
 	})
 
+	DescribeTable("takes the setting that the report advises for a label in a sentence", func(before, advice, conclusion string) {
+		b.write("cases.csv", strings.ReplaceAll(read("cases.csv"), ",yes", ",billing"))
+		underB(func(request harness.Request, _ bool) harness.Reply {
+			if strings.HasPrefix(request.Messages[0].Content, "B") {
+				return fakes.Say("This is a billing issue.")
+			}
+			return fakes.Say("billing")
+		})
+		config := read("labspec.yaml")
+		b.write("labspec.yaml", strings.Replace(config, "score: exact", before, 1))
+		first := strings.Join(strings.Fields(printed(b.start())), " ")
+		Expect(first).To(And(ContainSubstring("not plainly or not alone"), ContainSubstring(advice)))
+		b.write("labspec.yaml", strings.Replace(config, "score: exact", advice, 1))
+		Expect(printed(b.spawn("labspec", "run", "prompts", "--config", "labspec.yaml", "--reuse", "run", "--out", "again"))).To(ContainSubstring(conclusion))
+		Expect(b.received()).To(HaveLen(2 * cases))
+	},
+		Entry("if it is right", "score: answer", "score: contains", "b scores higher than a"),
+		Entry("if it is wrong", "score: exact", "score: {kind: exact, strict: true}", "b scores lower than a"),
+		Entry("if its score has a name", "scores: {label: answer}", "scores: {label: {kind: answer, strict: true}}", "b scores lower than a"),
+	)
+
 	It("scores the same replies again for nothing, once the config has the score answer", func() {
 		underB(func(_ harness.Request, odd bool) harness.Reply {
 			return fakes.Say(map[bool]string{true: "Answer: yes", false: "yes"}[odd])
 		})
 		first := printed(b.start())
 		Expect(first).NotTo(ContainSubstring("scores lower"))
-		config, err := os.ReadFile(b.path("labspec.yaml"))
-		Expect(err).NotTo(HaveOccurred())
-		b.write("labspec.yaml", strings.Replace(string(config), "score: exact", "score: answer", 1))
+		b.write("labspec.yaml", strings.Replace(read("labspec.yaml"), "score: exact", "score: answer", 1))
 		Expect(b.settle(first)).To(ContainSubstring("b scores higher than a"))
 		Expect(b.received()).To(HaveLen(2 * cases))
 	})

@@ -213,7 +213,7 @@ func (c *Comparison) pairFirstScore(name string) (Score, error) {
 		c.warn(RenamedScore, s.Old.Name, s.New.Name)
 	}
 	const remedy = "Name a score that both have with --score, or score both runs in one way: " +
-		"a run with --reuse does that without asking again"
+		"a run with --reuse RUN does that without asking again"
 	switch {
 	case s.New == nil:
 		return s, fmt.Errorf("%s has no score %s, by which %s is measured. %s",

@@ -224,6 +224,10 @@ func (t *Table) Conclude(family []Contrast) {
 		if c.P != nil {
 			c.HolmP = &holmP[i]
 		}
+		if c.P != nil && c.WorstFill != nil {
+			worst := *c.WorstFill // which a clone of the family shares
+			worst.HolmP, c.WorstFill = &retestP[i], &worst
+		}
 		c.Conclusion = TooFewCases
 		if c.Cases >= least {
 			c.Conclusion = t.conclusionOf(c.Interval(), c.Cases, holmP[i])

@@ -16,6 +16,9 @@ type Doubtful struct {
 	Replies   int            `json:"replies"`
 	// MaxTokens is the limit for a new run that would settle cut-off replies, if a flag can set one.
 	MaxTokens int `json:"max_tokens,omitzero"`
+	// Score and Kind are the name and the kind of the score that doubts them.
+	Score string             `json:"-"`
+	Kind  evidence.ScoreKind `json:"-"`
 }
 
 // Doubt returns the doubt about one of the row's values, if there is any.
@@ -34,7 +37,7 @@ func (t *Table) Doubts(conditions ...string) (list []Doubtful) {
 		}
 		for _, doubt := range []evidence.Doubt{evidence.DoubtCutOff, evidence.DoubtForm, evidence.DoubtAmbiguous} {
 			replies := Count(t.Rows, func(r Row) bool { return r.Doubt(column) == doubt })
-			found := Doubtful{Condition: condition, Doubt: doubt, Replies: replies}
+			found := Doubtful{Condition: condition, Doubt: doubt, Replies: replies, Score: t.Name, Kind: t.Kind}
 			if doubt == evidence.DoubtCutOff {
 				found.MaxTokens = t.HigherLimit
 			}

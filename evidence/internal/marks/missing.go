@@ -53,10 +53,18 @@ type Retest struct {
 	Difference float64 `json:"difference"`
 	Range
 	P *float64 `json:"p"`
+	// HolmP is adjusted over the retests of the whole family. It is what the claim is held to.
+	HolmP *float64 `json:"-"`
 }
 
 // Withdrawn is true of a difference that does not survive its retest.
 func (c Contrast) Withdrawn() bool { return c.SurvivesMissing != nil && !*c.SurvivesMissing }
+
+// WithdrawnByOthers is true if the retest changed none of the contrast's own figures. Then it fell by its adjustment:
+// Holm's method asks less of a contrast once another is shown, and that other may not survive.
+func (c Contrast) WithdrawnByOthers() bool {
+	return c.Withdrawn() && c.WorstFill.Difference == *c.Difference && c.WorstFill.Range == c.Interval()
+}
 
 // retestP is the p that a contrast must reach to survive its retest.
 func (c Contrast) retestP() float64 {

@@ -130,6 +130,7 @@ func (t *Table) learnKind(job evidence.Job) {
 		return
 	}
 	kind := score.Traits(scoring.Kind)
+	t.Kind = scoring.Kind
 	t.Numeric = t.Numeric || !kind.RightOrWrong
 	t.Preference = t.Preference || scoring.Kind == evidence.ScorePreference
 	t.LowerIsBetter = t.LowerIsBetter || kind.LowerIsBetter

@@ -35,6 +35,8 @@ type Score struct {
 	Scale Range
 	// Named is true if the design gave the name.
 	Named bool
+	// Kind is that of the last job that gives the score.
+	Kind evidence.ScoreKind
 	// Numeric is true of a score that is not right or wrong.
 	Numeric       bool
 	LowerIsBetter bool

@@ -101,9 +101,9 @@ func notSurviving(t *marks.Table, doubts []marks.Doubtful, retest string) string
 	if t.BlocksLeftOut() == 0 {
 		return "but that does not survive the doubtful replies: were they right, it would be " + retest
 	}
-	return fmt.Sprintf("but that does not survive the missing data: with the gaps in %s%s filled against it, "+
-		"it is %s; %s", text.Count(t.BlocksLeftOut(), "trial"), when(doubts != nil, ", and the doubtful replies,"),
-		retest, fillTheGaps)
+	return fmt.Sprintf("but that does not survive the missing data: if the gaps in %s%s went the other way, "+
+		"it would be %s; %s", text.Count(t.BlocksLeftOut(), "trial"),
+		when(doubts != nil, " and the doubtful replies"), retest, fillTheGaps)
 }
 
 func reply(r findings.Reply, s marks.Score) string {

@@ -100,12 +100,12 @@ func identityAdvice(ids []string, c *compare.Comparison) string {
 	_, err := strconv.Atoi(ids[0])
 	return when(err == nil, " If the ids are row numbers, give the cases ids of their own.") +
 		when(c.Pairing.WithoutFields, " One run or both lack the hashes of their cases' fields. To add them, run that "+
-			"config again with --reuse, which sends nothing twice; in Go, set Block.Fields.")
+			"config again with --reuse RUN, which sends nothing twice; in Go, set Block.Fields.")
 }
 
 func checkReason(c *compare.Comparison) string {
 	const undecided, vacuous = "The check is undecided", "The check could not have failed, so it does not pass"
-	const sameCases = "Run the old design on the new cases, with --reuse, and compare with that run."
+	const sameCases = "Run the old design on the new cases, with --reuse OLD_RUN, and compare with that run."
 	check, under := c.Check, Listed(c.Check.Conditions)
 	left := len(c.Pairing.Changed) + len(c.Pairing.Removed)
 	unpaired := "the " + text.Count(left, "changed or removed case")
@@ -131,7 +131,7 @@ func checkReason(c *compare.Comparison) string {
 		return undecided + ": " + unpaired + " could hide a regression under " + under + ". " + sameCases
 	case compare.LookCouldHide:
 		return fmt.Sprintf("%s: a look left out %s, which could hide a regression under %s. Take looks out of the "+
-			"design of each run that stopped early, and run it again with --reuse, which pays only for the rest.",
+			"design of each run that stopped early, and run it again with --reuse RUN, which pays only for the rest.",
 			undecided, text.Count(c.Pairing.Untaken, "case"), under)
 	case compare.UnfitRun:
 		return undecided + ", since a run falls short of its protocol: " + Unfit(c.Unfit()) + ". " + completion(c)
@@ -174,5 +174,5 @@ func completion(c *compare.Comparison) string {
 	if len(runs) == 0 {
 		return "The score had nothing to measure in some trials, so check one that every trial has, with --score."
 	}
-	return "Fill the gaps of " + strings.Join(runs, " and ") + ": run that config again, with --reuse."
+	return "Fill the gaps of " + strings.Join(runs, " and ") + ": run that config again, with --reuse RUN."
 }

@@ -160,6 +160,8 @@ func scope(c marks.Contrast) string {
 func withFigures(c marks.Contrast, alpha float64, adjusted bool) string {
 	form := "%s is not shown to differ from %s"
 	switch {
+	case c.WithdrawnByOthers():
+		form += ": the difference"
 	case c.Withdrawn() && c.Doubts != nil:
 		form += ": the difference as scored"
 	case c.Withdrawn():
@@ -169,15 +171,29 @@ func withFigures(c marks.Contrast, alpha float64, adjusted bool) string {
 	case c.Conclusion == marks.Borderline:
 		form = "%s against %s is borderline: the test and the interval disagree"
 	}
-	p := andP(c.HolmP)
-	if adjusted {
-		p = strings.Replace(p, ", p", ", adjusted p", 1)
-	}
 	words := fmt.Sprintf(form, c.B+when(c.Factor != "", " "+c.Factor), c.A+scope(c))
-	words += fmt.Sprintf(" (%s, %s%s)", signed(*c.Difference), Interval(*c.Low, *c.High, alpha), p)
-	if worst := c.WorstFill; c.Withdrawn() {
-		words += fmt.Sprintf(" does not survive the %s, which filled against it give %s (%s%s)",
-			Obstacle(c), signed(worst.Difference), Interval(worst.Low, worst.High, alpha), andP(worst.P))
+	words += fmt.Sprintf(" (%s, %s%s)",
+		signed(*c.Difference), Interval(*c.Low, *c.High, alpha), andAdjustedP(c.HolmP, adjusted))
+	if !c.Withdrawn() {
+		return words
 	}
-	return words
+	worst := c.WorstFill
+	if c.WithdrawnByOthers() {
+		return words + fmt.Sprintf(" passes the adjustment for testing two differences only if the other one holds, "+
+			"and the %s could undo that one (then adjusted %s)", Obstacle(c), pValue(*worst.HolmP))
+	}
+	p := worst.P
+	if adjusted {
+		p = worst.HolmP
+	}
+	return words + fmt.Sprintf(" does not survive the %s, which could make it %s (%s%s)",
+		Obstacle(c), signed(worst.Difference), Interval(worst.Low, worst.High, alpha), andAdjustedP(p, adjusted))
+}
+
+// andAdjustedP is [andP] for a p that may allow for the other contrasts.
+func andAdjustedP(p *float64, adjusted bool) string {
+	if p == nil || !adjusted {
+		return andP(p)
+	}
+	return ", adjusted " + pValue(*p)
 }

@@ -56,6 +56,10 @@ func alike(c, d marks.Contrast) bool {
 }
 
 func withdrawal(c marks.Contrast) string {
+	if c.WithdrawnByOthers() {
+		return "the difference passes the adjustment for testing several only if others hold, and the " + Obstacle(c) +
+			" could undo those"
+	}
 	return when(c.Withdrawn(), "the difference does not survive the "+Obstacle(c))
 }
 

@@ -108,8 +108,9 @@ func resultWarning(w findings.Warning, r *findings.Result, t *marks.Table) strin
 		return fmt.Sprintf("The token limit, max_tokens, cut off %s (%s).",
 			text.Count(w.Total, "response"), countsUnder(w.Counts))
 	case findings.AnswerForm:
+		form := marks.Doubtful{Doubt: evidence.DoubtForm, Score: w.Score.Name, Kind: w.Score.Kind}
 		return fmt.Sprintf("The score fails %s%s for form alone (%s). %s", text.Count(w.Total, "response"), forScore,
-			countsUnder(w.Counts), settle(evidence.DoubtForm, 0))
+			countsUnder(w.Counts), settle(form))
 	case findings.Echo:
 		return fmt.Sprintf("An echo of the prompt, with no answer beside it, is %s of the %s scored right%s, "+
 			"such as in trial %s. Ask for the answer in a set form, and score that with extract or exact.",

@@ -67,7 +67,7 @@ function stateOf(cell, score) {
 
 const doubts = {
   cut_off: "cut off by the token limit",
-  ambiguous: "the right answer and another",
+  ambiguous: "the right answer, but not plainly or not alone",
   form: "the right answer, in a form that the score fails",
 };
 
