@@ -169,8 +169,8 @@ func (e *executor) consultAgent(j *activeJob) {
 			ev.pending = a.ending(j.session)
 			if errors.Is(a.err, plan.ErrNotSetUp) {
 				ev.pending = &pending{leftOpen: true}
-				ev.err = fmt.Errorf("%s: %s. Nothing is lost, so mend it and resume, or if that changes the config, "+
-					"run again with --reuse", title, strings.TrimSuffix(storableError(a.err.Error()), "."))
+				ev.err = fmt.Errorf("%s: %s. Nothing is lost, so mend it and %s",
+					title, strings.TrimSuffix(storableError(a.err.Error()), "."), howToGoOn)
 			}
 		case <-patience.C:
 			ev.pending = &pending{ending: evidence.EndingTimeout}

@@ -77,9 +77,8 @@ func (e *executor) openEnvironment(j *activeJob) {
 		}
 		ev.abandoned = err != nil
 		if ev.abandoned && e.stop.taskCtx.Err() == nil {
-			ev.err = fmt.Errorf("%s: the environment %s did not start: %s; nothing is lost, so mend it and resume, "+
-				"or if that changes the config, run again with --reuse",
-				j.title(), planned.Name, storableError(err.Error()))
+			ev.err = fmt.Errorf("%s: the environment %s did not start: %s; nothing is lost, so mend it and %s",
+				j.title(), planned.Name, storableError(err.Error()), howToGoOn)
 		}
 	})
 }

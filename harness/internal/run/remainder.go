@@ -203,3 +203,6 @@ func (r Remainder) ifFrozen() string {
 	}
 	return " The design is frozen, so raise its version too, and freeze it again."
 }
+
+// howToGoOn follows a fault in the user's own code or programs.
+const howToGoOn = "resume, or if that changes the config, start a new run that reuses this one, as labspec run does"

@@ -75,9 +75,8 @@ func (e *executor) callScore(j *activeJob, s evidence.NamedScoring, ran evidence
 	}
 	switch {
 	case errors.Is(err, exec.ErrNotFound):
-		return mark, fmt.Errorf("%s, score %s: %s. Its replies are kept: mend the check and resume, "+
-			"or if that changes the config, run again with --reuse",
-			j.title(), s.Measure.Name, storableError(err.Error()))
+		return mark, fmt.Errorf("%s, score %s: %s. Its replies are kept: mend the check and %s",
+			j.title(), s.Measure.Name, storableError(err.Error()), howToGoOn)
 	case err != nil:
 		return mark, fmt.Errorf("%s: the scorer %q failed: %s; its replies are kept, so mend it and resume",
 			j.title(), s.Scoring.Name, storableError(err.Error()))
