@@ -16,6 +16,7 @@ import (
 	"testing"
 
 	"github.com/labspec/labspec/fakes"
+	"github.com/labspec/labspec/tools/slow"
 )
 
 var (
@@ -149,9 +150,11 @@ func (r *reader) do(line, shown string) {
 	case "cd":
 		r.dir = filepath.Join(r.dir, words[1])
 		return
-	case "go", "git":
-		if _, err := exec.LookPath(words[0]); err != nil || testing.Short() {
-			r.Skipf("the rest needs %s, and is slow", words[0])
+	case "go":
+		slow.Only(r) // it builds a module of its own
+	case "git":
+		if _, err := exec.LookPath("git"); err != nil {
+			r.Skip("the rest needs git")
 		}
 	}
 	command := exec.Command(words[0], words[1:]...) // TestMain has put labspec on PATH
