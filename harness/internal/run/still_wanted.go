@@ -10,8 +10,8 @@ import (
 // A run is audited with every run that it reuses. So those that hold only prompts which have been edited since are left
 // out, or each edit would make all later runs slower.
 
-// A promptSet has a hash of the messages of each of a plan's jobs. That of a judge leaves out what it is shown, since an
-// edited prompt may give the same reply again.
+// A promptSet has a hash of the messages of each of a plan's jobs. That of a judge leaves out what it is shown, since
+// an edited prompt may give the same reply again.
 type promptSet map[string]bool
 
 func promptOf(job evidence.Job) string {
