@@ -20,7 +20,7 @@ import (
 // A planner is a config that has been checked, with its templates read and parsed.
 type planner struct {
 	config     Config
-	edition    int
+	defaults   harness.Defaults
 	cases      caseSource
 	conditions []condition
 	// scorers has the primary score first.
@@ -104,7 +104,7 @@ func newPlanner(config EpisodeConfig, origin harness.Origin, mcp MCP) (*planner,
 	if err := cmp.Or(err, CheckRepeats(config.Repeats)); err != nil {
 		return nil, err
 	}
-	p.edition = defaults.Edition
+	p.defaults = defaults
 	if mcp != nil || config.asksForEpisodes() {
 		if p.episodes, err = NewEpisodes(config, origin.Dir, mcp); err != nil {
 			return nil, err

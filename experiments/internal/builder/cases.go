@@ -35,7 +35,7 @@ func newCaseSource(config Config, defaults harness.Defaults, files input.Dir) (c
 		return caseSource{}, errors.New("seed draws a sample of the cases, and there is none; " +
 			"add sample, or for the model's seed write protocol: {extra_body: {seed: 7}}")
 	}
-	options.KeepIndent = defaults.Edition > 1
+	options.KeepIndent = defaults.KeepsIndent
 	unit := "line"
 	if files.InRows(name) {
 		unit = "row"

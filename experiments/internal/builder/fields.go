@@ -109,7 +109,10 @@ func (c condition) warnOfFields(from input.Case, found *findings) {
 // checkSomeAnswerFits refuses a score that would misread every case's expected answer, and so fail every reply. A
 // design of the first edition only gets the warning, since it may have been frozen so.
 func (p *planner) checkSomeAnswerFits(cases iter.Seq[input.Case], found *findings) {
-	misreading := slices.DeleteFunc(slices.Clone(p.scorers), func(s scorer) bool { return s.Strict || p.edition == 1 })
+	if !p.defaults.RefusesGuesses {
+		return
+	}
+	misreading := slices.DeleteFunc(slices.Clone(p.scorers), func(s scorer) bool { return s.Strict })
 	var last input.Case
 	for last = range cases {
 		misreading = slices.DeleteFunc(misreading, func(s scorer) bool { return s.shapeWarning(last) == "" })

@@ -102,7 +102,7 @@ func (s *scorer) complete(config Config, defaults harness.Defaults, files input.
 
 	plain := s.Expected == "" && s.Extract == Extraction{} && !s.Whole && !s.Any && s.From == ""
 	s.inJobScore = plain && slices.Contains(jobScoreKinds, s.Kind) && len(config.Scores) == 0 && s.episodes == nil
-	s.jsonListsOnly = s.inJobScore && defaults.Edition == 1
+	s.jsonListsOnly = s.inJobScore && !defaults.PythonLists
 
 	s.Expected = input.FieldName(s.Expected)
 	s.answerField = cmp.Or(s.Expected, input.FieldName(config.Expected), "expected")

@@ -86,7 +86,7 @@ func (p *planner) refuseUncounted(exp *harness.Experiment) {
 func (p *planner) checkWritesAreKnown(cases iter.Seq[input.Case], found *findings) {
 	ignoresCalls := func(s scorer) bool { return s.traits.Source != score.FromCalls }
 	readers := slices.DeleteFunc(slices.Clone(p.scorers), ignoresCalls)
-	if len(readers) == 0 || p.edition == 1 {
+	if len(readers) == 0 || !p.defaults.RefusesGuesses {
 		return
 	}
 	var last input.Case

@@ -33,6 +33,12 @@ type Defaults struct {
 	JudgeSchema bool
 	// UnannotatedWrites makes a write of an MCP tool whose annotations do not say, as the protocol does.
 	UnannotatedWrites bool
+	// KeepsIndent leaves the first line of a field of several lines indented, as code needs.
+	KeepsIndent bool
+	// PythonLists has a config's one score read an expected answer such as ['a', 'b'] as a list.
+	PythonLists bool
+	// RefusesGuesses refuses a config whose score would rest on a guess at its writes, or misread every answer.
+	RefusesGuesses bool
 }
 
 // editions are numbered from 1. To change a default, add a row: one that has been released never changes.
@@ -73,6 +79,9 @@ var editions = []Defaults{{
 		},
 	},
 	UnannotatedWrites: true,
+	KeepsIndent:       true,
+	PythonLists:       true,
+	RefusesGuesses:    true,
 
 	OutputLimit:   16_000,
 	NeedsCapAbove: 10,
