@@ -13,9 +13,9 @@ import (
 // A Remainder is what a run still lacks. It leaves out a job that was skipped, which follows from another
 // job's failure or from a reply that will not be drawn again.
 type Remainder struct {
-	// Lost counts the jobs without a response that no resume sends again, and LostBlocks their blocks.
-	Lost, LostBlocks int
-	// Open counts the other jobs without a response. Wasted of them are in those blocks.
+	// Lost counts the jobs without a response that no resume sends again.
+	Lost int
+	// Open counts the other jobs without a response. Wasted of them share a block with a lost one.
 	Open, Wasted int
 
 	folder *evidence.Folder
@@ -63,7 +63,6 @@ func (r *Remainder) add(folder *evidence.Folder) error {
 		r.Lost += lost
 		r.Open += open
 		if lost > 0 {
-			r.LostBlocks++
 			r.Wasted += open
 		}
 	}
